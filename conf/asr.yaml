@@ -1,0 +1,55 @@
+# Defaults for recognition. A recipe's conf/ and --config lay their values over these.
+# A comment at the end of a line is the rule that the value must meet.
+
+features:
+  # Cepstra of mel-spaced or of linearly spaced filters.
+  type: mfcc  # mfcc | lfcc
+  # Audio at a higher rate is resampled; audio at a lower rate is refused.
+  sample_rate: 8000  # >= 1000, <= 192000
+  # The side to take from stereo files that reco2file_and_channel does not list.
+  channel: none  # none | A | B
+  frame_length_ms: 25.0  # >= 2, <= 200
+  frame_shift_ms: 10.0  # >= 1, <= 200
+  window: povey  # povey | hamming
+  preemphasis: 0.97  # >= 0, <= 1
+  # Deviation of added noise on the 16-bit scale, seeded by the utterance id.
+  dither: 0.0  # >= 0
+  filters: 23  # >= 3, <= 256
+  low_hz: 20.0  # >= 0
+  # Zero or less counts down from half the sample rate.
+  high_hz: 0.0
+  # Cepstra a frame, counting the log energy that replaces the first.
+  cepstra: 13  # >= 2
+  lifter: 22.0  # >= 0
+  # Whether the log energy itself stays in the frame. Its delta does either way.
+  keep_energy: true
+  deltas: true
+  # How many of the static columns also get a delta-delta.
+  delta_deltas: 13  # >= 0
+  # Drop the frames that the speech detector rejects.
+  speech_only: false
+  # By utterance, after frames are dropped.
+  normalise: mean  # none | mean | mean_variance
+
+# Speech detection: a small GMM on log energy.
+vad:
+  gaussians: 2  # >= 2, <= 8
+  # Keep frames above the loudest Gaussian's mean less this many of its deviations.
+  alpha: 2.0
+
+# Training skips and lists an utterance that is silent or cannot be aligned. A step fails
+# when the skipped ones are more than both of these allow.
+skip:
+  max_count: 3  # >= 0
+  max_fraction: 0.02  # >= 0, <= 1
+
+# Sizes of the built-in corpus.
+synth:
+  seed: 0  # >= 0
+  # Speakers of each group, over train and test. TIDIGITS has 111, 114, 50 and 51.
+  men: 24  # >= 0, <= 676
+  women: 24  # >= 0, <= 676
+  boys: 12  # >= 0, <= 676
+  girls: 12  # >= 0, <= 676
+  # Digit strings a speaker. TIDIGITS has 77.
+  utterances: 22  # >= 1, <= 77

@@ -1,0 +1,61 @@
+# Defaults for speaker verification. A recipe's conf/ and --config lay their values over these.
+# A comment at the end of a line is the rule that the value must meet.
+
+features:
+  # Cepstra of mel-spaced or of linearly spaced filters.
+  type: lfcc  # mfcc | lfcc
+  # Audio at a higher rate is resampled; audio at a lower rate is refused.
+  sample_rate: 8000  # >= 1000, <= 192000
+  # The side to take from stereo files that reco2file_and_channel does not list.
+  channel: none  # none | A | B
+  frame_length_ms: 20.0  # >= 2, <= 200
+  frame_shift_ms: 10.0  # >= 1, <= 200
+  window: hamming  # povey | hamming
+  preemphasis: 0.97  # >= 0, <= 1
+  # Deviation of added noise on the 16-bit scale, seeded by the utterance id.
+  dither: 0.0  # >= 0
+  filters: 24  # >= 3, <= 256
+  low_hz: 300.0  # >= 0
+  # Zero or less counts down from half the sample rate.
+  high_hz: 3400.0
+  # Cepstra a frame, counting the log energy that replaces the first.
+  cepstra: 20  # >= 2
+  lifter: 0.0  # >= 0
+  # Whether the log energy itself stays in the frame. Its delta does either way.
+  keep_energy: false
+  deltas: true
+  # How many of the static columns also get a delta-delta.
+  delta_deltas: 11  # >= 0
+  # Drop the frames that the speech detector rejects.
+  speech_only: true
+  # By utterance, after frames are dropped.
+  normalise: mean_variance  # none | mean | mean_variance
+
+# Speech detection: a small GMM on log energy.
+vad:
+  gaussians: 2  # >= 2, <= 8
+  # Keep frames above the loudest Gaussian's mean less this many of its deviations.
+  alpha: 2.0
+
+# Training skips and lists an utterance that is silent or cannot be aligned. A step fails
+# when the skipped ones are more than both of these allow.
+skip:
+  max_count: 3  # >= 0
+  max_fraction: 0.02  # >= 0, <= 1
+
+# Which part of the NIST corpora to use.
+nist:
+  sex: male  # male | female | both
+
+# Sizes of the built-in corpus.
+synth:
+  seed: 0  # >= 0
+  # Calls in the Fisher layout, for the UBM.
+  ubm_calls: 40  # >= 0
+  # Speakers in the SRE 2004 layout, and the calls of each.
+  background_speakers: 60  # >= 4
+  background_sessions: 8  # >= 1
+  # Speakers in each of the SRE 2005 and 2006 layouts, and the test calls of each.
+  test_speakers: 40  # >= 2
+  test_sessions: 5  # >= 1
+  seconds: 15.0  # >= 2, <= 600

@@ -1,0 +1,1 @@
+"""Classical speech modelling: speaker verification, and recognition of adults and children."""
