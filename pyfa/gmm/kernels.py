@@ -1,0 +1,71 @@
+"""The compiled passes around the two matrix products of a GMM."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+# Posteriors below e^-30 of a frame's best change no float32 sum, and would breed slow denormals.
+_NEGLIGIBLE = np.float32(-30.0)
+_UNDERFLOW = np.float32(-87.0)
+
+
+@intrinsic
+def _float_from_bits(_context: Any, _bits: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(types.float32))
+
+    return types.float32(types.int32), generate
+
+
+@njit("float32(float32)", nogil=True, cache=True, fastmath={"contract"}, forceinline=True)
+def fast_exp(x: np.float32) -> np.float32:
+    """Return e^x for x < 88 within 3e-7 of itself, and 0 for x <= -87.
+
+    It has no call and no branch, so a loop around it vectorises, which one around np.exp does not.
+    With n = round(x / ln 2) and r = x - n ln 2, e^x = 2^n e^r, and e^r is its Taylor series.
+    """
+    clipped = x if x > _UNDERFLOW else _UNDERFLOW
+    n = np.floor(clipped * np.float32(1.4426950408889634) + np.float32(0.5))
+    r = clipped - n * np.float32(0.693359375) + n * np.float32(2.1219444e-4)  # ln 2, in two parts
+    series = np.float32(1 / 120) + r * np.float32(1 / 720)
+    series = np.float32(1 / 24) + r * series
+    series = np.float32(1 / 6) + r * series
+    series = np.float32(1 / 2) + r * series
+    series = np.float32(1) + r * (np.float32(1) + r * series)
+    power = _float_from_bits(np.int32((np.int32(n) + 127) << 23))
+    return series * power if x > _UNDERFLOW else np.float32(0)
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def exponentiate_rows(scores: np.ndarray, peaks: np.ndarray, sums: np.ndarray) -> None:
+    """Replace float32 scores (T, G) by exp(scores - row maximum); fill peaks (T,) and sums (T,).
+
+    A row's log-sum-exp is then peak + log(sum), and its posteriors are the row divided by its sum.
+    """
+    for t in range(scores.shape[0]):
+        row = scores[t]
+        peak = row[0]
+        for g in range(len(row)):
+            peak = row[g] if row[g] > peak else peak
+        total = np.float32(0)
+        for g in range(len(row)):
+            gap = row[g] - peak
+            value = fast_exp(gap) if gap > _NEGLIGIBLE else np.float32(0)
+            row[g] = value
+            total += value
+        peaks[t] = peak
+        sums[t] = total
+
+
+@njit(nogil=True, cache=True)
+def expand_rows(frames: np.ndarray, expanded: np.ndarray) -> None:
+    """Fill expanded (T, 1 + 2D) with [1, o, o²] from frames (T, D)."""
+    dimension = frames.shape[1]
+    for t in range(len(frames)):
+        frame, values, squares = frames[t], expanded[t, 1:], expanded[t, 1 + dimension :]
+        expanded[t, 0] = 1
+        for d in range(dimension):
+            values[d] = frame[d]
+            squares[d] = frame[d] * frame[d]

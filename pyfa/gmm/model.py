@@ -1,0 +1,63 @@
+"""The diagonal GMM, and the packed form that turns its log-likelihoods into one matrix product."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyfa.gmm.kernels import expand_rows
+
+LOG_ZERO = -1e30  # stands for log 0, because -inf times 0 in a matrix product is NaN
+
+
+@dataclass(frozen=True)
+class DiagGmm:
+    """One mixture of G Gaussians in D dimensions or, with leading axes, a batch of mixtures."""
+
+    weights: np.ndarray  # (..., G)
+    means: np.ndarray  # (..., G, D)
+    variances: np.ndarray  # (..., G, D)
+
+    def __post_init__(self) -> None:
+        shapes = self.weights.shape, self.means.shape, self.variances.shape
+        if shapes[1] != shapes[2] or shapes[0] != shapes[1][:-1]:
+            raise ValueError(f"need (..., G), (..., G, D), (..., G, D); got {shapes}")
+        finite = all(np.isfinite(x).all() for x in (self.weights, self.means, self.variances))
+        if not (finite and (self.weights >= 0).all() and (self.variances > 0).all()):
+            raise ValueError("a GMM needs finite values, positive variances and no negative weight")
+
+    @classmethod
+    def single(cls, dimension: int) -> "DiagGmm":
+        """The standard normal. One EM iteration turns it into the data's mean and variance."""
+        return cls(np.ones(1), np.zeros((1, dimension)), np.ones((1, dimension)))
+
+    @property
+    def gaussians(self) -> int:
+        return self.means.shape[-2]
+
+    @property
+    def dimension(self) -> int:
+        return self.means.shape[-1]
+
+    def pack(self, weighted: bool = True) -> np.ndarray:
+        """Return float32 P (..., G, 1 + 2D) with P[g] · [1, o, o²] = log w_g + log N(o; m_g, Σ_g).
+
+        With `weighted` false, log w_g is left out.
+        """
+        precisions = 1.0 / self.variances
+        constants = -0.5 * (np.log(2 * np.pi * self.variances) + self.means**2 * precisions).sum(axis=-1)
+        if weighted:
+            constants += np.log(self.weights, out=np.full_like(constants, LOG_ZERO), where=self.weights > 0)
+        parts = [constants[..., None], self.means * precisions, -0.5 * precisions]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    @cached_property
+    def packed(self) -> np.ndarray:
+        return self.pack()
+
+
+def expand(frames: np.ndarray) -> np.ndarray:
+    """Return the float32 rows [1, o, o²], (T, 1 + 2D), of frames (T, D)."""
+    expanded = np.empty((len(frames), 1 + 2 * frames.shape[1]), np.float32)
+    expand_rows(np.require(frames, np.float32, ["C", "W"]), expanded)
+    return expanded
