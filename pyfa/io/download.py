@@ -1,0 +1,65 @@
+"""Fetch a corpus archive once, check its sum and unpack it."""
+
+import logging
+import shutil
+import sys
+import tarfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from pyfa.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_BY_HAND = "Or fetch and unpack it by other means, and give its folder with --corpus."
+
+
+@dataclass(frozen=True)
+class Archive:
+    url: str  # ends in NAME.tar.gz
+    digest: str | None  # "sha256:..." or "md5:..."; None where none is published
+    digest_confirmed: bool = True  # if not, a mismatch is a warning
+
+
+def fetch(archive: Archive, folder: Path) -> Path:
+    """Return the folder that holds the archive's files. It appears only when it is whole."""
+    name = archive.url.rsplit("/", 1)[-1]
+    unpacked = folder / name.removesuffix(".tar.gz")
+    if not unpacked.is_dir():
+        packed = _download(archive, folder / name)
+        _unpack(packed, unpacked)
+        packed.unlink()
+    return unpacked
+
+
+def _download(archive: Archive, path: Path) -> Path:
+    print(f"Downloading {archive.url} to {path.parent}", file=sys.stderr)
+    pooch.get_logger().setLevel(logging.WARNING)
+    enforced = archive.digest if archive.digest_confirmed else None
+    try:
+        pooch.retrieve(archive.url, enforced, path.name, path.parent, progressbar=sys.stderr.isatty())
+    except (OSError, ValueError) as error:  # requests' errors are OSErrors; a wrong sum is a ValueError
+        raise UserError(f"{archive.url}: the download failed: {error}\nTry again. {_BY_HAND}") from error
+    if archive.digest is None:
+        log.warning("%s has no published sum, so it was not checked", archive.url)
+    elif not archive.digest_confirmed:
+        algorithm, expected = archive.digest.split(":")
+        if (found := pooch.file_hash(str(path), algorithm)) != expected:
+            log.warning("%s has the %s %s, not the expected %s", archive.url, algorithm, found, expected)
+    return path
+
+
+def _unpack(packed: Path, unpacked: Path) -> None:
+    partial = unpacked.with_name(unpacked.name + ".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    try:
+        with tarfile.open(packed) as tar:
+            tar.extractall(partial, filter="data")  # refuses whatever would land outside the folder
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        shutil.rmtree(partial, ignore_errors=True)
+        packed.unlink()
+        raise UserError(f"{packed}: cannot be unpacked: {error}\nTry again. {_BY_HAND}") from error
+    partial.rename(unpacked)
