@@ -1,0 +1,22 @@
+"""The front end: cepstra, deltas, speech detection, normalisation and resampling."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pyfa.features.options import FeatureOptions, Unusable, VadOptions
+
+if TYPE_CHECKING:
+    from pyfa.features.front_end import extract
+    from pyfa.features.resampling import resample
+    from pyfa.features.vad import speech_frames
+
+__all__ = ["FeatureOptions", "Unusable", "VadOptions", "extract", "resample", "speech_frames"]
+
+_MODULE_OF = {"extract": "front_end", "resample": "resampling", "speech_frames": "vad"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that reading the options does not load numba.
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

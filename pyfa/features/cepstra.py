@@ -1,0 +1,194 @@
+"""Static cepstra, by the steps of Kaldi's compute-mfcc-feats.
+
+The kernel takes LANES frames at a time and stores them side by side, as (sample, frame). Every step,
+the FFT included, is then a loop over frames that compiles to vector instructions, and the working
+memory is a few tens of kilobytes however long the recording is.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+
+from pyfa.features import filters
+from pyfa.features.options import FeatureOptions
+
+LANES = 64
+ENERGY_FLOOR = np.finfo(np.float32).eps
+
+# No "nnan": NaN in the audio must reach the log energy, where the caller looks for it.
+_kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+
+
+def static_cepstra(samples: np.ndarray, options: FeatureOptions, warp: float = 1.0) -> np.ndarray:
+    """Return float32 (T, cepstra) for (N,) samples on the int16 scale. Column 0 is the log energy."""
+    if samples.ndim != 1:
+        raise ValueError(f"need the (N,) samples of one channel; got {samples.shape}")
+    frames = max(0, 1 + (len(samples) - options.frame_length) // options.frame_shift)
+    result = np.empty((frames, options.cepstra), np.float32)
+    # Writable too: numba would compile the kernel again for a read-only array.
+    if not (samples.dtype == np.float32 and samples.flags.carray):
+        samples = np.array(samples, np.float32)
+    _analyse(samples, options.frame_shift, options.preemphasis, *_tables(options, warp), result)
+    return result
+
+
+@lru_cache(maxsize=64)
+def _tables(options: FeatureOptions, warp: float) -> tuple[np.ndarray, ...]:
+    size = options.fft_size
+    bank = filters.filter_bank(
+        options.type, options.filters, options.low_hz, options.top_hz, options.sample_rate, size, warp
+    )
+    bits = size.bit_length() - 2
+    bit_reversed = np.array([int(f"{k:0{bits}b}"[::-1], 2) for k in range(size // 2)])
+    angles = -2 * np.pi * np.arange(size // 2) / size
+    tables = (
+        filters.window(options.window, options.frame_length),
+        np.stack([np.cos(angles), np.sin(angles)], axis=1),
+        bank,
+        filters.cosine_transform(options.cepstra, options.filters, options.lifter),
+    )
+    return bit_reversed, *(np.ascontiguousarray(table, np.float32) for table in tables)
+
+
+@_kernel
+def _analyse(
+    samples: np.ndarray,
+    shift: int,
+    preemphasis: float,
+    bit_reversed: np.ndarray,
+    window: np.ndarray,
+    roots: np.ndarray,
+    bank: np.ndarray,
+    transform: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """Fill result (T, C) with transform · ln(bank · |FFT(frame)|²), and its column 0 with ln Σ frame².
+
+    With n the FFT size: roots (n/2, 2) holds exp(−2πik/n), bank is (F, n/2) and transform (C, F).
+    """
+    half = len(roots)
+    packed = np.empty((2, half * LANES), np.float32)
+    power = np.empty((half, LANES), np.float32)
+    bands = np.empty((len(bank), LANES), np.float32)
+    cepstra = np.empty((len(transform), LANES), np.float32)
+    frames = np.zeros((len(window), LANES), np.float32)
+    energy = np.empty(LANES, np.float32)
+    for first in range(0, len(result), LANES):
+        count = min(LANES, len(result) - first)
+        for lane in range(count):
+            frame = samples[(first + lane) * shift :]
+            for i in range(len(window)):
+                frames[i, lane] = frame[i]
+        _remove_mean(frames, energy)
+        _emphasise_and_pack(frames, np.float32(preemphasis), window, packed)
+        _fft(packed[0], packed[1], roots, bit_reversed)
+        _unpack_power(packed[0], packed[1], roots, bit_reversed, power)
+        _multiply(bank, power, bands)
+        for band in range(len(bands)):
+            for lane in range(count):
+                bands[band, lane] = _floored_log(bands[band, lane])
+        _multiply(transform, bands, cepstra)
+        for lane in range(count):
+            result[first + lane, 0] = _floored_log(energy[lane])
+            for order in range(1, len(cepstra)):
+                result[first + lane, order] = cepstra[order, lane]
+
+
+@_kernel
+def _floored_log(value: np.float32) -> np.float32:
+    return np.log(ENERGY_FLOOR if value < ENERGY_FLOOR else value)
+
+
+@_kernel
+def _remove_mean(frames: np.ndarray, energy: np.ndarray) -> None:
+    """Centre each column of frames (L, LANES), and put its sum of squares in energy."""
+    lanes = len(energy)
+    mean = np.zeros(lanes, np.float32)
+    for i in range(len(frames)):
+        for lane in range(lanes):
+            mean[lane] += frames[i, lane]
+    for lane in range(lanes):
+        mean[lane] /= np.float32(len(frames))
+        energy[lane] = 0
+    for i in range(len(frames)):
+        for lane in range(lanes):
+            centred = frames[i, lane] - mean[lane]
+            frames[i, lane] = centred
+            energy[lane] += centred * centred
+
+
+@_kernel
+def _emphasise_and_pack(
+    frames: np.ndarray, preemphasis: np.float32, window: np.ndarray, packed: np.ndarray
+) -> None:
+    """Pre-emphasise, window and pad. Even samples go to packed[0] and odd ones to packed[1]."""
+    for i in range(2 * packed.shape[1] // LANES):
+        target = packed[i % 2, i // 2 * LANES :]
+        if i < len(window):
+            current, previous, weight = frames[i], frames[max(i - 1, 0)], window[i]
+            for lane in range(len(current)):
+                target[lane] = weight * (current[lane] - preemphasis * previous[lane])
+        else:
+            for lane in range(LANES):
+                target[lane] = 0
+
+
+@_kernel
+def _fft(real: np.ndarray, imag: np.ndarray, roots: np.ndarray, bit_reversed: np.ndarray) -> None:
+    """Radix-2 FFT of n/2 points in place, leaving the bins in bit-reversed order.
+
+    In this ordering all butterflies of a group share one root, so a group is one contiguous loop.
+    """
+    groups, span = 1, len(real) // 2
+    while span >= LANES:
+        for group in range(groups):
+            cos, sin = roots[bit_reversed[group], 0], roots[bit_reversed[group], 1]
+            start = 2 * group * span
+            upper_real, lower_real = real[start:], real[start + span :]
+            upper_imag, lower_imag = imag[start:], imag[start + span :]
+            for i in range(span):
+                turned_real = cos * lower_real[i] - sin * lower_imag[i]
+                turned_imag = cos * lower_imag[i] + sin * lower_real[i]
+                kept_real, kept_imag = upper_real[i], upper_imag[i]
+                upper_real[i], lower_real[i] = kept_real + turned_real, kept_real - turned_real
+                upper_imag[i], lower_imag[i] = kept_imag + turned_imag, kept_imag - turned_imag
+        groups, span = groups * 2, span // 2
+
+
+@_kernel
+def _unpack_power(
+    real: np.ndarray, imag: np.ndarray, roots: np.ndarray, bit_reversed: np.ndarray, power: np.ndarray
+) -> None:
+    """Get the real signal's |X_k|² from Z, the FFT of its packed samples.
+
+    2 X_k = (Z_k + Z*_{n/2−k}) − i exp(−2πik/n) (Z_k − Z*_{n/2−k})
+    """
+    half = len(power)
+    for k in range(half):
+        here, mirror = bit_reversed[k] * LANES, bit_reversed[(half - k) % half] * LANES
+        here_real, here_imag, mirror_real, mirror_imag = (
+            real[here:],
+            imag[here:],
+            real[mirror:],
+            imag[mirror:],
+        )
+        cos, sin = roots[k, 0], roots[k, 1]
+        for lane in range(power.shape[1]):
+            odd_real, odd_imag = here_imag[lane] + mirror_imag[lane], mirror_real[lane] - here_real[lane]
+            bin_real = here_real[lane] + mirror_real[lane] + cos * odd_real - sin * odd_imag
+            bin_imag = here_imag[lane] - mirror_imag[lane] + cos * odd_imag + sin * odd_real
+            power[k, lane] = np.float32(0.25) * (bin_real * bin_real + bin_imag * bin_imag)
+
+
+@_kernel
+def _multiply(matrix: np.ndarray, columns: np.ndarray, product: np.ndarray) -> None:
+    """product = matrix @ columns, skipping the zeros that make up most of a filter bank."""
+    for row in range(len(matrix)):
+        for lane in range(product.shape[1]):
+            product[row, lane] = 0
+        for k in range(matrix.shape[1]):
+            weight = matrix[row, k]
+            if weight != 0:
+                for lane in range(product.shape[1]):
+                    product[row, lane] += weight * columns[k, lane]

@@ -1,0 +1,53 @@
+"""The fixed matrices of a cepstral analysis: window, filter bank and cosine transform."""
+
+import numpy as np
+
+# Kaldi's knees of the piecewise-linear warp: above zero, and below half the sample rate.
+WARP_LOW_HZ = 100.0
+WARP_HIGH_MARGIN_HZ = 500.0
+
+
+def window(kind: str, length: int) -> np.ndarray:
+    cosine = np.cos(2 * np.pi * np.arange(length) / (length - 1))
+    return {"povey": (0.5 - 0.5 * cosine) ** 0.85, "hamming": 0.54 - 0.46 * cosine}[kind]
+
+
+def filter_bank(
+    kind: str, count: int, low_hz: float, high_hz: float, rate: int, fft_size: int, warp: float = 1.0
+) -> np.ndarray:
+    """Return (count, fft_size / 2) triangles of peak 1, evenly spaced in mel ("mfcc") or hertz ("lfcc")."""
+    to_scale, to_hz = {"mfcc": (_mel, _mel_to_hz), "lfcc": (np.asarray, np.asarray)}[kind]  # type: ignore[misc]
+    edges = np.linspace(to_scale(low_hz), to_scale(high_hz), count + 2)
+    if warp != 1.0:
+        edges = to_scale(_warped(to_hz(edges), warp, low_hz, high_hz, rate))
+    bins = to_scale(np.arange(fft_size // 2) * rate / fft_size)
+    left, centre, right = edges[:-2, None], edges[1:-1, None], edges[2:, None]
+    return np.maximum(0, np.minimum((bins - left) / (centre - left), (right - bins) / (right - centre)))
+
+
+def cosine_transform(cepstra: int, filters: int, lifter: float) -> np.ndarray:
+    """Return the first rows (cepstra, filters) of the orthonormal DCT-II, each times its lifter weight."""
+    order = np.arange(cepstra)[:, None]
+    rows = np.sqrt(2 / filters) * np.cos(np.pi * order * (np.arange(filters) + 0.5) / filters)
+    rows[0] /= np.sqrt(2)
+    return rows * (1 + lifter / 2 * np.sin(np.pi * order / lifter)) if lifter else rows
+
+
+def _mel(hz: np.ndarray | float) -> np.ndarray:
+    return 1127 * np.log1p(np.asarray(hz) / 700)
+
+
+def _mel_to_hz(mel: np.ndarray) -> np.ndarray:
+    return 700 * np.expm1(mel / 1127)
+
+
+def _warped(hz: np.ndarray, warp: float, low_hz: float, high_hz: float, rate: int) -> np.ndarray:
+    """Divide frequencies by the warp between two knees, and hold the ends of the band in place."""
+    lower = WARP_LOW_HZ * max(1, warp)
+    upper = (rate / 2 - WARP_HIGH_MARGIN_HZ) * min(1, warp)
+    if not (warp > 0 and low_hz < WARP_LOW_HZ and lower < upper and rate / 2 - WARP_HIGH_MARGIN_HZ < high_hz):
+        raise ValueError(
+            f"a warp of {warp:g} needs low_hz below {WARP_LOW_HZ:g} and high_hz above "
+            f"{rate / 2 - WARP_HIGH_MARGIN_HZ:g}"
+        )
+    return np.interp(hz, [low_hz, lower, upper, high_hz], [low_hz, lower / warp, upper / warp, high_hz])

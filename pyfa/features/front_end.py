@@ -1,0 +1,139 @@
+"""From samples to finished frames: cepstra, deltas, speech frames, normalisation."""
+
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+
+from pyfa.features.cepstra import ENERGY_FLOOR, static_cepstra
+from pyfa.features.options import FeatureOptions, Unusable, VadOptions
+from pyfa.features.vad import speech_frames
+
+MIN_SPEECH_FRAMES = 10
+# A column that deviates less than this is constant but for rounding, and is not scaled up.
+MIN_DEVIATION = 1e-4
+# A frame below this holds under a hundredth of one 16-bit step: nothing but rounding error.
+SILENT_LOG_ENERGY = float(np.log(1000 * ENERGY_FLOOR))
+
+_SILENT = "digital silence"
+
+
+def extract(
+    samples: np.ndarray, options: FeatureOptions, vad: VadOptions, seed: int, warp: float = 1.0
+) -> np.ndarray:
+    """Return the float32 (T, options.dim) features of one utterance, or raise Unusable.
+
+    Args:
+        samples: (N,) at options.sample_rate, on the int16 scale.
+        seed: of the dither.
+        warp: vocal-tract length factor, as Kaldi's --vtln-warp. Below 1 it moves the filters up.
+    """
+    if len(samples) < options.frame_length:
+        raise Unusable(
+            f"too short: {1000 * len(samples) / options.sample_rate:.3g} ms, "
+            f"less than one frame of {options.frame_length_ms:g} ms"
+        )
+    if options.dither:
+        if samples.min() == samples.max():
+            raise Unusable(_SILENT)
+        noise = np.random.default_rng(seed).standard_normal(samples.shape, np.float32)
+        samples = samples + options.dither * noise
+    statics = static_cepstra(samples, options, warp)
+    loudest = _loudest(statics)
+    if loudest == np.inf:
+        raise Unusable("non-finite samples (NaN, infinity, or values far beyond full scale)")
+    if loudest < SILENT_LOG_ENERGY:
+        raise Unusable(_SILENT)
+
+    times = _speech_times(statics[:, 0], vad) if options.speech_only else None
+    if times is None and options.keep_energy and not options.deltas:
+        features = statics
+    else:
+        times = np.arange(len(statics)) if times is None else times
+        features = np.empty((len(times), options.dim), np.float32)
+        _stack(statics, times, _columns(options), features)
+    if options.normalise != "none":
+        _normalise(features, options.normalise == "mean_variance")
+    return features
+
+
+def _speech_times(log_energy: np.ndarray, vad: VadOptions) -> np.ndarray:
+    times = np.flatnonzero(speech_frames(log_energy, vad))
+    if len(times) < MIN_SPEECH_FRAMES:
+        raise Unusable(
+            f"too short: {len(times)} speech frames, and {MIN_SPEECH_FRAMES} are needed"
+            if len(times)
+            else "no speech frames"
+        )
+    return times
+
+
+@lru_cache(maxsize=64)
+def _columns(options: FeatureOptions) -> np.ndarray:
+    """Where each output column lies in [statics, deltas, delta-deltas]."""
+    size = options.cepstra
+    kept = list(range(size - options.static_dim, size))
+    if not options.deltas:
+        return np.array(kept)
+    differenced = kept if options.keep_energy else [*kept, 0]
+    twice_differenced = kept[: options.delta_deltas]
+    return np.array(kept + [size + c for c in differenced] + [2 * size + c for c in twice_differenced])
+
+
+@njit(cache=True)  # too brief to be worth handing over the GIL
+def _loudest(statics: np.ndarray) -> float:
+    """The largest log energy, or infinity if a frame is not finite."""
+    loudest = -np.inf
+    for t in range(len(statics)):
+        if not np.isfinite(statics[t, 0] + statics[t, 1]):
+            return np.inf
+        loudest = max(loudest, statics[t, 0])
+    return loudest
+
+
+@njit(nogil=True, cache=True, fastmath={"contract"})
+def _stack(statics: np.ndarray, times: np.ndarray, columns: np.ndarray, features: np.ndarray) -> None:
+    """Fill features (len(times), len(columns)) from statics (T, C) and their differences.
+
+    As Kaldi's add-deltas, with the end frames repeated:
+
+        Δ_t  = [−2 −1 0 1 2] / 10 · c_{t−2..t+2}
+        ΔΔ_t = [4 4 1 −4 −10 −4 1 4 4] / 100 · c_{t−4..t+4}
+    """
+    last, size = len(statics) - 1, statics.shape[1]
+    row = np.empty(3 * size, np.float32)
+    for i in range(len(times)):
+        t = times[i]
+        back1, back2, back3, back4 = max(t - 1, 0), max(t - 2, 0), max(t - 3, 0), max(t - 4, 0)
+        on1, on2, on3, on4 = min(t + 1, last), min(t + 2, last), min(t + 3, last), min(t + 4, last)
+        for c in range(size):
+            before, after = statics[back1, c], statics[on1, c]
+            outer = statics[back4, c] + statics[back3, c] + statics[on3, c] + statics[on4, c]
+            row[c] = statics[t, c]
+            row[size + c] = 0.1 * (after - before) + 0.2 * (statics[on2, c] - statics[back2, c])
+            row[2 * size + c] = (
+                0.04 * (outer - before - after)
+                + 0.01 * (statics[back2, c] + statics[on2, c])
+                - 0.1 * statics[t, c]
+            )
+        for d in range(len(columns)):
+            features[i, d] = row[columns[d]]
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _normalise(features: np.ndarray, variance_too: bool) -> None:
+    """Give each column of features (T, D) mean 0, and perhaps variance 1, in place."""
+    frames, dim = features.shape
+    mean, scale = np.zeros(dim), np.zeros(dim)
+    for t in range(frames):
+        for d in range(dim):
+            value = np.float64(features[t, d])
+            mean[d] += value
+            scale[d] += value * value
+    for d in range(dim):
+        mean[d] /= frames
+        variance = scale[d] / frames - mean[d] ** 2
+        scale[d] = 1 / np.sqrt(variance) if variance_too and variance > MIN_DEVIATION**2 else 1.0
+    for t in range(frames):
+        for d in range(dim):
+            features[t, d] = (features[t, d] - mean[d]) * scale[d]

@@ -1,0 +1,60 @@
+"""Speech detection by a small Gaussian mixture on the frames' log energy."""
+
+import numpy as np
+from numba import njit
+
+from pyfa.features.options import VadOptions
+
+# Frames 80 dB below the loudest are digital silence. Left in, they would take a Gaussian to
+# themselves, and the pauses would then share the speech's.
+DYNAMIC_RANGE = 8 * np.log(10)
+# Less deviation than this is a steady signal, in which nothing stands out.
+MIN_DEVIATION = 1e-3
+ITERATIONS = 10
+# As a share of the variance of all frames.
+VARIANCE_FLOOR = 0.05
+
+
+def speech_frames(log_energy: np.ndarray, vad: VadOptions) -> np.ndarray:
+    """Return bool (T,): which frames are speech, given their natural-log energies (T,).
+
+    A frame is speech if it lies above the loudest Gaussian's mean less vad.alpha of its deviations.
+    Adding a constant to the energies changes nothing.
+    """
+    energy = np.asarray(log_energy, np.float64)
+    audible = energy > energy.max(initial=-np.inf) - DYNAMIC_RANGE
+    values = energy[audible]
+    if len(values) < 2 or (deviation := values.std()) < MIN_DEVIATION:
+        return np.zeros(len(energy), bool)
+    centre = values.mean()
+    means, variances = np.linspace(-2, 2, vad.gaussians), np.ones(vad.gaussians)
+    _fit_mixture((values - centre) / deviation, means, variances)
+    loudest = means.argmax()
+    threshold = means[loudest] - vad.alpha * np.sqrt(variances[loudest])
+    return audible & (energy > centre + deviation * threshold)
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _fit_mixture(values: np.ndarray, means: np.ndarray, variances: np.ndarray) -> None:
+    """Run EM on standardised values (T,) from equal weights, updating means and variances (G,) in place."""
+    size = len(means)
+    scales, shares = np.zeros(size), np.zeros(size)
+    for g in range(size):
+        scales[g] = 1 / np.sqrt(variances[g])
+    for _ in range(ITERATIONS):
+        moments = np.zeros((size, 3))
+        for value in values:
+            total = 1e-300
+            for g in range(size):
+                shares[g] = scales[g] * np.exp(-0.5 * (value - means[g]) ** 2 / variances[g])
+                total += shares[g]
+            for g in range(size):
+                posterior = shares[g] / total
+                moments[g, 0] += posterior
+                moments[g, 1] += posterior * value
+                moments[g, 2] += posterior * value * value
+        for g in range(size):
+            count = moments[g, 0] + 1e-10
+            means[g] = moments[g, 1] / count
+            variances[g] = max(moments[g, 2] / count - means[g] ** 2, VARIANCE_FLOOR)
+            scales[g] = count / len(values) / np.sqrt(variances[g])

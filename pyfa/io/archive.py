@@ -1,0 +1,200 @@
+"""Kaldi archives (ark) and the places in them that scp files name.
+
+This is the only module that imports kaldiio, and it hands kaldiio nothing but compressed matrices
+whose headers are already checked: kaldiio's own readers unpickle entries and run commands.
+"""
+
+import io
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from kaldiio.matio import read_matrix_or_vector
+
+from pyfa.errors import UserError
+from pyfa.io import kaldi_objects
+from pyfa.io.kaldi_objects import BINARY_MARK, MAX_HEADER_BYTES, BadObject, Header
+
+MAX_OPEN_FILES = 16
+_TEXT_CHUNK_BYTES = 2**16
+_WRITE_BUFFER_BYTES = 2**20
+_LOCATION = re.compile(r"(.+):([0-9]{1,18})")
+
+
+class Entry(NamedTuple):
+    key: str
+    path: str
+    offset: int  # 0 for a file that holds one object and no key
+
+
+def parse_location(key: str, value: str) -> Entry:
+    """Parse an scp value: "file.ark:offset", or the name of a file that holds one object."""
+    value = value.strip()
+    if not value or value.endswith("|") or value.startswith("|") or value == "-":
+        raise UserError(
+            f"'{value}' is not a place in an archive. Commands are not run here: write file.ark:offset"
+        )
+    if re.search(r"\[[0-9:, ]*\]$", value):
+        raise UserError(
+            f"'{value}' selects a range, which is not supported. Apply it with Kaldi's copy-feats"
+        )
+    match = _LOCATION.fullmatch(value)
+    return Entry(key, match[1], int(match[2])) if match else Entry(key, value, 0)
+
+
+def read_entries(entries: Iterable[Entry]) -> Iterator[np.ndarray]:
+    """Yield each entry's matrix or vector as a writable float32 array in C order."""
+    with _Reader() as reader:
+        for entry in entries:
+            yield reader.array(entry)
+
+
+def read_shape(entry: Entry) -> tuple[int, ...]:
+    """The entry's shape, with the same refusals as read_entries. Of a binary one, only the header is read."""
+    with _Reader() as reader:
+        return reader.shape(entry)
+
+
+class ArchiveWriter:
+    """Writes float32 entries to ark_file and their places to scp_file, which calls the archive ark_name."""
+
+    def __init__(self, ark_file: str | Path, scp_file: str | Path, ark_name: str | Path) -> None:
+        self._ark_name = os.fsencode(ark_name)
+        if b"\n" in self._ark_name or b"\r" in self._ark_name:
+            raise UserError(f"{str(ark_name)!r}: an scp file cannot name a path with a line break")
+        self._paths = ark_file, scp_file
+        self._keys: set[str] = set()
+        self._size = 0
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._ark = stack.enter_context(open(self._paths[0], "wb", _WRITE_BUFFER_BYTES))
+            self._scp = stack.enter_context(open(self._paths[1], "wb"))
+            self._files = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def write(self, key: str, array: np.ndarray) -> Entry:
+        """Append a matrix or a vector. Return its place, under the archive's final name."""
+        name = key.encode()
+        if name.split() != [name] or key in self._keys:
+            raise ValueError(f"the key {key!r} is empty, holds white space, or is already written")
+        self._keys.add(key)
+        offset = self._size + len(name) + 1
+        self._size += self._ark.write(name + b" " + BINARY_MARK + kaldi_objects.to_binary(np.asarray(array)))
+        self._scp.write(b"%s %s:%d\n" % (name, self._ark_name, offset))
+        return Entry(key, os.fsdecode(self._ark_name), offset)
+
+
+class _Reader:
+    """Reads entries through a few open files. A float32 entry costs two system calls and no copy."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[int, int]] = {}  # path: (descriptor, size)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._open:
+            os.close(self._open.popitem()[1][0])
+
+    def array(self, entry: Entry) -> np.ndarray:
+        try:
+            descriptor, header = self._locate(entry)
+            if header is None:
+                values = _read_text(descriptor, entry.offset)
+            else:
+                values = _read_binary(descriptor, entry.offset, header)
+        except (BadObject, OSError, ValueError) as error:
+            raise _refusal(entry, error) from None
+        if values.dtype == np.float32 and values.flags.c_contiguous:
+            return values
+        with np.errstate(all="ignore"):
+            return values.astype(np.float32, order="C")
+
+    def shape(self, entry: Entry) -> tuple[int, ...]:
+        try:
+            header = self._locate(entry)[1]
+        except (BadObject, OSError, ValueError) as error:
+            raise _refusal(entry, error) from None
+        return header.shape if header else self.array(entry).shape
+
+    def _file(self, path: str) -> tuple[int, int]:
+        if path not in self._open:
+            if len(self._open) == MAX_OPEN_FILES:
+                os.close(self._open.pop(next(iter(self._open)))[0])
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode):
+                raise BadObject("the archive is not a file")
+            self._open[path] = os.open(path, os.O_RDONLY), status.st_size
+        return self._open[path]
+
+    def _locate(self, entry: Entry) -> tuple[int, Header | None]:
+        """Check the entry, and return its file and its header, which is None for text."""
+        descriptor, size = self._file(entry.path)
+        if entry.offset >= size:
+            raise BadObject(f"the file is cut short: it has only {size:,} bytes")
+        label = entry.key.encode() + b" " if entry.offset else b""
+        start = max(0, entry.offset - len(label))
+        head = os.pread(descriptor, len(label) + len(BINARY_MARK) + MAX_HEADER_BYTES, start)
+        if entry.offset < len(label) or not head.startswith(label):
+            raise BadObject(
+                "the archive does not hold this key there. The offset is stale, or the key was renamed: "
+                "make the scp file and its archive again"
+            )
+        head = head[len(label) :]
+        if head.startswith(BINARY_MARK):
+            available = size - entry.offset - len(BINARY_MARK)
+            return descriptor, kaldi_objects.parse_header(head[len(BINARY_MARK) :], available)
+        if head.lstrip().startswith(b"["):
+            return descriptor, None
+        if head.startswith(b"PKL"):
+            raise BadObject("it is a pickle, which is never loaded. Store it as a float matrix")
+        raise BadObject(f"it is cut short, or not a float matrix or vector: it starts with {head[:4]!r}")
+
+
+def _read_binary(descriptor: int, offset: int, header: Header) -> np.ndarray:
+    skipped = len(BINARY_MARK) + header.header_bytes
+    if not header.data_bytes:
+        return np.empty(header.shape, np.float32)
+    if header.dtype is None:
+        packed = np.empty(skipped + header.data_bytes, np.uint8)
+        _fill(packed, descriptor, offset)
+        with np.errstate(all="ignore"):
+            return read_matrix_or_vector(io.BytesIO(packed.data))
+    values = np.empty(header.shape, header.dtype)
+    _fill(values, descriptor, offset + skipped)
+    return values
+
+
+def _fill(array: np.ndarray, descriptor: int, offset: int) -> None:
+    unread = array.data.cast("B")
+    while unread:
+        count = os.preadv(descriptor, [unread], offset)
+        if not count:
+            raise BadObject("the file was cut short while it was being read")
+        unread, offset = unread[count:], offset + count
+
+
+def _read_text(descriptor: int, offset: int) -> np.ndarray:
+    chunks = []
+    while chunk := os.pread(descriptor, _TEXT_CHUNK_BYTES, offset):
+        inside, closing, _ = chunk.partition(b"]")
+        chunks.append(inside)
+        if closing:
+            return kaldi_objects.parse_text(b"".join(chunks).partition(b"[")[2])
+        offset += len(chunk)
+    raise BadObject("the file is cut short: the closing ']' is missing")
+
+
+def _refusal(entry: Entry, error: Exception) -> UserError:
+    cause = f"cannot read the archive: {error.strerror}" if isinstance(error, OSError) else error
+    return UserError(f"{entry.path}: entry '{entry.key}' at byte {entry.offset}: {cause}")
