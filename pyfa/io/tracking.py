@@ -3,16 +3,20 @@
 import hashlib
 import os
 import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 ABSENT = "absent"
 _CONTENT_PREFIX = "sha1:"
 
-# Absolute path -> fingerprint when first read. A process runs one step, so one table serves.
-files_read: dict[str, str] = {}
+PathLike = str | os.PathLike[str]
+Listener = Callable[[str, bool], None]
+
+_listeners: list[Listener] = []
 
 
-def fingerprint(path: str | os.PathLike[str], *, by_content: bool) -> str:
-    """Identify a file's state: small tables by content; audio, archives and folders by size and time."""
+def fingerprint(path: PathLike, *, by_content: bool) -> str:
+    """Identify a file's state: tables by content; audio, archives and folders by size and time."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -27,8 +31,23 @@ def is_by_content(known: str) -> bool:
     return known.startswith(_CONTENT_PREFIX)
 
 
-def note_read(path: str | os.PathLike[str], *, by_content: bool = False) -> None:
-    """Make the running step depend on this file, or on its absence."""
-    name = os.path.abspath(path)
-    if name not in files_read:
-        files_read[name] = fingerprint(name, by_content=by_content)
+def note_read(path: PathLike, *, by_content: bool = False) -> None:
+    """Make the running step, if there is one, depend on this file or on its absence."""
+    for listener in _listeners:
+        listener(os.path.abspath(path), by_content)
+
+
+def exists(path: PathLike) -> bool:
+    """Whether an optional table is there. The running step depends on the answer."""
+    note_read(path, by_content=True)
+    return os.path.exists(path)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Call listener(absolute path, by_content) before each read."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)

@@ -1,0 +1,225 @@
+"""Kaldi data directories. Each table is read on first use, so a step depends only on those that it uses."""
+
+import os
+import shlex
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from pyfa.errors import UserError, raise_faults
+from pyfa.io import labels
+from pyfa.io.tables import Row, read_table, shown, write_table
+from pyfa.io.tracking import exists
+
+Value = TypeVar("Value")
+
+# The tables that pyfa knows, by what their keys are.
+RECORDING_TABLES = ("wav.scp", "reco2file_and_channel")
+UTTERANCE_TABLES = ("segments", "feats.scp", "vad.scp", "utt2spk", "utt2session", "text")
+SPEAKER_TABLES = ("spk2gender", "spk2age", "spk2group", "model2person")
+TABLES = RECORDING_TABLES + UTTERANCE_TABLES + SPEAKER_TABLES
+
+
+class Segment(NamedTuple):
+    recording: str
+    start: float
+    end: float | None  # None: to the end of the recording
+
+
+class DataDir:
+    """A data directory. Faults are raised, or added to `faults` if that is given.
+
+    Relative paths in its tables are looked for under `base` (by default the current folder, as in
+    Kaldi), then under the directory itself and its parent.
+    """
+
+    def __init__(self, path: Path, faults: list[str] | None = None, base: Path | None = None) -> None:
+        self.path = path
+        self._faults = faults
+        self._bases = [os.path.abspath(folder) for folder in (base or Path(), path, path / "..")]
+        self._tables: dict[str, dict[str, Row]] = {}
+
+    def has(self, name: str) -> bool:
+        return exists(self.path / name)
+
+    def table(self, name: str) -> dict[str, Row]:
+        """A table's rows by key; empty if the file is absent."""
+        if name not in self._tables:
+            self._tables[name] = read_table(self.path / name, self._faults) if self.has(name) else {}
+        return self._tables[name]
+
+    @cached_property
+    def source_table(self) -> str:
+        """The table that says which utterances there are."""
+        for name in ("segments", "wav.scp") if self.has("wav.scp") else ("feats.scp",):
+            if self.has(name):
+                return name
+        if not self.path.is_dir():
+            raise UserError(f"{shown(self.path)}: no such folder")
+        raise UserError(f"{shown(self.path)}: not a data directory: it has no wav.scp and no feats.scp")
+
+    @cached_property
+    def utterances(self) -> list[str]:
+        return list(self.speaker)
+
+    @cached_property
+    def speaker(self) -> dict[str, str]:
+        """Utterance -> speaker. Without utt2spk, each utterance is its own speaker."""
+        if self.has("utt2spk"):
+            return self._parse("utt2spk", labels.parse_id)
+        return {utterance: utterance for utterance in self.table(self.source_table)}
+
+    @cached_property
+    def speaker_utterances(self) -> dict[str, list[str]]:
+        return invert(self.speaker)
+
+    @cached_property
+    def segments(self) -> dict[str, Segment]:
+        """Utterance -> its part of a recording. Without segments, each recording is an utterance."""
+        if self.has("segments"):
+            return self._parse("segments", _parse_segment)
+        return {name: Segment(name, 0.0, None) for name in self.table(self.source_table)}
+
+    @cached_property
+    def session(self) -> dict[str, str]:
+        """Utterance -> session: its recording, unless utt2session says otherwise."""
+        if self.has("utt2session"):
+            return self._parse("utt2session", labels.parse_id)
+        if self.has("segments"):
+            return {utterance: segment.recording for utterance, segment in self.segments.items()}
+        return {utterance: utterance for utterance in self.utterances}
+
+    @cached_property
+    def text(self) -> dict[str, tuple[str, ...]]:
+        """Utterance -> words, as typed."""
+        if not self.has("text"):
+            raise UserError(f"{shown(self.path / 'text')}: no such file. Recognition needs transcripts.")
+        return self._parse("text", lambda value: tuple(value.split()))
+
+    @cached_property
+    def sex(self) -> dict[str, str]:
+        """Speaker -> m or f, where spk2gender or spk2group says."""
+        implied = {speaker: labels.group_sex(group) for speaker, group in self.stated_group.items()}
+        return {s: sex for s, sex in implied.items() if sex} | self._parse("spk2gender", labels.parse_sex)
+
+    @cached_property
+    def age(self) -> dict[str, float]:
+        return self._parse("spk2age", labels.parse_age)
+
+    @cached_property
+    def stated_group(self) -> dict[str, str]:
+        return self._parse("spk2group", labels.parse_group)
+
+    @cached_property
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        """Every speaker -> the groups that the labels allow: (), ("child",) or ("child", "girl")."""
+        return {
+            s: labels.speaker_groups(self.stated_group.get(s), self.age.get(s), self.sex.get(s))
+            for s in self.speaker_utterances
+        }
+
+    @cached_property
+    def person(self) -> dict[str, str]:
+        """Every speaker -> the person. They differ where one person enrols several models."""
+        return {s: s for s in self.speaker_utterances} | self._parse("model2person", labels.parse_id)
+
+    @cached_property
+    def audio(self) -> dict[str, str]:
+        """Recording -> an absolute path, or a command that ends in `|` and runs from any folder."""
+        return self._parse("wav.scp", self._locate_audio)
+
+    @cached_property
+    def channel(self) -> dict[str, int]:
+        """Recording -> the index of its channel, where reco2file_and_channel says."""
+        return self._parse("reco2file_and_channel", _parse_file_and_channel)
+
+    def archive_locations(self, name: str) -> dict[str, str]:
+        """Utterance -> `absolute path:offset`, from feats.scp or vad.scp."""
+
+        def locate(value: str) -> str:
+            path, _, offset = value.rpartition(":")
+            if not (path and offset.isascii() and offset.isdigit()):
+                raise ValueError(f"expected 'archive:offset', found '{value}'")
+            return f"{self._locate(path)}:{offset}"
+
+        return self._parse(name, locate)
+
+    def where(self, utterance: str, name: str | None = None) -> str:
+        """`file:line: utterance 'id'`, to begin a message. By default the line is that of its audio."""
+        row = self.table(name or self.source_table).get(utterance)
+        return f"{row.where if row else shown(self.path / (name or ''))}: utterance '{utterance}'"
+
+    def portable_tables(self) -> dict[str, dict[str, str]]:
+        """Every known table that is there, with absolute paths and labels in Kaldi's spelling."""
+        tables = {n: {k: " ".join(r.fields) for k, r in self.table(n).items()} for n in TABLES if self.has(n)}
+        tables["utt2spk"] = dict(self.speaker)
+        if "wav.scp" in tables:
+            tables["wav.scp"] = dict(self.audio)
+        for name in tables.keys() & {"feats.scp", "vad.scp"}:
+            tables[name] = self.archive_locations(name)
+        if "spk2gender" in tables:
+            tables["spk2gender"] = dict(self.sex)
+        return tables
+
+    def _parse(self, name: str, parse: Callable[[str], Value]) -> dict[str, Value]:
+        values, faults = {}, []
+        for key, row in self.table(name).items():
+            try:
+                values[key] = parse(row.value)
+            except ValueError as error:
+                faults.append(f"{row.where}: '{key}': {error}")
+        if self._faults is None:
+            raise_faults(faults)
+        else:
+            self._faults += faults
+        return values
+
+    def _locate(self, path: str) -> str:
+        if os.path.isabs(path):
+            return path
+        candidates = [os.path.join(base, os.path.expanduser(path)) for base in self._bases]
+        return os.path.abspath(next(filter(os.path.exists, candidates), candidates[0]))
+
+    def _locate_audio(self, value: str) -> str:
+        if not value:
+            raise ValueError("no audio file or command follows the id")
+        if value.endswith("|"):
+            return value if value.startswith("cd /") or value.startswith("cd '/") else self._anchor(value)
+        is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+        return self._locate(value[1:-1] if is_quoted else value)
+
+    def _anchor(self, command: str) -> str:
+        return f"cd {shlex.quote(self._bases[0])} && {command}"
+
+
+def invert(mapping: Mapping[str, str]) -> dict[str, list[str]]:
+    """Value -> its keys, both sorted, as spk2utt is to utt2spk."""
+    inverse: dict[str, list[str]] = {}
+    for key in sorted(mapping):
+        inverse.setdefault(mapping[key], []).append(key)
+    return dict(sorted(inverse.items()))
+
+
+def write_data_dir(
+    path: Path, tables: Mapping[str, Mapping[str, object]], output: Callable[[Path], Path]
+) -> None:
+    """Write the tables that are not empty, by file name, and spk2utt. `output` is a step's."""
+    speakers = {utterance: str(speaker) for utterance, speaker in tables["utt2spk"].items()}
+    for name, table in {**tables, "spk2utt": invert(speakers)}.items():
+        if table:
+            write_table(output(path / name), table)
+
+
+def _parse_segment(value: str) -> Segment:
+    fields = value.split()
+    if len(fields) != 3:
+        raise ValueError(f"expected 'recording start end' after the id, found '{value}'")
+    return Segment(fields[0], *labels.parse_span(fields[1], fields[2]))
+
+
+def _parse_file_and_channel(value: str) -> int:
+    fields = value.split()
+    if len(fields) != 2:
+        raise ValueError(f"expected 'file A' or 'file B' after the id, found '{value}'")
+    return labels.parse_channel(fields[1])

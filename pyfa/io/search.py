@@ -1,0 +1,57 @@
+"""Find a corpus's files under the folders that the user names."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pyfa.errors import UserError
+from pyfa.io.tracking import note_read
+
+
+def find_files(roots: Iterable[Path], pattern: str) -> list[Path]:
+    """Absolute paths, sorted, in which the regular expression is found, in any letter case.
+
+    The search goes to any depth and through symlinks, passes over hidden names, and enters a
+    folder once however many routes lead to it. The running step depends on the listings of the
+    folders that hold the matches.
+    """
+    expression = re.compile(pattern, re.IGNORECASE)
+    visited: set[tuple[int, int]] = set()
+    found: list[str] = []
+    for root in roots:
+        if not root.is_dir():
+            raise UserError(f"{root}: no such folder")
+        matches = [path for path in _walk(os.path.abspath(root), visited) if expression.search(path)]
+        _note_folders({os.path.dirname(path) for path in matches})
+        found += matches
+    return [Path(path) for path in sorted(found)]
+
+
+def _walk(folder: str, visited: set[tuple[int, int]]) -> Iterator[str]:
+    status = os.stat(folder)
+    if (status.st_dev, status.st_ino) in visited or not os.access(folder, os.R_OK | os.X_OK):
+        return
+    visited.add((status.st_dev, status.st_ino))
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir():
+            yield from _walk(entry.path, visited)
+        else:
+            yield entry.path
+
+
+def _note_folders(folders: set[str]) -> None:
+    """Note these folders and their parents, up to the one that holds them all."""
+    if not folders:
+        return
+    top = os.path.commonpath(list(folders))
+    noted: set[str] = set()
+    for folder in folders:
+        while folder not in noted:
+            noted.add(folder)
+            note_read(folder)
+            folder = folder if folder == top else os.path.dirname(folder)

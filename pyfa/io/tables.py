@@ -1,0 +1,113 @@
+"""Text tables, one `key value` a line, read as editors save them and with line numbers for errors."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from pyfa.errors import UserError, raise_faults
+from pyfa.io.tracking import note_read
+
+# In a folder of imported tables, this file names the folder that they came from.
+ORIGIN_FILE = ".origin"
+
+
+def shown(path: str | Path) -> str:
+    """A path as a message gives it: short where it lies under the current folder."""
+    absolute = Path(os.path.abspath(path))
+    here = Path.cwd()
+    return str(absolute.relative_to(here) if absolute.is_relative_to(here) else absolute)
+
+
+class Row(NamedTuple):
+    """A line that is not blank: its first field, the rest, and its place."""
+
+    key: str
+    value: str
+    path: Path
+    line: int
+
+    @property
+    def fields(self) -> list[str]:
+        """The fields after the key."""
+        return self.value.split()
+
+    @property
+    def where(self) -> str:
+        """`file:line`. For an imported table, the place in the user's own file."""
+        originals = _original_rows(self.path).get(self.key, [])
+        row = next((r for r in originals if r.fields == self.fields), originals[0] if originals else self)
+        return f"{shown(row.path)}:{row.line}"
+
+
+def decode_file(path: Path) -> str:
+    """The text of a UTF-8 file, with any line ending and with or without a BOM. Not tracked."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{shown(path)}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise UserError(f"{shown(path)}: {error.strerror}") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UserError(f"{shown(path)}:{line}: not UTF-8 text (it holds a zero byte). Save it as UTF-8.")
+    return text
+
+
+def read_text(path: Path) -> str:
+    note_read(path, by_content=True)
+    return decode_file(path)
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """Every line that is not blank, in the file's order."""
+    return _split_rows(read_text(path), path)
+
+
+def read_table(path: Path, faults: list[str] | None = None) -> dict[str, Row]:
+    """Rows by their unique keys, sorted. Duplicates are raised, or added to `faults` if that is given."""
+    rows: dict[str, Row] = {}
+    found = [] if faults is None else faults
+    for row in read_rows(path):
+        first = rows.setdefault(row.key, row)
+        if first is not row:
+            found.append(f"{shown(path)}:{row.line}: duplicate id '{row.key}', first on line {first.line}")
+    if faults is None:
+        raise_faults(found)
+    return dict(sorted(rows.items()))
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_table(path: Path, table: Mapping[str, object]) -> None:
+    """Write `key value` lines in Kaldi's order. A list or tuple is joined with spaces."""
+
+    def line(key: str) -> str:
+        value = table[key]
+        fields = value if isinstance(value, list | tuple) else [value]
+        return " ".join([key, *map(str, fields)]).rstrip(" ")
+
+    write_lines(path, map(line, sorted(table)))
+
+
+def _split_rows(text: str, path: Path) -> Iterator[Row]:
+    for number, line in enumerate(text.split("\n"), start=1):
+        if parts := line.split(None, 1):
+            yield Row(parts[0], parts[1].rstrip() if len(parts) == 2 else "", path, number)
+
+
+@lru_cache(maxsize=8)
+def _original_rows(copy: Path) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {}
+    try:
+        original = Path(decode_file(copy.with_name(ORIGIN_FILE)).rstrip("\n")) / copy.name
+        for row in _split_rows(decode_file(original), original):
+            rows.setdefault(row.key, []).append(row)
+    except UserError:
+        pass  # not imported, or made by the import itself: the copy is the place to name
+    return rows

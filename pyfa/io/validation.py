@@ -1,0 +1,112 @@
+"""Cross-check a data directory's tables, listing every fault. The audio itself is not opened here."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from pyfa.errors import UserError
+from pyfa.io.data_dir import SPEAKER_TABLES, TABLES, UTTERANCE_TABLES, DataDir
+from pyfa.io.labels import group_sex
+from pyfa.io.tables import shown
+
+
+def check_data_dir(path: Path, base: Path | None = None) -> tuple[DataDir | None, list[str]]:
+    """The directory, less its faulty rows, and the faults. None if a table cannot be read at all."""
+    faults: list[str] = []
+    data = DataDir(path, faults, base)
+    unreadable = []
+    for name in (*TABLES, "spk2utt"):
+        try:
+            data.table(name)
+        except UserError as error:
+            unreadable.append(str(error))
+    try:
+        source = data.source_table
+    except UserError as error:
+        unreadable.append(str(error))
+    if unreadable:
+        return None, faults + unreadable
+
+    if not data.table(source):
+        faults.append(f"{shown(path / source)}: lists no utterance")
+    for name in UTTERANCE_TABLES:
+        is_unused = name in ("feats.scp", "vad.scp") and source != "feats.scp"
+        if name != source and data.has(name) and not is_unused:
+            faults += _unmatched(data, source, name) + _unmatched(data, name, source)
+    faults += _audio_faults(data) if data.has("wav.scp") else _archive_faults(data)
+    faults += _speaker_faults(data)
+    _ = data.session, data.segments, data.channel, data.groups, data.person  # parsing them adds their faults
+    return data, list(dict.fromkeys(faults))
+
+
+def _unmatched(data: DataDir, name: str, other: str) -> list[str]:
+    known = data.table(other)
+    return [f"{data.where(key, name)} is not in {other}" for key in data.table(name) if key not in known]
+
+
+def _audio_faults(data: DataDir) -> list[str]:
+    recordings = data.table("wav.scp")
+    faults = [
+        f"{data.where(utterance)}: recording '{segment.recording}' is not in wav.scp"
+        for utterance, segment in data.segments.items()
+        if segment.recording not in recordings
+    ]
+    faults += [
+        f"{row.where}: recording '{key}' is not in wav.scp"
+        for key, row in data.table("reco2file_and_channel").items()
+        if key not in recordings
+    ]
+    return faults + [
+        f"{recordings[key].where}: '{key}': no such audio file: {source}"
+        for key, source in data.audio.items()
+        if not source.endswith("|") and not os.path.isfile(source)
+    ]
+
+
+def _archive_faults(data: DataDir) -> list[str]:
+    return [
+        f"{data.where(key, name)}: no such archive: {archive}"
+        for name in ("feats.scp", "vad.scp")
+        for key, location in data.archive_locations(name).items()
+        if not os.path.isfile(archive := location.rpartition(":")[0])
+    ]
+
+
+def _speaker_faults(data: DataDir) -> list[str]:
+    speakers = data.speaker_utterances
+    faults = []
+    if data.has("spk2utt") and data.has("utt2spk"):
+        faults += _inverse_faults(data)
+    elif data.has("spk2utt"):
+        faults.append(f"{shown(data.path / 'spk2utt')}: there is no utt2spk beside it")
+    for name in SPEAKER_TABLES:
+        faults += _mistyped_speakers(data, name, speakers)
+    for speaker, group in data.stated_group.items():
+        if group_sex(group) not in (None, data.sex.get(speaker)):
+            where = data.table("spk2group")[speaker].where
+            faults.append(f"{where}: speaker '{speaker}' is a {group}, but {data.sex[speaker]} in spk2gender")
+    return faults
+
+
+def _inverse_faults(data: DataDir) -> list[str]:
+    listed = {(row.key, utterance): row for row in data.table("spk2utt").values() for utterance in row.fields}
+    return [
+        f"{row.where}: speaker '{speaker}' lists '{utterance}', but utt2spk does not agree"
+        for (speaker, utterance), row in listed.items()
+        if data.speaker.get(utterance) != speaker
+    ] + [
+        f"{data.where(utterance, 'utt2spk')} is not listed for '{speaker}' in spk2utt"
+        for utterance, speaker in data.speaker.items()
+        if (speaker, utterance) not in listed
+    ]
+
+
+def _mistyped_speakers(data: DataDir, name: str, speakers: Collection[str]) -> list[str]:
+    """A label table may cover more speakers, or fewer. Both at once points to ids that differ."""
+    rows = data.table(name)
+    unlabelled = [speaker for speaker in speakers if speaker not in rows]
+    return [
+        f"{row.where}: speaker '{key}' is not in utt2spk, while '{unlabelled[0]}' has no line here"
+        for key, row in rows.items()
+        if unlabelled and key not in speakers
+    ]

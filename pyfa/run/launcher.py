@@ -1,0 +1,162 @@
+"""The process that owns a run. utils/start_run.sh enters it; it then runs run.sh again, as its child.
+
+It resolves the options and the settings, and holds the work directory's lock and the cluster. When an
+open recipe calls its parent, the inner launcher inherits all of these through the environment.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from pyfa.errors import UserError
+from pyfa.run.executor import hold_blas_to_one_thread, usable_cores
+from pyfa.run.paths import ROOT
+from pyfa.run.records import write_atomically
+from pyfa.run.script import LIFELINE, count_from, run_script
+from pyfa.run.settings import Settings, load_settings
+from pyfa.run.work_dir import Sources, WorkDir
+
+
+def main() -> None:
+    run_sh, task, parent, *arguments = sys.argv[1:]
+    script = Path(os.path.abspath(run_sh))
+    stages = (_stages(ROOT / "egs" / parent / "run.sh") if parent else {}) | _stages(script)
+    is_inner = LIFELINE in os.environ
+    args = _parse(script, stages, arguments)
+    work = WorkDir(Path(os.path.realpath(args.work_dir or script.parent)))
+    given = Sources(script.parent.name, args.corpus, args.data, args.config, os.getcwd())
+    _check_sources(given, work)
+
+    work.lock()
+    sources = given if is_inner else work.recall(given)
+    _check_sources(sources, work)
+    settings = load_settings(task, _overlays(script.parent, sources, is_inner=is_inner))
+    work.remember(sources)
+    write_atomically(work.config, settings.as_yaml())
+
+    last_stage = min(args.stop_stage, int(os.environ.get("PYFA_LAST_STAGE", args.stop_stage)))
+    os.environ.update(
+        PYFA_FIRST_STAGE=str(args.stage),
+        PYFA_LAST_STAGE=str(last_stage),
+        PYFA_NJ=str(args.nj),
+        PYFA_CONFIG=str(work.config),
+        PYFA_RECIPE_SHELL=_shell_definitions(script.parent, sources, settings),
+        **({"PYFA_FORCE": "1"} if args.force else {}),
+    )
+    hold_blas_to_one_thread()
+    if not is_inner:
+        _open_lifeline()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(_run(script, work))
+
+
+def _stages(script: Path) -> dict[int, str]:
+    found = re.findall(r'^\s*if stage (\d+) "(.*?)"', script.read_text(encoding="utf-8"), re.MULTILINE)
+    return {int(number): title for number, title in found}
+
+
+def _parse(script: Path, stages: dict[int, str], arguments: list[str]) -> argparse.Namespace:
+    header = re.search(r"\A#!.*\n((?:#.*\n)*)", script.read_text(encoding="utf-8"))
+    parser = argparse.ArgumentParser(
+        prog="run.sh",
+        description=re.sub(r"(?m)^# shellcheck.*\n|^# ?", "", header[1]) if header else None,
+        epilog="stages:\n" + "\n".join(f"  {number:2}  {stages[number]}" for number in sorted(stages)),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    env, final, path = os.environ, max(stages, default=0), os.path.abspath
+    add, source = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add(
+        "--stage",
+        type=count_from(0),
+        default=env.get("PYFA_FIRST_STAGE", 0),
+        metavar="N",
+        help="the first stage",
+    )
+    add("--stop-stage", type=count_from(0), default=final, metavar="N", help="the last stage")
+    jobs = env.get("PYFA_NJ", usable_cores())
+    add("--nj", type=count_from(1), default=jobs, metavar="N", help="jobs run at once (default: the cores)")
+    add(
+        "--cmd",
+        choices=["local"],
+        default=env.get("PYFA_CMD", "local"),
+        help="where jobs run (default: cmd.sh)",
+    )
+    add("--config", type=path, metavar="FILE", help="YAML laid over the recipe's settings")
+    source(
+        "--corpus",
+        type=path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a folder that holds the corpus",
+    )
+    source("--data", type=path, metavar="DIR", help="your own Kaldi data directories")
+    add("--work-dir", metavar="DIR", help="receives data/ and exp/ (default: the recipe's folder)")
+    add("--force", action="store_true", help="run steps that are up to date too")
+    args = parser.parse_args(arguments)
+    if args.stage > min(args.stop_stage, final) and LIFELINE not in env:
+        parser.error(f"--stage {args.stage} is after the last stage to run, {min(args.stop_stage, final)}")
+    return args
+
+
+def _check_sources(sources: Sources, work: WorkDir) -> None:
+    for option, folder in [*(("--corpus", path) for path in sources.corpus), ("--data", sources.data)]:
+        if folder is None:
+            continue
+        if not os.path.isdir(folder):
+            raise UserError(f"{option} {folder}: no such folder")
+        real = Path(folder).resolve()
+        if real.is_relative_to(work.path / "data") or real.is_relative_to(work.path / "exp"):
+            raise UserError(
+                f"{option} {folder} is where the run writes. Choose another --work-dir, or move it."
+            )
+    if sources.config and not os.path.exists(sources.config):
+        raise UserError(f"--config {sources.config}: no such file. (--config /dev/null means none.)")
+
+
+def _overlays(recipe: Path, sources: Sources, *, is_inner: bool) -> list[Path]:
+    if is_inner:
+        own = [Path(os.environ["PYFA_CONFIG"])]
+    else:
+        names = ["recipe.yaml", "synthetic.yaml"] if sources.is_default else ["recipe.yaml"]
+        own = [path for name in names if (path := recipe / "conf" / name).exists()]
+    return [*own, Path(sources.config)] if sources.config else own
+
+
+def _shell_definitions(recipe: Path, sources: Sources, settings: Settings) -> str:
+    """The variables of run.sh and its `setting` function, as shell code with every value quoted."""
+
+    def words(value: object) -> str:
+        items = value if isinstance(value, list) else [value]
+        return shlex.quote(
+            " ".join(str(item).lower() if isinstance(item, bool) else str(item) for item in items)
+        )
+
+    cases = "".join(f"{key}) printf '%s\\n' {words(value)};; " for key, value in settings.values.items())
+    return (
+        f"recipe_dir={words(recipe)}; data={words(sources.data or '')}; caller_dir={words(sources.caller)}; "
+        f"corpus=({shlex.join(sources.corpus)}); built_in={words(sources.is_default)}; "
+        f'setting() {{ case $1 in {cases} *) echo "no setting $1" >&2; return 1;; esac; }}'
+    )
+
+
+def _open_lifeline() -> None:
+    reading_end, _ = os.pipe()  # the other end is never inherited, so it closes with this process
+    os.set_inheritable(reading_end, True)
+    os.environ[LIFELINE] = f"{reading_end}:{os.fstat(reading_end).st_ino}"
+
+
+def _run(script: Path, work: WorkDir) -> int:
+    shell = os.environ.get("PYFA_BASH", "bash")
+    status = subprocess.run([shell, script], cwd=work.path, close_fds=False).returncode
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    run_script(main, "run.sh")

@@ -1,0 +1,97 @@
+"""A step's files: written under temporary names, then renamed. Only a step's own are ever replaced."""
+
+import contextlib
+import dataclasses
+import filecmp
+import itertools
+import logging
+import os
+from pathlib import Path
+
+from pyfa.errors import raise_faults
+from pyfa.io.tables import shown
+from pyfa.io.tracking import ABSENT, fingerprint, is_by_content
+from pyfa.run.records import Ledger, Record
+
+logger = logging.getLogger(__name__)
+
+_BULKY_SUFFIXES = (".ark", ".npz", ".npy", ".wav", ".flac", ".sph")
+_UNKNOWN = "unknown"  # the fingerprint of a file while it is being replaced
+
+
+class Outputs:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._temporary: dict[str, Path] = {}
+
+    def add(self, path: Path) -> Path:
+        final = Path(os.path.abspath(path))
+        final.parent.mkdir(parents=True, exist_ok=True)
+        # The suffix stays last, since libraries choose a format by it.
+        return self._temporary.setdefault(str(final), final.with_name(f".{final.stem}.partial{final.suffix}"))
+
+    def discard(self) -> None:
+        for temporary in self._temporary.values():
+            temporary.unlink(missing_ok=True)
+
+    def publish(self, record: Record, previous: Record | None) -> None:
+        """Give the files their names, remove what the step no longer writes, and save the record."""
+        # An equal file stays, with its time, so that the steps that read it stay up to date.
+        differing = [name for name, temporary in self._temporary.items() if not _equal(name, temporary)]
+        raise_faults(
+            [
+                f"{shown(name)} is in the way, and no step wrote it. Move it, or use another folder."
+                for name in differing
+                if os.path.lexists(name) and self._ledger.producer(name) is None
+            ]
+        )
+        others = {r.path: r for name in self._temporary if (r := self._ledger.producer(name))}
+        others.pop(record.path, None)
+        # The same script with other arguments is this step's earlier run.
+        replaced = [r for r in (previous, *others.values()) if r and r.script == record.script]
+        owned = {name: known for earlier in replaced for name, known in earlier.outputs.items()}
+        obsolete = [name for name in owned if name not in self._temporary]
+        for name in (*differing, *obsolete):
+            _keep_if_edited(name, owned.get(name, _UNKNOWN))
+
+        # From here on a killed step leaves a record that owns the files but vouches for none.
+        dataclasses.replace(record, outputs=dict.fromkeys([*owned, *self._temporary], _UNKNOWN)).save()
+        for other in others.values():
+            self._disown(other, is_replaced=other.script == record.script)
+        for name in differing:
+            self._temporary[name].replace(name)
+        for name in obsolete:
+            _remove(Path(name), top=Path(record.path).parents[1])
+        record.outputs = {
+            name: fingerprint(name, by_content=not name.lower().endswith(_BULKY_SUFFIXES))
+            for name in self._temporary
+        }
+        record.complete = True
+        record.save()
+
+    def _disown(self, other: Record, *, is_replaced: bool) -> None:
+        if is_replaced:
+            os.unlink(other.path)
+        else:
+            kept = {name: known for name, known in other.outputs.items() if name not in self._temporary}
+            dataclasses.replace(other, outputs=kept, complete=False).save()
+
+
+def _equal(name: str, temporary: Path) -> bool:
+    temporary.stat()  # a step that never wrote a file that it named fails before anything is replaced
+    return os.path.isfile(name) and filecmp.cmp(name, temporary, shallow=False)
+
+
+def _keep_if_edited(name: str, known: str) -> None:
+    if is_by_content(known) and fingerprint(name, by_content=True) not in (known, ABSENT):
+        backup = next(b for n in itertools.count(1) if not os.path.lexists(b := f"{name}.edited{n}"))
+        os.rename(name, backup)
+        logger.warning("%s had been edited. That version is kept as %s", shown(name), shown(backup))
+
+
+def _remove(path: Path, top: Path) -> None:
+    """Remove a file, and the folders below `top` that this leaves empty."""
+    path.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        for folder in itertools.takewhile(lambda folder: top in folder.parents, path.parents):
+            folder.rmdir()

@@ -1,0 +1,162 @@
+"""Step records: what a step read and wrote, and whether that still holds.
+
+Records are JSON files in a `.pyfa` folder: the nearest one at or above the step's output folder.
+A run makes one in `data/` and one in `exp/`.
+"""
+
+import dataclasses
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pyfa.errors import UserError
+from pyfa.io.tables import shown
+from pyfa.io.tracking import ABSENT, fingerprint, is_by_content
+from pyfa.run.settings import load_settings
+
+STORE = ".pyfa"
+
+
+@dataclass
+class Record:
+    """Files are held as absolute path -> fingerprint."""
+
+    path: str  # of this record
+    script: str
+    arguments: dict[str, Any]
+    stage: int | None
+    task: str
+    config: str | None
+    settings: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
+    code: dict[str, str] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+    iterations: dict[str, int] = field(default_factory=dict)  # finished, by the name of the loop
+    seconds: float = 0.0
+    complete: bool = False
+
+    def save(self) -> None:
+        write_atomically(Path(self.path), json.dumps(vars(self), indent=1))
+
+
+class Stale(NamedTuple):
+    record: Record
+    reason: str
+
+
+def write_atomically(path: Path, text: str) -> None:
+    temporary = path.with_name(f".{path.name}.partial")
+    try:
+        temporary.write_text(text, encoding="utf-8")
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def load_record(path: Path) -> Record | None:
+    """None if there is no record that can be read, so that the step runs."""
+    try:
+        record = Record(**json.loads(path.read_bytes()))
+    except (FileNotFoundError, TypeError, ValueError):
+        return None
+    if record.path == str(path):
+        return record
+    # The folder was moved or copied. Its files are still the step's own, but they name the old place.
+    old, new = Path(record.path).parents[1], path.parents[1]
+    outputs = {os.path.normpath(new / os.path.relpath(f, old)): known for f, known in record.outputs.items()}
+    return dataclasses.replace(record, path=str(path), outputs=outputs, complete=False)
+
+
+def find_store(folder: Path) -> Path:
+    """Where the record of a step that writes to this absolute folder belongs."""
+    return next((p / STORE for p in (folder, *folder.parents) if (p / STORE).is_dir()), folder / STORE)
+
+
+class Ledger:
+    """The records around the files that one step touches. Each file is looked at once."""
+
+    def __init__(self) -> None:
+        self._producers: dict[str, Record] = {}
+        self._folders: set[str] = set()
+        self._fingerprints: dict[tuple[str, bool], str] = {}
+        self._verdicts: dict[str, Stale | None] = {}
+        self._settings: dict[tuple[str, str | None], Mapping[str, Any]] = {}
+
+    def fingerprint(self, path: str, by_content: bool) -> str:
+        if (path, by_content) not in self._fingerprints:
+            self._fingerprints[path, by_content] = fingerprint(path, by_content=by_content)
+        return self._fingerprints[path, by_content]
+
+    def changed(self, files: Mapping[str, str]) -> str | None:
+        """Say how the first of these files that differs from its fingerprint does so."""
+        for path, known in files.items():
+            now = self.fingerprint(path, is_by_content(known))
+            if now != known:
+                how = "is missing" if now == ABSENT else "is new" if known == ABSENT else "has changed"
+                return f"{shown(path)} {how}"
+        return None
+
+    def outdated(self, record: Record, settings: Mapping[str, Any]) -> str | None:
+        """Say which of the settings or files that a step read is no longer the same."""
+        for key, value in record.settings.items():
+            if settings.get(key) != value:
+                return f"the setting {key} was {value} and is now {settings.get(key)}"
+        return self.changed(record.inputs)
+
+    def producer(self, path: str) -> Record | None:
+        """The record of the step that wrote a file."""
+        folder = path.rpartition("/")[0]
+        while folder not in self._folders:
+            self._folders.add(folder)
+            if os.path.isdir(f"{folder}/{STORE}"):
+                for record in filter(None, map(load_record, Path(folder, STORE).glob("[!.]*.*.json"))):
+                    self._producers |= dict.fromkeys(record.outputs, record)
+            folder = folder.rpartition("/")[0]
+        return self._producers.get(path)
+
+    def require_fresh(self, paths: Iterable[str]) -> None:
+        """Check files all the way back to the user's own, and name the earliest stage to run again."""
+        stale = self._earliest(paths)
+        if stale is None:
+            return
+        record = stale.record
+        if record.stage is None:
+            raise UserError(f"The output of {record.script} is out of date: {stale.reason}. Run it again.")
+        raise UserError(
+            f"The output of stage {record.stage} ({record.script}) is out of date: {stale.reason}.\n"
+            f"Run again with --stage {record.stage}."
+        )
+
+    def _earliest(self, paths: Iterable[str]) -> Stale | None:
+        found = [stale for path in paths if (stale := self._check_file(path))]
+        return min(found, key=lambda stale: stale.record.stage or 0, default=None)
+
+    def _check_file(self, path: str) -> Stale | None:
+        record = self.producer(path)
+        if record is None:
+            return None
+        if record.path not in self._verdicts:
+            self._verdicts[record.path] = None  # ends a cycle
+            self._verdicts[record.path] = self._check_record(record)
+        if self._verdicts[record.path] is None and (reason := self.changed({path: record.outputs[path]})):
+            return Stale(record, reason)
+        return self._verdicts[record.path]
+
+    def _check_record(self, record: Record) -> Stale | None:
+        """Code is left out: people edit it and resume from a later stage."""
+        if not record.complete:
+            return Stale(record, "it did not finish, or its folder was moved")
+        reason = self.outdated(record, self._settings_now(record))
+        return self._earliest(record.inputs) or (Stale(record, reason) if reason else None)
+
+    def _settings_now(self, record: Record) -> Mapping[str, Any]:
+        if not record.settings or (record.config and not os.path.exists(record.config)):
+            return record.settings
+        key = record.task, record.config
+        if key not in self._settings:
+            overlays = [Path(record.config)] if record.config else []
+            self._settings[key] = load_settings(record.task, overlays).values
+        return self._settings[key]

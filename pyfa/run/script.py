@@ -1,0 +1,63 @@
+"""What every script does around its main function: errors without tracebacks, and no orphans."""
+
+import argparse
+import contextlib
+import io
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable
+
+from pyfa.errors import UserError
+
+# `descriptor:inode` of a pipe that only the launcher writes to, so that it closes when the launcher dies.
+LIFELINE = "PYFA_LIFELINE"
+
+
+def run_script(main: Callable[[], None], name: str | None = None) -> None:
+    """Run main. Bad input or a full disk ends it with a message and exit status 1."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
+    screen = logging.StreamHandler()
+    screen.setLevel(logging.WARNING)
+    logging.basicConfig(format="    %(message)s", handlers=[screen])
+    logging.raiseExceptions = False  # a log on a full disk must not bury the step's own error
+    _die_with_launcher()
+    name = name or os.path.basename(sys.argv[0])
+    try:
+        main()
+    except UserError as error:
+        sys.exit(f"{name}: error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"{name}: error: {place}{error.strerror or error}")
+    except KeyboardInterrupt:
+        print(f"{name}: interrupted", file=sys.stderr)
+        sys.exit(130)
+
+
+def count_from(minimum: int) -> Callable[[str], int]:
+    """An argparse type for a whole number."""
+
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit()) or int(text) < minimum:
+            raise argparse.ArgumentTypeError(f"needs a whole number from {minimum}, not '{text}'")
+        return int(text)
+
+    return parse
+
+
+def _die_with_launcher() -> None:
+    if LIFELINE not in os.environ:
+        return
+    descriptor, inode = map(int, os.environ[LIFELINE].split(":"))
+
+    def watch() -> None:
+        os.read(descriptor, 1)
+        os._exit(1)
+
+    with contextlib.suppress(OSError):  # a parent closed the descriptor
+        if os.fstat(descriptor).st_ino == inode:
+            threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# Sourced with PYFA_ROOT set. Puts steps/, utils/ and a Python that imports this very tree on PATH:
+# the active one if it does, or else that of .venv, which is made on first use.
+
+if ! pyfa_bin=$(python3 "$PYFA_ROOT/utils/find_python.py" "${PYFA_EXTRAS:-}"); then
+  return 1
+fi
+export PYFA_ROOT
+case $PATH in
+  "$pyfa_bin:$PYFA_ROOT/steps:"*) ;;
+  *) export PATH="$pyfa_bin:$PYFA_ROOT/steps:$PYFA_ROOT/utils:$PATH" ;;
+esac
+unset pyfa_bin
