@@ -2,7 +2,7 @@
 
 from pyfa.gmm.kernels import fast_exp
 from pyfa.gmm.model import LOG_ZERO, DiagGmm, expand
-from pyfa.gmm.statistics import GmmStats, accumulate, frame_log_likelihoods, posteriors
+from pyfa.gmm.statistics import GmmStats, accumulate, frame_log_likelihoods, posterior_average
 from pyfa.gmm.update import Floors, map_update, ml_update, split
 
 __all__ = [
@@ -16,6 +16,6 @@ __all__ = [
     "frame_log_likelihoods",
     "map_update",
     "ml_update",
-    "posteriors",
+    "posterior_average",
     "split",
 ]

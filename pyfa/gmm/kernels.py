@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
@@ -17,6 +18,20 @@ def _float_from_bits(_context: Any, _bits: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(types.float32))
 
     return types.float32(types.int32), generate
+
+
+@intrinsic
+def fast_max(_context: Any, _a: Any, _b: Any) -> Any:
+    """The greater of two finite float32 values, inside a kernel. Unlike `max`, a loop over it vectorises."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        single = arguments[0].type
+        maximum = builder.module.declare_intrinsic(
+            "llvm.maxnum", [single], ir.FunctionType(single, [single] * 2)
+        )
+        return builder.call(maximum, arguments, fastmath=("fast",))
+
+    return types.float32(types.float32, types.float32), generate
 
 
 @njit("float32(float32)", nogil=True, cache=True, fastmath={"contract"}, forceinline=True)
@@ -44,19 +59,18 @@ def exponentiate_rows(scores: np.ndarray, peaks: np.ndarray, sums: np.ndarray) -
 
     A row's log-sum-exp is then peak + log(sum), and its posteriors are the row divided by its sum.
     """
-    for t in range(scores.shape[0]):
-        row = scores[t]
-        peak = row[0]
-        for g in range(len(row)):
-            peak = row[g] if row[g] > peak else peak
+    count, gaussians = scores.shape
+    for t in range(count):
+        peak = scores[t, 0]
+        for g in range(gaussians):
+            peak = fast_max(peak, scores[t, g])
         total = np.float32(0)
-        for g in range(len(row)):
-            gap = row[g] - peak
+        for g in range(gaussians):
+            gap = scores[t, g] - peak
             value = fast_exp(gap) if gap > _NEGLIGIBLE else np.float32(0)
-            row[g] = value
+            scores[t, g] = value
             total += value
-        peaks[t] = peak
-        sums[t] = total
+        peaks[t], sums[t] = peak, total
 
 
 @njit(nogil=True, cache=True)
@@ -64,8 +78,8 @@ def expand_rows(frames: np.ndarray, expanded: np.ndarray) -> None:
     """Fill expanded (T, 1 + 2D) with [1, o, o²] from frames (T, D)."""
     dimension = frames.shape[1]
     for t in range(len(frames)):
-        frame, values, squares = frames[t], expanded[t, 1:], expanded[t, 1 + dimension :]
         expanded[t, 0] = 1
         for d in range(dimension):
-            values[d] = frame[d]
-            squares[d] = frame[d] * frame[d]
+            expanded[t, 1 + d] = frames[t, d]
+        for d in range(dimension):
+            expanded[t, np.uint64(1 + dimension + d)] = frames[t, d] ** 2  # an unsigned index vectorises

@@ -71,11 +71,11 @@ def frame_log_likelihoods(gmm: DiagGmm, frames: np.ndarray) -> np.ndarray:
     return result
 
 
-def posteriors(gmm: DiagGmm, frames: np.ndarray) -> np.ndarray:
-    """Return γ_g(t) as float32 (T, G)."""
-    result = np.empty((len(frames), gmm.gaussians), np.float32)
+def posterior_average(gmm: DiagGmm, frames: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return Σ_g γ_g(t) values[g] as float32 (T, K), for values (G, K)."""
+    result = np.empty((len(frames), values.shape[1]), np.float32)
     for block in _blocks(gmm, frames):
-        np.divide(block.likelihoods, block.totals, out=result[block.span])
+        np.divide(block.likelihoods @ values, block.totals, out=result[block.span])
     return result
 
 

@@ -41,7 +41,7 @@ def test_likelihoods_posteriors_and_statistics_equal_the_plain_formulas(gaussian
     gamma = softmax(joint, axis=1)
     stats = gmm.accumulate(model, frames)
     np.testing.assert_allclose(gmm.frame_log_likelihoods(model, frames), logsumexp(joint, axis=1), atol=1e-4)
-    np.testing.assert_allclose(gmm.posteriors(model, frames), gamma, atol=1e-5)
+    np.testing.assert_allclose(gmm.posterior_average(model, frames, np.eye(gaussians)), gamma, atol=1e-5)
     np.testing.assert_allclose(stats.counts, gamma.sum(axis=0), rtol=1e-4, atol=1e-4)
     np.testing.assert_allclose(stats.sums, gamma.T @ frames, rtol=1e-4, atol=1e-3)
     np.testing.assert_allclose(stats.squares, gamma.T @ frames**2, rtol=1e-4, atol=1e-3)

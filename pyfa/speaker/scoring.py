@@ -1,0 +1,109 @@
+"""Scores of one test session against many speaker models, averaged over its frames."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyfa import gmm
+from pyfa.speaker import kernels
+from pyfa.speaker.statistics import SessionStats
+from pyfa.speaker.subspace import Subspace
+
+_SELECTION_FRAMES = 256  # their scores on every Gaussian stay in the cache
+_SCORING_FRAMES = 4096  # enough for each Gaussian's matrix product to pay
+
+
+@dataclass(frozen=True)
+class FrameScorer:
+    """Log-likelihood ratios to the UBM, both sides summed over each frame's `top` best UBM Gaussians.
+
+    The methods take the test's frames (T, D), a bank of models as offsets D y (M, G, D), and the indices
+    `chosen` of those to score. They return one score for each index.
+    """
+
+    ubm: gmm.DiagGmm
+    top: int
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        return self.ubm.means.astype(np.float32)
+
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        return (self.ubm.variances**-0.5).astype(np.float32)
+
+    def ratio(self, frames: np.ndarray, offsets: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """The baseline's score (3.12): the ratio of m + D y to m."""
+        if frames.shape[1:] != (self.ubm.dimension,) or offsets.shape[1:] != self.ubm.means.shape:
+            raise ValueError(f"frames {frames.shape} and models {offsets.shape} do not fit the UBM")
+        frames, offsets = (np.require(x, np.float32, ["C", "W"]) for x in (frames, offsets))
+        blocks = np.array_split(frames, -(-len(frames) // _SCORING_FRAMES))
+        return np.sum([self._log_ratio(block, offsets, chosen) for block in blocks], axis=0) / len(frames)
+
+    def hybrid(
+        self,
+        frames: np.ndarray,
+        offsets: np.ndarray,
+        chosen: np.ndarray,
+        subspace: Subspace,
+        stats: SessionStats,
+    ) -> np.ndarray:
+        """The paper's score (3.19, 3.20): the same ratio, on the frames o_t - Σ_g γ_g(t) U_g x."""
+        if subspace.rank > 0:
+            shifts = (subspace.expand(subspace.factors(stats))[0] / self._scales).astype(np.float32)
+            frames = frames - gmm.posterior_average(self.ubm, frames, shifts)
+        return self.ratio(frames, offsets, chosen)
+
+    def model_domain(
+        self,
+        frames: np.ndarray,
+        offsets: np.ndarray,
+        chosen: np.ndarray,
+        subspace: Subspace,
+        stats: SessionStats,
+    ) -> np.ndarray:
+        """The score of 3.13 and 3.14: m + D y + U x, with the best x for that y and its prior, against y = 0."""
+        models = np.zeros((len(chosen) + 1, *offsets.shape[1:]), np.float32)  # the last stays the UBM
+        np.take(offsets, chosen, axis=0, out=models[:-1], mode="clip")
+        weighted = Subspace(stats.counts[0, :, None, None] * subspace.basis)
+        projections = subspace.project(stats.first) - weighted.project(models)
+        factors = np.linalg.solve(subspace.precisions(stats.counts)[0], projections.T).T
+        models += subspace.expand(factors)
+        scores = self.ratio(frames, models, np.arange(len(models))) - 0.5 * (factors**2).sum(axis=1) / len(
+            frames
+        )
+        return scores[:-1] - scores[-1]
+
+    def _best_gaussians(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each frame's best Gaussians (T, K), and their log posteriors among themselves."""
+        shape = len(frames), min(self.top, self.ubm.gaussians)
+        best, scores = np.empty(shape, np.uint16), np.empty(shape, np.float32)
+        for start in range(0, len(frames), _SELECTION_FRAMES):
+            span = slice(start, start + _SELECTION_FRAMES)
+            kernels.select_best(gmm.expand(frames[span]) @ self.ubm.packed.T, best[span], scores[span])
+        scores -= scores[:, :1].copy()
+        return best, scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+
+    def _log_ratio(self, frames: np.ndarray, offsets: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        best, log_posteriors = self._best_gaussians(frames)
+        entries = np.argsort(best.ravel(), kind="stable")
+        starts = np.cumsum(np.r_[0, np.bincount(best.ravel(), minlength=self.ubm.gaussians)])
+        ratios = np.zeros((len(frames), len(chosen)), np.float32)
+        kernels.frame_ratios(
+            frames, self._means, self._scales, entries, starts, log_posteriors, offsets, chosen, ratios
+        )
+        totals, extreme = np.zeros(len(chosen)), np.empty(len(frames), bool)
+        kernels.sum_logarithms(ratios, totals, extreme)
+        for t in np.flatnonzero(extreme):  # wild frames, beyond single precision, go through the log domain
+            shifts = offsets[np.ix_(chosen, best[t])].astype(np.float64)
+            deviations = (frames[t] - self._means[best[t]]) * self._scales[best[t]]
+            terms = log_posteriors[t] + (shifts * (deviations - 0.5 * shifts)).sum(axis=2)
+            totals += np.logaddexp.reduce(terms, axis=1)
+        return totals
+
+
+def linear_test_vectors(subspace: Subspace, stats: SessionStats) -> np.ndarray:
+    """Return (F - N U x) / T, (H, G D). Its product with D y is the linear score (Glembek et al., 2009)."""
+    compensated = subspace.compensate(stats).first.reshape(len(stats), -1)
+    return compensated / stats.counts.sum(axis=1, keepdims=True)

@@ -1,0 +1,71 @@
+"""Linear SVMs on mean supervectors (3.21), and nuisance attribute projection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyfa.speaker.statistics import SessionStats
+from pyfa.speaker.subspace import Subspace
+
+
+def supervectors(
+    subspace: Subspace, stats: SessionStats, weights: np.ndarray, relevance: float
+) -> np.ndarray:
+    """Return √w_g D y[g] of each session enrolled alone, (H, G D). Rank 0 gives plain MAP vectors."""
+    scales = (np.sqrt(weights) / (stats.counts + relevance)).astype(stats.first.dtype)
+    return (subspace.compensate(stats).first * scales[..., None]).reshape(len(stats), -1)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the SVM of one speaker sees of its P sessions and the I impostors."""
+
+    own_gram: np.ndarray  # (P, P)
+    cross_gram: np.ndarray  # (P, I)
+    negatives: np.ndarray  # indices of the impostors to train against
+
+
+def fit(impostor_gram: np.ndarray, target: Target, cost: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """Train with LIBSVM. Returns the signed weights of the sessions (P,) and impostors (I,), and the bias.
+
+    The model collapses to one vector: the weighted sum of those supervectors.
+    """
+    from sklearn import config_context  # slow to import, and scoring does not need it
+    from sklearn.svm import SVC
+
+    own, negatives = len(target.own_gram), target.negatives
+    gram = np.empty((own + len(negatives),) * 2)
+    gram[:own, :own] = target.own_gram
+    gram[:own, own:] = target.cross_gram[:, negatives]
+    gram[own:, :own] = gram[:own, own:].T
+    everyone = len(negatives) == len(impostor_gram)
+    gram[own:, own:] = impostor_gram if everyone else impostor_gram[negatives].take(negatives, axis=1)
+    with config_context(assume_finite=True):
+        machine = SVC(C=cost, kernel="precomputed", tol=1e-5).fit(gram, np.arange(len(gram)) < own)
+    weights = np.zeros(len(gram))
+    weights[machine.support_] = machine.dual_coef_[0]
+    impostor_weights = np.zeros(len(impostor_gram))
+    impostor_weights[negatives] = weights[own:]
+    return weights[:own], impostor_weights, float(machine.intercept_[0])
+
+
+def nuisance_directions(vectors: np.ndarray, sizes: np.ndarray, rank: int) -> np.ndarray:
+    """Return the top directions of within-speaker scatter as orthonormal rows, at most (rank, G D).
+
+    The rows of `vectors` (H, G D) are grouped by speaker, with `sizes` (S,) sessions each. They are
+    overwritten, as they may fill much of the memory.
+    """
+    from scipy.linalg import eigh
+
+    for sessions in np.split(vectors, np.cumsum(sizes)[:-1]):
+        sessions -= sessions.mean(axis=0)
+    count = len(vectors)
+    gram = (vectors @ vectors.T).astype(np.float64)
+    variances, mixtures = eigh(gram, subset_by_index=(max(count - rank, 0), count - 1), overwrite_a=True)
+    real = variances > 1e-5 * variances[-1]
+    return (mixtures[:, real] / np.sqrt(variances[real])).T.astype(vectors.dtype) @ vectors
+
+
+def project_out(directions: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Return vectors (H, G D) without their parts along orthonormal directions (R, G D)."""
+    return vectors - (vectors @ directions.T) @ directions
