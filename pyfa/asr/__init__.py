@@ -1,0 +1,1 @@
+"""Recognition: lexicons, graphs, plain and stranded HMMs, speaker classes, adaptation and decoding."""

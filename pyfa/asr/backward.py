@@ -1,0 +1,186 @@
+"""The backward passes, which turn a filled trellis into expected counts.
+
+They carry posteriors back in time and need no β: the posterior of a cell is divided among its
+predecessors in proportion to the forward mass that each one gave it. So they read no density, stay in
+the linear domain, and can pass over every cell whose posterior is negligible.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pyfa.asr import simd
+from pyfa.asr.emissions import Emissions, add_frame, add_state_frame
+from pyfa.asr.forward import Trellis
+from pyfa.asr.graph import Graph
+from pyfa.asr.hmm import Moves
+from pyfa.asr.simd import LANES, inlined, kernel, load, store
+from pyfa.asr.strands import LEAVE, STAY, blend
+
+_NEGLIGIBLE = 1e-8
+_TINY = 1e-30  # stands in for the zeros that pad a strand, as a divisor
+
+
+class Counts(NamedTuple):
+    moments: np.ndarray  # (S, M, K') float32
+    moves: np.ndarray  # (S, 2)
+    mtms: np.ndarray  # float32, shaped as Moves.mtms
+
+
+@inlined
+def _previous_alpha(trellis: Trellis, t: int, node: int) -> float:
+    if t == 0 or node >= trellis.ends[t - 1]:
+        return -np.inf
+    return trellis.alphas[trellis.bases[t - 1] + node]
+
+
+@inlined
+def _leaving_mass(graph: Graph, moves: Moves, trellis: Trellis, t: int, node: int) -> float:
+    if graph.states[node] < 0:
+        return trellis.entered[trellis.bases[t] + node]
+    return _previous_alpha(trellis, t, node) + moves.log_probs[graph.states[node], LEAVE]
+
+
+@inlined
+def _arc_share(graph: Graph, trellis: Trellis, t: int, target: int, arc: int, leaving: float) -> float:
+    """The part of its target's inflow that an arc brought."""
+    return math.exp(leaving + graph.log_probs[arc] - trellis.entered[trellis.bases[t] + target])
+
+
+@kernel
+def backward(
+    graph: Graph,
+    moves: Moves,
+    emissions: Emissions,
+    trellis: Trellis,
+    least: float,
+    scratch: np.ndarray,
+    counts: Counts,
+) -> None:
+    """Add a plain model's counts. Scratch is (2, N) zeros. Gaussians with γ <= `least` get no frame."""
+    nodes, length = len(graph.states), len(trellis.firsts) - 1
+    posteriors, flows = scratch[0], scratch[1]  # of being in a node, and of entering it by an arc
+    for t in range(length, -1, -1):
+        for node in range(trellis.ends[t] - 1, trellis.firsts[t] - 1, -1):
+            left = 1.0 if t == length and node == nodes - 1 else 0.0
+            for arc in range(graph.first_arcs[node], graph.first_arcs[node + 1]):
+                target = node + graph.jumps[arc]
+                if target < trellis.ends[t] and flows[target] > _NEGLIGIBLE:
+                    leaving = _leaving_mass(graph, moves, trellis, t, node)
+                    left += flows[target] * _arc_share(graph, trellis, t, target, arc, leaving)
+            state, cell = graph.states[node], trellis.bases[t] + node
+            if state < 0:
+                flows[node] = left
+                continue
+            posterior, stayed, flows[node] = posteriors[node], 0.0, 0.0
+            if posterior > _NEGLIGIBLE:
+                if posterior > least:
+                    add_state_frame(emissions, t, state, posterior, least, counts.moments)
+                flows[node] = posterior * math.exp(trellis.entered[cell] - trellis.predicted[cell])
+                if _previous_alpha(trellis, t, node) > -np.inf:
+                    stayed = max(posterior - flows[node], 0.0)
+            posteriors[node] = stayed + left
+            counts.moves[state, STAY] += stayed
+            counts.moves[state, LEAVE] += left
+
+
+@kernel
+def _carry_back(
+    mtm: np.ndarray, alpha: np.ndarray, ratios: np.ndarray, counted: float, pairs: np.ndarray, out: np.ndarray
+) -> float:
+    """With ξ[k, l] = alpha[k] mtm[k, l] ratios[l], add counted × ξ to pairs and Σ_l ξ to out. Return Σ ξ."""
+    peak, total = simd.zeros(), 0.0
+    for lane in range(0, len(ratios), LANES):
+        peak = simd.maximum(peak, load(ratios, (lane,)))
+    bound = simd.lane_max(peak)
+    for k in range(len(mtm)):
+        if alpha[k] * bound > _NEGLIGIBLE:
+            row = simd.zeros()
+            for lane in range(0, len(ratios), LANES):
+                xi = alpha[k] * load(ratios, (lane,)) * load(mtm, (k, lane))
+                store(pairs, (k, lane), load(pairs, (k, lane)) + counted * xi)
+                row = row + xi
+            mass = simd.lane_sum(row)
+            if mass > _NEGLIGIBLE:
+                out[k] += mass
+                total += mass
+    return total
+
+
+@kernel
+def stranded_backward(
+    graph: Graph,
+    moves: Moves,
+    emissions: Emissions,
+    trellis: Trellis,
+    least: float,
+    scratch: np.ndarray,
+    counts: Counts,
+) -> None:
+    """Add a stranded model's counts, as `backward` does.
+
+    What flows back along an arc is a vector of ratios: each Gaussian's posterior over its predicted
+    probability. `flows` holds a bound on that vector, only to tell when it is negligible.
+    """
+    nodes, length = len(graph.states), len(trellis.firsts) - 1
+    posteriors, flows, ratios = scratch[0], scratch[1], trellis.strands
+    gammas, work = trellis.posterior_strands, nodes
+    for t in range(length, -1, -1):
+        for node in range(trellis.ends[t] - 1, trellis.firsts[t] - 1, -1):
+            state, cell = graph.states[node], trellis.bases[t] + node
+            outflow, bound = node if state < 0 else work, 0.0
+            if t == length and node == nodes - 1:
+                bound = 1.0
+                for lane in range(0, ratios.shape[1], LANES):
+                    store(ratios, (node, lane), 1.0)
+            for arc in range(graph.first_arcs[node], graph.first_arcs[node + 1]):
+                target = node + graph.jumps[arc]
+                if target < trellis.ends[t] and flows[target] > _NEGLIGIBLE:
+                    share = _arc_share(
+                        graph, trellis, t, target, arc, _leaving_mass(graph, moves, trellis, t, node)
+                    )
+                    if share * flows[target] > _NEGLIGIBLE:
+                        blend(ratios, outflow, 1.0 if bound else 0.0, ratios, target, share)
+                        bound += share * flows[target]
+            flows[node] = bound if state < 0 else 0.0
+            occupied = posteriors[node] > _NEGLIGIBLE
+            if state < 0 or not (occupied or bound):
+                continue
+
+            peak = simd.zeros()
+            if occupied:
+                for m in range(counts.moments.shape[1]):
+                    if gammas[node, m] > least:
+                        add_frame(counts.moments, state, m, gammas[node, m], emissions.rows, t)
+                for lane in range(0, ratios.shape[1], LANES):
+                    predicted = simd.maximum(load(trellis.predicted_strands, (cell, lane)), _TINY)
+                    ratio = load(gammas, (node, lane)) / predicted
+                    store(ratios, (node, lane), ratio)
+                    peak = simd.maximum(peak, ratio)
+            for lane in range(0, ratios.shape[1], LANES):
+                store(gammas, (node, lane), 0.0)
+
+            posteriors[node] = 0.0
+            previous = _previous_alpha(trellis, t, node)
+            for move in (LEAVE, STAY):
+                if previous == -np.inf or not (bound > 0 if move == LEAVE else occupied):
+                    continue
+                if move == STAY:
+                    share = math.exp(previous + moves.log_probs[state, STAY] - trellis.predicted[cell])
+                    blend(ratios, work, 0.0, ratios, node, share)
+                # The exit after the last frame leads to no Gaussian, so it counts in no matrix.
+                mass = _carry_back(
+                    moves.mtms[state, move],
+                    trellis.alpha_strands[trellis.bases[t - 1] + node],
+                    ratios[work],
+                    1.0 if t < length else 0.0,
+                    counts.mtms[state, move],
+                    gammas[node],
+                )
+                counts.moves[state, move] += mass
+                posteriors[node] += mass
+            if occupied:
+                share = math.exp(trellis.entered[cell] - trellis.predicted[cell])
+                blend(ratios, node, 0.0, ratios, node, share)
+                flows[node] = share * simd.lane_max(peak)

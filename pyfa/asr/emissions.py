@@ -1,0 +1,184 @@
+"""Emission densities of one utterance, computed on demand for one state and 16 frames at a time.
+
+A search asks only for the states inside its beam, and a second search reuses what the first computed.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyfa.asr import simd
+from pyfa.asr.simd import LANES, inlined, kernel, load, spread, store
+from pyfa.gmm import LOG_ZERO, DiagGmm
+
+GROUP = 8  # Gaussians scored together: enough independent sums to keep the multipliers busy
+
+
+class Emissions(NamedTuple):
+    """What the kernels need. K = 1 + 2D; a prime marks a size padded to whole vectors."""
+
+    gaussians: np.ndarray  # (S, groups, K, 8), from `pack_states`
+    rows: np.ndarray  # (T', K'): [1, o, o²]
+    blocks: np.ndarray  # (T' / 16, K', 16): the same, with frames in the lanes
+    slots: np.ndarray  # (T' / 16, S): where a block's results for a state are, or -1
+    used: np.ndarray  # (1,): slots taken
+    log_densities: np.ndarray  # (slots, 16): log Σ_m w_m N(o_t; m)
+    shares: np.ndarray  # (slots, 16, M'): each Gaussian's part of that sum; no slots if unwanted
+    scratch: np.ndarray  # (M', 16)
+
+
+class Workspace:
+    """Buffers that last from one utterance to the next, because fresh pages cost more than the search."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[str, np.ndarray] = {}
+
+    def take(self, name: str, shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+        """An array with arbitrary contents, valid until `name` is taken again."""
+        size = math.prod(shape)
+        if name not in self._buffers or self._buffers[name].size < size:
+            self._buffers[name] = simd.aligned_empty((2 * size,), dtype)
+        return self._buffers[name][:size].reshape(shape)
+
+
+def pack_states(gmm: DiagGmm, weighted: bool = True, scale: float = 1.0) -> np.ndarray:
+    """Lay out mixtures (S, M) for the kernel, with each Gaussian's density raised to the power `scale`."""
+    packed = gmm.pack(weighted) * np.float32(scale)
+    states, gaussians, terms = packed.shape
+    full = np.zeros((states, simd.padded(gaussians, GROUP), terms), np.float32)
+    full[:, :, 0] = LOG_ZERO
+    full[:, :gaussians] = packed
+    return np.ascontiguousarray(full.reshape(states, -1, GROUP, terms).transpose(0, 1, 3, 2))
+
+
+def prepare(gaussians: np.ndarray, frames: np.ndarray, workspace: Workspace, *, shares: bool) -> Emissions:
+    """Start on finite frames (T, D). The result is valid until the workspace's next utterance."""
+    states, groups, terms, _ = gaussians.shape
+    if frames.ndim != 2 or 1 + 2 * frames.shape[1] != terms:
+        raise ValueError(f"the model has {terms // 2} dimensions, but the frames have shape {frames.shape}")
+    blocks, width = simd.padded(len(frames)) // LANES, simd.padded(groups * GROUP)
+    emissions = Emissions(
+        gaussians,
+        workspace.take("rows", (blocks * LANES, simd.padded(terms))),
+        workspace.take("blocks", (blocks, simd.padded(terms), LANES)),
+        workspace.take("slots", (blocks, states), np.int32),
+        workspace.take("used", (1,), np.int32),
+        workspace.take("log_densities", (blocks * states, LANES)),
+        workspace.take("shares", (blocks * states if shares else 0, LANES, width)),
+        workspace.take("scratch", (width, LANES)),
+    )
+    _start(emissions, np.require(frames, np.float32, ["C", "W"]))
+    return emissions
+
+
+@kernel
+def _start(emissions: Emissions, frames: np.ndarray) -> None:
+    rows, (length, dimension) = emissions.rows, frames.shape
+    for t in range(len(rows)):
+        for k in range(0, rows.shape[1], LANES):
+            store(rows, (t, k), 0.0)
+        if t < length:
+            frame, values, squares = frames[t], rows[t, 1:], rows[t, 1 + dimension :]
+            rows[t, 0] = 1.0
+            for d in range(dimension):
+                values[d] = frame[d]
+                squares[d] = frame[d] * frame[d]
+    for block in range(len(emissions.blocks)):
+        for k in range(0, rows.shape[1], LANES):
+            simd.transpose(rows, (block * LANES, k), emissions.blocks, (block, k, 0))
+        for state in range(emissions.slots.shape[1]):
+            emissions.slots[block, state] = -1
+    for m in range(len(emissions.scratch)):
+        store(emissions.scratch, (m, 0), 0.0)
+    emissions.used[0] = 0
+
+
+@kernel
+def _score_block(emissions: Emissions, block: int, state: int) -> None:
+    """Fill a new slot. Each log density is the dot product of a packed Gaussian with [1, o, o²]."""
+    gaussians, scratch = emissions.gaussians, emissions.scratch
+    slot = emissions.used[0]
+    emissions.used[0] += 1
+    emissions.slots[block, state] = slot
+
+    for group in range(gaussians.shape[1]):
+        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = simd.zeros()
+        for k in range(gaussians.shape[2]):
+            term = load(emissions.blocks, (block, k, 0))
+            s0 = s0 + term * spread(gaussians, (state, group, k, 0))
+            s1 = s1 + term * spread(gaussians, (state, group, k, 1))
+            s2 = s2 + term * spread(gaussians, (state, group, k, 2))
+            s3 = s3 + term * spread(gaussians, (state, group, k, 3))
+            s4 = s4 + term * spread(gaussians, (state, group, k, 4))
+            s5 = s5 + term * spread(gaussians, (state, group, k, 5))
+            s6 = s6 + term * spread(gaussians, (state, group, k, 6))
+            s7 = s7 + term * spread(gaussians, (state, group, k, 7))
+        sums = (s0, s1, s2, s3, s4, s5, s6, s7)
+        for m in range(GROUP):
+            store(scratch, (group * GROUP + m, 0), sums[m])
+
+    count = gaussians.shape[1] * GROUP
+    peak, total = load(scratch, (0, 0)), simd.zeros()
+    for m in range(1, count):
+        peak = simd.maximum(peak, load(scratch, (m, 0)))
+    for m in range(count):
+        density = simd.exp(load(scratch, (m, 0)) - peak)
+        store(scratch, (m, 0), density)
+        total = total + density
+    store(emissions.log_densities, (slot, 0), peak + simd.log(total))
+
+    if len(emissions.shares):
+        inverse = 1.0 / total
+        for m in range(count):
+            store(scratch, (m, 0), load(scratch, (m, 0)) * inverse)
+        for m in range(0, len(scratch), LANES):
+            simd.transpose(scratch, (m, 0), emissions.shares, (slot, 0, m))
+
+
+@inlined
+def find_slot(emissions: Emissions, t: int, state: int) -> int:
+    """The slot that holds frame t of a state, in lane t % 16."""
+    if emissions.slots[t // LANES, state] < 0:
+        _score_block(emissions, np.int64(t // LANES), np.int64(state))
+    return emissions.slots[t // LANES, state]
+
+
+@inlined
+def add_frame(
+    moments: np.ndarray, state: int, gaussian: int, weight: float, rows: np.ndarray, t: int
+) -> None:
+    """Add weight × [1, o_t, o_t²] to one Gaussian's moments (S, M, K')."""
+    for k in range(0, rows.shape[1], LANES):
+        store(
+            moments, (state, gaussian, k), load(moments, (state, gaussian, k)) + weight * load(rows, (t, k))
+        )
+
+
+@inlined
+def add_state_frame(
+    emissions: Emissions, t: int, state: int, posterior: float, least: float, moments: np.ndarray
+) -> None:
+    """Share a state's posterior among its Gaussians, and add the frame to those that get over `least`."""
+    shares = emissions.shares[find_slot(emissions, t, state), t % LANES]
+    for m in range(moments.shape[1]):
+        if posterior * shares[m] > least:
+            add_frame(moments, state, m, posterior * shares[m], emissions.rows, t)
+
+
+@kernel
+def add_aligned(emissions: Emissions, states: np.ndarray, least: float, moments: np.ndarray) -> float:
+    """Add each frame to the moments of its given state (T,). Return the frames' log-likelihood."""
+    total = 0.0
+    for t in range(len(states)):
+        add_state_frame(emissions, t, states[t], 1.0, least, moments)
+        total += emissions.log_densities[find_slot(emissions, t, states[t]), t % LANES]
+    return total
+
+
+@kernel
+def add_log_likelihoods(emissions: Emissions, length: int, totals: np.ndarray) -> None:
+    """Add Σ_t log p(o_t) under each mixture to totals (S,)."""
+    for state in range(len(totals)):
+        for t in range(length):
+            totals[state] += emissions.log_densities[find_slot(emissions, t, state), t % LANES]

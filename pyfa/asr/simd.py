@@ -1,0 +1,250 @@
+"""A numba type for 16 float32 lanes, so that a kernel can keep its sums in registers.
+
+LLVM maps the type to whatever the processor has: one AVX-512 register, two of AVX2, four of NEON.
+Vectors take + - * with each other and with numbers. Nothing here checks bounds.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+
+# Kernels allocate nothing, so they do without reference counts, which are atomic and slow in inner loops.
+kernel = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)
+inlined = njit(
+    error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_FUSABLE = ("contract",)
+_LOWEST_EXPONENT = -40.0  # keeps products of a few results clear of slow denormals
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("float32x16")
+
+
+_VECTOR = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def padded(count: int, multiple: int = LANES) -> int:
+    return -(-count // multiple) * multiple
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """Like np.empty, but on a 64-byte boundary: a load that crosses a cache line costs two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    array = aligned_empty(shape)
+    array.fill(0)
+    return array
+
+
+def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
+    if value_type == _VECTOR:
+        return value
+    scalar = context.cast(builder, value, value_type, types.float32)
+    first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTEGERS([0] * LANES))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The address of arguments[0][arguments[1]], as a pointer to a vector."""
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
+    index = [context.cast(builder, part, part_type, types.intp) for part, part_type in parts]
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+def _is_row_of_floats(array: Any, index: Any) -> bool:
+    return array.dtype == types.float32 and array.layout == "C" and len(index) == array.ndim
+
+
+@intrinsic
+def load(_typing: Any, array: Any, index: Any) -> Any:
+    """The 16 values that start at array[index]."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (_VECTOR(array, index), generate) if _is_row_of_floats(array, index) else None
+
+
+@intrinsic
+def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a vector, or 16 copies of a number, from array[index] on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = _as_vector(context, builder, arguments[2], value)
+        builder.store(vector, _address(context, builder, signature, arguments), align=4)
+
+    return (types.void(array, index, value), generate) if _is_row_of_floats(array, index) else None
+
+
+@intrinsic
+def spread(_typing: Any, array: Any, index: Any) -> Any:
+    """16 copies of array[index]."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        value = builder.load(builder.bitcast(address, ir.FloatType().as_pointer()))
+        return _as_vector(context, builder, value, types.float32)
+
+    return (_VECTOR(array, index), generate) if _is_row_of_floats(array, index) else None
+
+
+def _lanewise(build: Callable[..., Any]) -> Any:
+    """Make an intrinsic of two vectors or numbers from build(builder, left, right)."""
+
+    @intrinsic
+    def function(_typing: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pairs = zip(arguments, signature.args, strict=True)
+            return build(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
+
+        return _VECTOR(left, right), generate
+
+    return function
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _define_operator(operation: Any, instruction: str) -> None:
+    function = _lanewise(lambda builder, *both: getattr(builder, instruction)(*both, flags=_FUSABLE))
+
+    @overload(operation, jit_options={"forceinline": True, "_nrt": False})
+    def _(left, right):  # type: ignore[no-untyped-def]  # numba compares this signature with the lambda's
+        return (lambda left, right: function(left, right)) if _VECTOR in (left, right) else None
+
+
+maximum = _lanewise(_larger)
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+@intrinsic
+def zeros(_typing: Any) -> Any:
+    return _VECTOR(), lambda *_: _FLOATS([0.0] * LANES)
+
+
+def _across_lanes(combine: Callable[..., Any]) -> Any:
+    """Make an intrinsic that folds a vector to a number, in a fixed order."""
+
+    @intrinsic
+    def function(_typing: Any, vector: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            value = arguments[0]
+            for distance in (8, 4, 2, 1):
+                swap = _INTEGERS([lane ^ distance for lane in range(LANES)])
+                value = combine(builder, value, builder.shuffle_vector(value, value, swap))
+            return builder.extract_element(value, ir.IntType(32)(0))
+
+        return types.float32(vector), generate
+
+    return function
+
+
+lane_sum = _across_lanes(lambda builder, left, right: builder.fadd(left, right))
+lane_max = _across_lanes(_larger)
+
+
+def _constant(value: float) -> Any:
+    return _FLOATS([float(np.float32(value))] * LANES)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    """Horner's rule, with the constant term first in the list."""
+    result = _constant(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        result = builder.fadd(builder.fmul(result, x, flags=_FUSABLE), _constant(coefficient), flags=_FUSABLE)
+    return result
+
+
+@intrinsic
+def exp(_typing: Any, vector: Any) -> Any:
+    """e^max(x, -40) for x <= 0, within 1e-5 of itself: 2^n times a series in the remainder."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        x = _larger(builder, arguments[0], _constant(_LOWEST_EXPONENT))
+        power = builder.fmul(x, _constant(1 / math.log(2)))
+        rounder = _constant(1.5 * 2**23)  # adding it leaves the nearest integer in the low bits
+        shifted = builder.fadd(power, rounder)
+        remainder = builder.fsub(power, builder.fsub(shifted, rounder))
+        series = _polynomial(builder, remainder, [math.log(2) ** k / math.factorial(k) for k in range(6)])
+        exponent = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS([23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), exponent), _FLOATS)
+
+    return _VECTOR(vector), generate
+
+
+@intrinsic
+def log(_typing: Any, vector: Any) -> Any:
+    """ln x for normal x > 0, within 2e-6: with x = 2^n m, it is n ln 2 + 2 atanh((m - 1) / (m + 1))."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        bits, one, shift = builder.bitcast(arguments[0], _INTEGERS), _constant(1), _INTEGERS([23] * LANES)
+        power = builder.ashr(builder.sub(bits, builder.bitcast(one, _INTEGERS)), shift)
+        mantissa = builder.bitcast(builder.sub(bits, builder.shl(power, shift)), _FLOATS)
+        ratio = builder.fdiv(builder.fsub(mantissa, one), builder.fadd(mantissa, one))
+        series = _polynomial(builder, builder.fmul(ratio, ratio), [2 / k for k in (1, 3, 5, 7, 9)])
+        whole = builder.fmul(builder.sitofp(power, _FLOATS), _constant(math.log(2)))
+        return builder.fadd(whole, builder.fmul(ratio, series))
+
+    return _VECTOR(vector), generate
+
+
+@intrinsic
+def transpose(_typing: Any, source: Any, source_corner: Any, target: Any, target_corner: Any) -> Any:
+    """Copy the 16 × 16 square at source[source_corner], over the last two axes, to target, transposed."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def row_addresses(first: int) -> list[Any]:
+            array_type, corner_type = signature.args[first : first + 2]
+            corner = _address(context, builder, types.void(array_type, corner_type), arguments[first:])
+            shape = context.make_array(array_type)(context, builder, arguments[first]).shape
+            width = cgutils.unpack_tuple(builder, shape)[-1]
+            start = builder.bitcast(corner, ir.FloatType().as_pointer())
+            rows = (builder.gep(start, [builder.mul(width, width.type(row))]) for row in range(LANES))
+            return [builder.bitcast(row, _FLOATS.as_pointer()) for row in rows]
+
+        rows = [builder.load(address, align=4) for address in row_addresses(0)]
+        half = LANES // 2
+        zips = [
+            _INTEGERS([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for start in (0, half)
+        ]
+        for _ in range(4):  # four perfect shuffles of 256 values swap the two halves of their index
+            rows = [
+                builder.shuffle_vector(rows[i], rows[i + half], mask) for i in range(half) for mask in zips
+            ]
+        for row, address in zip(rows, row_addresses(2), strict=True):
+            builder.store(row, address, align=4)
+
+    valid = _is_row_of_floats(source, source_corner) and _is_row_of_floats(target, target_corner)
+    return (types.void(source, source_corner, target, target_corner), generate) if valid else None
