@@ -56,7 +56,7 @@ def normalise(
 def spread_over_speakers(speakers: Sequence[str], limit: int) -> np.ndarray:
     """Return the sorted indices of at most `limit` sessions: one of every speaker, then a second, and so on.
 
-    `speakers` names the speaker of each session. Which of a speaker's sessions come first is random but fixed.
+    `speakers` names the speaker of each session. The order within a turn is random, but fixed.
     """
     shuffled = np.random.default_rng(0).permutation(len(speakers))
     taken: Counter[str] = Counter()

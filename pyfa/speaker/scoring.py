@@ -63,7 +63,7 @@ class FrameScorer:
         subspace: Subspace,
         stats: SessionStats,
     ) -> np.ndarray:
-        """The score of 3.13 and 3.14: m + D y + U x, with the best x for that y and its prior, against y = 0."""
+        """Equations 3.13 and 3.14: m + D y + U x, with the best x and its prior, against y = 0."""
         models = np.zeros((len(chosen) + 1, *offsets.shape[1:]), np.float32)  # the last stays the UBM
         np.take(offsets, chosen, axis=0, out=models[:-1], mode="clip")
         weighted = Subspace(stats.counts[0, :, None, None] * subspace.basis)
