@@ -6,7 +6,7 @@
 #   setting KEY       prints a setting; a list as words
 #   run_parent PART DATA_DIR [OPTION...]
 #                     runs the parent recipe in exp/PART, with the same stages, settings and jobs
-#   $recipe_dir, $data, the array $corpus, $built_in (true with neither), $caller_dir
+#   $recipe_dir, $data, the array $corpus, $built_in (true with neither)
 
 if [ -z "${PYFA_RECIPE_SHELL:-}" ]; then
   if [ -z "${PYFA_LIFELINE:-}" ]; then

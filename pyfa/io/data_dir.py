@@ -185,7 +185,7 @@ class DataDir:
         if not value:
             raise ValueError("no audio file or command follows the id")
         if value.endswith("|"):
-            return value if value.startswith("cd /") or value.startswith("cd '/") else self._anchor(value)
+            return value if value.startswith(("cd /", "cd '/")) else self._anchor(value)
         is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
         return self._locate(value[1:-1] if is_quoted else value)
 

@@ -21,6 +21,8 @@ def fingerprint(path: PathLike, *, by_content: bool) -> str:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return ABSENT
+    if by_content and stat.S_ISDIR(status.st_mode):
+        return _CONTENT_PREFIX  # only that it is there
     if by_content and stat.S_ISREG(status.st_mode):
         with open(path, "rb") as file:
             return _CONTENT_PREFIX + hashlib.file_digest(file, "sha1").hexdigest()
@@ -38,7 +40,7 @@ def note_read(path: PathLike, *, by_content: bool = False) -> None:
 
 
 def exists(path: PathLike) -> bool:
-    """Whether an optional table is there. The running step depends on the answer."""
+    """Whether an optional table or folder is there. The running step depends on the answer."""
     note_read(path, by_content=True)
     return os.path.exists(path)
 

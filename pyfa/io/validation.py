@@ -27,16 +27,21 @@ def check_data_dir(path: Path, base: Path | None = None) -> tuple[DataDir | None
     if unreadable:
         return None, faults + unreadable
 
-    if not data.table(source):
-        faults.append(f"{shown(path / source)}: lists no utterance")
+    faults += source_faults(data)
     for name in UTTERANCE_TABLES:
         is_unused = name in ("feats.scp", "vad.scp") and source != "feats.scp"
         if name != source and data.has(name) and not is_unused:
             faults += _unmatched(data, source, name) + _unmatched(data, name, source)
-    faults += _audio_faults(data) if data.has("wav.scp") else _archive_faults(data)
     faults += _speaker_faults(data)
     _ = data.session, data.segments, data.channel, data.groups, data.person  # parsing them adds their faults
     return data, list(dict.fromkeys(faults))
+
+
+def source_faults(data: DataDir) -> list[str]:
+    """Faults in the tables that lead to the audio, or to the features if there is no audio."""
+    if not data.table(data.source_table):
+        return [f"{shown(data.path / data.source_table)}: lists no utterance"]
+    return _audio_faults(data) if data.has("wav.scp") else _archive_faults(data)
 
 
 def _unmatched(data: DataDir, name: str, other: str) -> list[str]:

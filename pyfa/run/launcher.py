@@ -43,6 +43,8 @@ def main() -> None:
     os.environ.update(
         PYFA_FIRST_STAGE=str(args.stage),
         PYFA_LAST_STAGE=str(last_stage),
+        PYFA_TASK=task,
+        PYFA_CALLER_DIR=sources.caller,
         PYFA_NJ=str(args.nj),
         PYFA_CONFIG=str(work.config),
         PYFA_RECIPE_SHELL=_shell_definitions(script.parent, sources, settings),
@@ -140,7 +142,7 @@ def _shell_definitions(recipe: Path, sources: Sources, settings: Settings) -> st
 
     cases = "".join(f"{key}) printf '%s\\n' {words(value)};; " for key, value in settings.values.items())
     return (
-        f"recipe_dir={words(recipe)}; data={words(sources.data or '')}; caller_dir={words(sources.caller)}; "
+        f"recipe_dir={words(recipe)}; data={words(sources.data or '')}; "
         f"corpus=({shlex.join(sources.corpus)}); built_in={words(sources.is_default)}; "
         f'setting() {{ case $1 in {cases} *) echo "no setting $1" >&2; return 1;; esac; }}'
     )

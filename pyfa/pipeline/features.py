@@ -1,0 +1,101 @@
+"""Make a data directory's features. Each shard writes an archive of its own, so only places come back."""
+
+import dataclasses
+import json
+import logging
+import os
+import uuid
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyfa.errors import raise_faults
+from pyfa.features import FeatureOptions, Unusable, VadOptions, extract
+from pyfa.io.archive import ArchiveWriter
+from pyfa.io.data_dir import DataDir
+from pyfa.io.tables import write_lines, write_table
+from pyfa.pipeline.recordings import Fault, Source, audio_shards, read_utterances
+from pyfa.run.step import Step
+
+logger = logging.getLogger(__name__)
+
+# Given a shard's sources and a list for faults, yields each utterance's features or why it has none.
+Maker = Callable[[Any, list[Fault]], Iterator[tuple[str, np.ndarray | Unusable]]]
+
+
+class _Job(NamedTuple):
+    sources: Any
+    temporary: Path
+    final: Path
+
+
+@dataclass
+class _Made:
+    locations: dict[str, str] = field(default_factory=dict)
+    frames: dict[str, int] = field(default_factory=dict)
+    unusable: dict[str, str] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+
+
+def make_features(step: Step, data: DataDir, out_dir: Path, options: FeatureOptions) -> None:
+    vad = step.settings.options("vad", VadOptions) if options.speech_only else VadOptions(2, 0.0)
+    front_end = {f"features.{key}": value for key, value in dataclasses.asdict(options).items()}
+    if options.speech_only:
+        front_end |= {f"vad.{key}": value for key, value in dataclasses.asdict(vad).items()}
+    shards = audio_shards(data, step.settings["features.channel"])
+    _write_set(step, data, out_dir, partial(_from_audio, options, vad), shards)
+    write_lines(
+        step.output(out_dir / "front_end.json"), [json.dumps(front_end | {"dim": options.dim}, indent=1)]
+    )
+
+
+def _from_audio(
+    options: FeatureOptions, vad: VadOptions, sources: list[Source], faults: list[Fault]
+) -> Iterator[tuple[str, np.ndarray | Unusable]]:
+    for utterance, samples in read_utterances(sources, options.sample_rate, faults):
+        try:
+            yield utterance, extract(samples, options, vad, zlib.crc32(utterance.encode()))
+        except Unusable as unusable:
+            yield utterance, unusable
+
+
+def _write_set(step: Step, data: DataDir, out_dir: Path, maker: Maker, shards: list[Any]) -> None:
+    archives = [Path(os.path.abspath(out_dir / f"feats.{index + 1}.ark")) for index in range(len(shards))]
+    jobs = [_Job(shard, step.output(path), path) for shard, path in zip(shards, archives, strict=True)]
+    made = _Made()
+    for part in step.executor.map(partial(_write_shard, maker), jobs, "features"):
+        made.locations |= part.locations
+        made.frames |= part.frames
+        made.unusable |= part.unusable
+        made.faults += part.faults
+    raise_faults([fault.message(data) for fault in dict.fromkeys(made.faults)])
+
+    write_table(step.output(out_dir / "feats.scp"), made.locations)
+    write_table(step.output(out_dir / "utt2num_frames"), made.frames)
+    write_table(step.output(out_dir / "unusable"), made.unusable)
+    logger.info("%d utterances, %d frames", len(made.frames), sum(made.frames.values()))
+    for utterance, reason in sorted(made.unusable.items()):
+        logger.info("No features for %s: %s", data.where(utterance), reason)
+
+
+def _write_shard(maker: Maker, job: _Job) -> _Made:
+    made = _Made()
+    # A worker that was taken for lost may still be writing this shard, so each attempt has its own file.
+    attempt = job.temporary.with_suffix(f".{uuid.uuid4().hex}")
+    try:
+        with ArchiveWriter(attempt, os.devnull, job.final) as archive:
+            for utterance, features in maker(job.sources, made.faults):
+                if isinstance(features, Unusable):
+                    made.unusable[utterance] = features.reason
+                else:
+                    made.locations[utterance] = f"{job.final}:{archive.write(utterance, features).offset}"
+                    made.frames[utterance] = len(features)
+        attempt.replace(job.temporary)
+    finally:
+        attempt.unlink(missing_ok=True)
+    return made

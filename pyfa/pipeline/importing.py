@@ -1,0 +1,125 @@
+"""Check the user's data directories and copy their tables, sorted and with absolute paths, into a run."""
+
+import logging
+import os
+from pathlib import Path
+
+from pyfa.errors import UserError, raise_faults
+from pyfa.io.data_dir import DataDir, write_data_dir
+from pyfa.io.tables import ORIGIN_FILE, read_text, shown, write_lines
+from pyfa.io.tracking import exists, note_read
+from pyfa.io.trials import read_trials, write_trials
+from pyfa.io.validation import check_data_dir
+from pyfa.run.step import Step
+
+logger = logging.getLogger(__name__)
+
+
+class Importer:
+    """Gathers the faults of all the sets, so that one run lists them all."""
+
+    def __init__(self, step: Step, source: Path, target: Path, base: Path) -> None:
+        self._step, self._source, self._target, self._base = step, source, target, base
+        self._faults: list[str] = []
+
+    def speaker_sets(self) -> None:
+        test_sets = self._test_sets()
+        training = [self._directory(name) for name in ("background", "ubm") if self._has(name, "background")]
+        for name, folder in test_sets.items():
+            enroll, test = (self._directory(folder / part, Path(name, part)) for part in ("enroll", "test"))
+            self._trials(folder, name, enroll, test)
+            for background in training:
+                self._note_shared_speakers(background, enroll)
+        write_lines(
+            self._step.output(self._target / "test_sets"), [name for name in test_sets if name != "dev"]
+        )
+        self._finish("description", "notes")
+
+    def recognition_sets(self) -> None:
+        sets = {
+            name: self._directory(name)
+            for name in ("train", "test", "dev")
+            if self._has(name, "train", "test")
+        }
+        for name, data in sets.items():
+            if data and not data.has("text"):
+                self._faults.append(
+                    f"{shown(data.path / 'text')}: no such file. Recognition needs transcripts."
+                )
+            if name != "train":
+                self._note_shared_speakers(sets["train"], data)
+        self._finish("description", "notes", "lexicon.txt", "lm.arpa")
+
+    def _has(self, name: str, *required: str) -> bool:
+        return name in required or exists(self._source / name)
+
+    def _test_sets(self) -> dict[str, Path]:
+        """Name -> the folder, within the source, that holds enroll/, test/ and trials."""
+        if not self._source.is_dir():
+            raise UserError(f"{shown(self._source)}: no such folder")
+        if exists(self._source / "trials") or exists(self._source / "enroll"):
+            return {"test": Path()} | ({"dev": Path("dev")} if self._has("dev") else {})
+        note_read(self._source)
+        found = {path.parent.name: Path(path.parent.name) for path in sorted(self._source.glob("*/trials"))}
+        self._faults += [
+            f"{shown(self._source / name)}: the name of a test set may hold only letters, digits, _ and -"
+            for name in found
+            if not name.replace("_", "").replace("-", "").isalnum()
+        ]
+        return found if found.keys() - {"dev"} else {"test": Path()}
+
+    def _directory(self, name: str | Path, new_name: Path | None = None) -> DataDir | None:
+        data, faults = check_data_dir(self._source / name, self._base)
+        self._faults += faults
+        if data is None or faults:
+            return data
+        if not data.has("utt2spk"):
+            logger.warning("%s has no utt2spk: each utterance is its own speaker", shown(data.path))
+        folder = self._target / (new_name or name)
+        write_data_dir(folder, data.portable_tables(), self._step.output)
+        self._note_origin(folder, data.path)
+        logger.info(
+            "%s: %d utterances, %d speakers", name, len(data.utterances), len(data.speaker_utterances)
+        )
+        return data
+
+    def _trials(self, folder: Path, name: str, enroll: DataDir | None, test: DataDir | None) -> None:
+        try:
+            trials = read_trials(self._source / folder / "trials")
+        except UserError as error:
+            self._faults.append(str(error))
+            return
+        if enroll and test:
+            self._faults += trials.unknown_ids(enroll.speaker_utterances, test.utterances)
+        if trials.is_target.all() or not trials.is_target.any():
+            only = "target" if trials.is_target.all() else "nontarget"
+            self._faults.append(
+                f"{shown(trials.path)}: every trial is a {only}. Error rates need both kinds."
+            )
+        labelled = zip(trials.pairs(), trials.is_target.tolist(), strict=True)
+        write_trials(
+            self._step.output(self._target / name / "trials"), [(*pair, same) for pair, same in labelled]
+        )
+        self._note_origin(self._target / name, self._source / folder)
+
+    def _note_shared_speakers(self, training: DataDir | None, held_out: DataDir | None) -> None:
+        if (
+            training
+            and held_out
+            and (shared := set(training.person.values()) & set(held_out.person.values()))
+        ):
+            logger.warning(
+                "%s shares %d speakers with %s, such as '%s'. Figures will be better than for new speakers.",
+                *(shown(held_out.path), len(shared), shown(training.path), min(shared)),
+            )
+
+    def _note_origin(self, folder: Path, origin: Path) -> None:
+        write_lines(self._step.output(folder / ORIGIN_FILE), [os.path.abspath(origin)])
+
+    def _finish(self, *optional_files: str) -> None:
+        """Copy these files line for line, so that their line numbers stay."""
+        raise_faults(self._faults)
+        self._note_origin(self._target, self._source)
+        for name in filter(self._has, optional_files):
+            lines = read_text(self._source / name).rstrip("\n").split("\n")
+            write_lines(self._step.output(self._target / name), lines)

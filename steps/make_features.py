@@ -1,0 +1,39 @@
+#!/usr/bin/env python3
+"""Compute the features of every utterance of a data directory."""
+
+import argparse
+import os
+
+from pyfa.run.step import StepParser, run_script
+
+
+def task_of(args: argparse.Namespace) -> str:
+    """Outside a run, the type chooses whose defaults apply."""
+    return os.environ.get("PYFA_TASK") or ("speaker" if args.type == "lfcc" else "asr")
+
+
+def main() -> None:
+    parser = StepParser(__doc__, task_of)
+    parser.add_argument(
+        "--type",
+        choices=["mfcc", "lfcc"],
+        help="mfcc starts from conf/asr.yaml, lfcc from conf/speaker.yaml (default: features.type)",
+    )
+    parser.add_input("data_dir", help="a Kaldi data directory")
+    parser.add_output("out_dir", help="receives feats.scp, its archives, and the list `unusable`")
+    with parser.start() as step:
+        from pyfa.errors import raise_faults
+        from pyfa.features import FeatureOptions
+        from pyfa.io.data_dir import DataDir
+        from pyfa.io.validation import source_faults
+        from pyfa.pipeline.features import make_features
+
+        given = {"type": step.args.type} if step.args.type else {}
+        options = step.settings.options("features", FeatureOptions, **given)
+        data = DataDir(step.args.data_dir)
+        raise_faults(source_faults(data))
+        make_features(step, data, step.args.out_dir, options)
+
+
+if __name__ == "__main__":
+    run_script(main)
