@@ -5,10 +5,9 @@ import shutil
 import sys
 import tarfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import pooch
 
 from pyfa.errors import UserError
 
@@ -24,6 +23,11 @@ class Archive:
     digest_confirmed: bool = True  # if not, a mismatch is a warning
 
 
+def corpus_folders(given: Sequence[Path], archives: Sequence[Archive]) -> list[Path]:
+    """The folders that the user gave or, if there are none, the archives fetched into ./downloads."""
+    return list(given) or [fetch(archive, Path("downloads").absolute()) for archive in archives]
+
+
 def fetch(archive: Archive, folder: Path) -> Path:
     """Return the folder that holds the archive's files. It appears only when it is whole."""
     name = archive.url.rsplit("/", 1)[-1]
@@ -36,6 +40,8 @@ def fetch(archive: Archive, folder: Path) -> Path:
 
 
 def _download(archive: Archive, path: Path) -> Path:
+    import pooch
+
     print(f"Downloading {archive.url} to {path.parent}", file=sys.stderr)
     pooch.get_logger().setLevel(logging.WARNING)
     enforced = archive.digest if archive.digest_confirmed else None
