@@ -1,9 +1,15 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+import yaml
 from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+from pyfa.features import FeatureOptions, VadOptions
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -44,3 +50,64 @@ def kaldi():
     if not program:
         pytest.skip("Kaldi's programs are not on PATH or in KALDI_BIN")
     return Path(program).parent
+
+
+@pytest.fixture(scope="session")
+def run_kaldi(kaldi):
+    """Run one of Kaldi's programs, and return what it prints."""
+
+    def run(program, *arguments):
+        done = subprocess.run([kaldi / program, *map(str, arguments)], capture_output=True, check=False)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def front_end():
+    """Make (FeatureOptions, VadOptions) from the defaults of "asr" or "speaker", with changes."""
+
+    def make(task, **changes):
+        defaults = yaml.safe_load((ROOT / "conf" / f"{task}.yaml").read_text(encoding="utf-8"))
+        del defaults["features"]["channel"]
+        return FeatureOptions(**defaults["features"] | changes), VadOptions(**defaults["vad"])
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def bursts():
+    """Make two seconds of faint noise with a loud buzz in every second quarter second, as whole numbers."""
+
+    def make(rate=8000):
+        rng = np.random.default_rng(0)
+        time = np.arange(2 * rate) / rate
+        hertz = np.arange(130, 3900, 130)[:, None]
+        buzz = (np.sin(2 * np.pi * hertz * (time + rng.random(hertz.shape))) * 60_000 / hertz**0.6).sum(
+            axis=0
+        )
+        loudness = (time // 0.25 % 2) * (1 + 0.4 * np.sin(40 * time))
+        return np.rint(loudness * (buzz + rng.normal(0, 400, len(time))) + rng.normal(0, 20, len(time)))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def damaged():
+    """Make a hypothesis strategy: the given bytes with a few changed, mostly early, and perhaps cut."""
+
+    def make(content, header=64):
+        places = st.integers(0, min(header, len(content)) - 1) | st.integers(0, len(content) - 1)
+        values = st.sampled_from([b"\0", b"\x7f", b"\xff", b"\xff\xff\xff\x7f", b"9", b"-", b" ", b"\n"])
+        edits = st.lists(st.tuples(places, values | st.binary(min_size=1, max_size=4)), max_size=4)
+
+        def damage(edits, length):
+            result = bytearray(content)
+            for place, value in edits:
+                result[place : place + len(value)] = value
+            return bytes(result[:length])
+
+        return st.builds(damage, edits, st.none() | st.none() | places)
+
+    return make

@@ -6,13 +6,28 @@ from typing import TYPE_CHECKING, Any
 from pyfa.features.options import FeatureOptions, Unusable, VadOptions
 
 if TYPE_CHECKING:
-    from pyfa.features.front_end import extract
+    from pyfa.features.front_end import extract, finish, normalise
     from pyfa.features.resampling import resample
     from pyfa.features.vad import speech_frames
 
-__all__ = ["FeatureOptions", "Unusable", "VadOptions", "extract", "resample", "speech_frames"]
+__all__ = [
+    "FeatureOptions",
+    "Unusable",
+    "VadOptions",
+    "extract",
+    "finish",
+    "normalise",
+    "resample",
+    "speech_frames",
+]
 
-_MODULE_OF = {"extract": "front_end", "resample": "resampling", "speech_frames": "vad"}
+_MODULE_OF = {
+    "extract": "front_end",
+    "finish": "front_end",
+    "normalise": "front_end",
+    "resample": "resampling",
+    "speech_frames": "vad",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,8 @@
 
 The kernel takes LANES frames at a time and stores them side by side, as (sample, frame). Every step,
 the FFT included, is then a loop over frames that compiles to vector instructions, and the working
-memory is a few tens of kilobytes however long the recording is.
+memory is a few tens of kilobytes however long the recording is. The loops index whole arrays, because
+each slice would cost an atomic reference count, and an unsigned index spares the test for a negative one.
 """
 
 from functools import lru_cache
@@ -29,7 +30,7 @@ def static_cepstra(samples: np.ndarray, options: FeatureOptions, warp: float = 1
     # Writable too: numba would compile the kernel again for a read-only array.
     if not (samples.dtype == np.float32 and samples.flags.carray):
         samples = np.array(samples, np.float32)
-    _analyse(samples, options.frame_shift, options.preemphasis, *_tables(options, warp), result)
+    _analyse(samples, options.frame_shift, options.preemphasis, result, *_tables(options, warp))
     return result
 
 
@@ -56,19 +57,20 @@ def _analyse(
     samples: np.ndarray,
     shift: int,
     preemphasis: float,
+    result: np.ndarray,
     bit_reversed: np.ndarray,
     window: np.ndarray,
     roots: np.ndarray,
     bank: np.ndarray,
     transform: np.ndarray,
-    result: np.ndarray,
 ) -> None:
     """Fill result (T, C) with transform · ln(bank · |FFT(frame)|²), and its column 0 with ln Σ frame².
 
     With n the FFT size: roots (n/2, 2) holds exp(−2πik/n), bank is (F, n/2) and transform (C, F).
     """
     half = len(roots)
-    packed = np.empty((2, half * LANES), np.float32)
+    packed = np.empty((2, half, LANES), np.float32)
+    real, imag = packed[0].reshape(-1), packed[1].reshape(-1)
     power = np.empty((half, LANES), np.float32)
     bands = np.empty((len(bank), LANES), np.float32)
     cepstra = np.empty((len(transform), LANES), np.float32)
@@ -77,13 +79,13 @@ def _analyse(
     for first in range(0, len(result), LANES):
         count = min(LANES, len(result) - first)
         for lane in range(count):
-            frame = samples[(first + lane) * shift :]
+            start = (first + lane) * shift
             for i in range(len(window)):
-                frames[i, lane] = frame[i]
+                frames[i, lane] = samples[np.uint64(start + i)]
         _remove_mean(frames, energy)
         _emphasise_and_pack(frames, np.float32(preemphasis), window, packed)
-        _fft(packed[0], packed[1], roots, bit_reversed)
-        _unpack_power(packed[0], packed[1], roots, bit_reversed, power)
+        _fft(real, imag, roots, bit_reversed)
+        _unpack_power(packed, roots, bit_reversed, power)
         _multiply(bank, power, bands)
         for band in range(len(bands)):
             for lane in range(count):
@@ -107,9 +109,9 @@ def _remove_mean(frames: np.ndarray, energy: np.ndarray) -> None:
     mean = np.zeros(lanes, np.float32)
     for i in range(len(frames)):
         for lane in range(lanes):
-            mean[lane] += frames[i, lane]
+            mean[lane] += frames[i, lane] - frames[0, lane]  # so that a constant gives exact zeros
     for lane in range(lanes):
-        mean[lane] /= np.float32(len(frames))
+        mean[lane] = frames[0, lane] + mean[lane] / np.float32(len(frames))
         energy[lane] = 0
     for i in range(len(frames)):
         for lane in range(lanes):
@@ -123,15 +125,14 @@ def _emphasise_and_pack(
     frames: np.ndarray, preemphasis: np.float32, window: np.ndarray, packed: np.ndarray
 ) -> None:
     """Pre-emphasise, window and pad. Even samples go to packed[0] and odd ones to packed[1]."""
-    for i in range(2 * packed.shape[1] // LANES):
-        target = packed[i % 2, i // 2 * LANES :]
-        if i < len(window):
-            current, previous, weight = frames[i], frames[max(i - 1, 0)], window[i]
-            for lane in range(len(current)):
-                target[lane] = weight * (current[lane] - preemphasis * previous[lane])
-        else:
-            for lane in range(LANES):
-                target[lane] = 0
+    lanes = frames.shape[1]
+    for i in range(len(window)):
+        weight, previous = window[i], max(i - 1, 0)
+        for lane in range(lanes):
+            packed[i % 2, i // 2, lane] = weight * (frames[i, lane] - preemphasis * frames[previous, lane])
+    for i in range(len(window), 2 * packed.shape[1]):
+        for lane in range(lanes):
+            packed[i % 2, i // 2, lane] = 0
 
 
 @_kernel
@@ -144,40 +145,32 @@ def _fft(real: np.ndarray, imag: np.ndarray, roots: np.ndarray, bit_reversed: np
     while span >= LANES:
         for group in range(groups):
             cos, sin = roots[bit_reversed[group], 0], roots[bit_reversed[group], 1]
-            start = 2 * group * span
-            upper_real, lower_real = real[start:], real[start + span :]
-            upper_imag, lower_imag = imag[start:], imag[start + span :]
             for i in range(span):
-                turned_real = cos * lower_real[i] - sin * lower_imag[i]
-                turned_imag = cos * lower_imag[i] + sin * lower_real[i]
-                kept_real, kept_imag = upper_real[i], upper_imag[i]
-                upper_real[i], lower_real[i] = kept_real + turned_real, kept_real - turned_real
-                upper_imag[i], lower_imag[i] = kept_imag + turned_imag, kept_imag - turned_imag
+                upper, lower = np.uint64(2 * group * span + i), np.uint64((2 * group + 1) * span + i)
+                turned_real = cos * real[lower] - sin * imag[lower]
+                turned_imag = cos * imag[lower] + sin * real[lower]
+                kept_real, kept_imag = real[upper], imag[upper]
+                real[upper], real[lower] = kept_real + turned_real, kept_real - turned_real
+                imag[upper], imag[lower] = kept_imag + turned_imag, kept_imag - turned_imag
         groups, span = groups * 2, span // 2
 
 
 @_kernel
-def _unpack_power(
-    real: np.ndarray, imag: np.ndarray, roots: np.ndarray, bit_reversed: np.ndarray, power: np.ndarray
-) -> None:
+def _unpack_power(packed: np.ndarray, roots: np.ndarray, bit_reversed: np.ndarray, power: np.ndarray) -> None:
     """Get the real signal's |X_k|² from Z, the FFT of its packed samples.
 
     2 X_k = (Z_k + Z*_{n/2−k}) − i exp(−2πik/n) (Z_k − Z*_{n/2−k})
     """
     half = len(power)
     for k in range(half):
-        here, mirror = bit_reversed[k] * LANES, bit_reversed[(half - k) % half] * LANES
-        here_real, here_imag, mirror_real, mirror_imag = (
-            real[here:],
-            imag[here:],
-            real[mirror:],
-            imag[mirror:],
-        )
+        here, mirror = bit_reversed[k], bit_reversed[half - k if k else 0]
         cos, sin = roots[k, 0], roots[k, 1]
         for lane in range(power.shape[1]):
-            odd_real, odd_imag = here_imag[lane] + mirror_imag[lane], mirror_real[lane] - here_real[lane]
-            bin_real = here_real[lane] + mirror_real[lane] + cos * odd_real - sin * odd_imag
-            bin_imag = here_imag[lane] - mirror_imag[lane] + cos * odd_imag + sin * odd_real
+            here_real, here_imag = packed[0, here, lane], packed[1, here, lane]
+            mirror_real, mirror_imag = packed[0, mirror, lane], packed[1, mirror, lane]
+            odd_real, odd_imag = here_imag + mirror_imag, mirror_real - here_real
+            bin_real = here_real + mirror_real + cos * odd_real - sin * odd_imag
+            bin_imag = here_imag - mirror_imag + cos * odd_imag + sin * odd_real
             power[k, lane] = np.float32(0.25) * (bin_real * bin_real + bin_imag * bin_imag)
 
 

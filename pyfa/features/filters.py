@@ -16,10 +16,11 @@ def filter_bank(
     kind: str, count: int, low_hz: float, high_hz: float, rate: int, fft_size: int, warp: float = 1.0
 ) -> np.ndarray:
     """Return (count, fft_size / 2) triangles of peak 1, evenly spaced in mel ("mfcc") or hertz ("lfcc")."""
-    to_scale, to_hz = {"mfcc": (_mel, _mel_to_hz), "lfcc": (np.asarray, np.asarray)}[kind]  # type: ignore[misc]
+    to_scale = _mel if kind == "mfcc" else _linear
     edges = np.linspace(to_scale(low_hz), to_scale(high_hz), count + 2)
     if warp != 1.0:
-        edges = to_scale(_warped(to_hz(edges), warp, low_hz, high_hz, rate))
+        edges_hz = 700 * np.expm1(edges / 1127) if kind == "mfcc" else edges
+        edges = to_scale(_warped(edges_hz, warp, low_hz, high_hz, rate))
     bins = to_scale(np.arange(fft_size // 2) * rate / fft_size)
     left, centre, right = edges[:-2, None], edges[1:-1, None], edges[2:, None]
     return np.maximum(0, np.minimum((bins - left) / (centre - left), (right - bins) / (right - centre)))
@@ -37,8 +38,8 @@ def _mel(hz: np.ndarray | float) -> np.ndarray:
     return 1127 * np.log1p(np.asarray(hz) / 700)
 
 
-def _mel_to_hz(mel: np.ndarray) -> np.ndarray:
-    return 700 * np.expm1(mel / 1127)
+def _linear(hz: np.ndarray | float) -> np.ndarray:
+    return np.asarray(hz)
 
 
 def _warped(hz: np.ndarray, warp: float, low_hz: float, high_hz: float, rate: int) -> np.ndarray:

@@ -12,10 +12,14 @@ from pyfa.features.vad import speech_frames
 MIN_SPEECH_FRAMES = 10
 # A column that deviates less than this is constant but for rounding, and is not scaled up.
 MIN_DEVIATION = 1e-4
-# A frame below this holds under a hundredth of one 16-bit step: nothing but rounding error.
-SILENT_LOG_ENERGY = float(np.log(1000 * ENERGY_FLOOR))
+SILENT_LOG_ENERGY = float(np.log(2 * ENERGY_FLOOR))
+# Beyond this, a feature's square in a Gaussian's likelihood would be near overflow.
+MAX_MAGNITUDE = np.float32(1e12)
 
 _SILENT = "digital silence"
+_NO_FRAMES = "too short: no frames"
+_NOT_FINITE_SAMPLES = "non-finite samples (NaN, infinity, or values far beyond full scale)"
+_NOT_FINITE_FEATURES = "non-finite features (NaN, infinity, or huge values)"
 
 
 def extract(
@@ -39,33 +43,64 @@ def extract(
         noise = np.random.default_rng(seed).standard_normal(samples.shape, np.float32)
         samples = samples + options.dither * noise
     statics = static_cepstra(samples, options, warp)
-    loudest = _loudest(statics)
-    if loudest == np.inf:
-        raise Unusable("non-finite samples (NaN, infinity, or values far beyond full scale)")
-    if loudest < SILENT_LOG_ENERGY:
+    return _finish(statics, options, vad, None, _NOT_FINITE_SAMPLES)
+
+
+def finish(
+    statics: np.ndarray, options: FeatureOptions, vad: VadOptions, speech: np.ndarray | None = None
+) -> np.ndarray:
+    """As extract, from ready-made cepstra (T, options.cepstra) that have the log energy first.
+
+    If options.speech_only, a given 0/1 mask `speech` (T,) takes the place of the detector.
+    """
+    if not len(statics):
+        raise Unusable(_NO_FRAMES)
+    if statics.shape[1:] != (options.cepstra,):
+        raise ValueError(f"need frames of {options.cepstra} cepstra; got the shape {statics.shape}")
+    if speech is not None and speech.shape != (len(statics),):
+        raise ValueError(f"the speech mask has the shape {speech.shape}, but there are {len(statics)} frames")
+    return _finish(np.array(statics, np.float32, order="C"), options, vad, speech, _NOT_FINITE_FEATURES)
+
+
+def normalise(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
+    """Return a float32 copy of finished frames (T, D), normalised as the options say, or raise Unusable."""
+    if not len(features):
+        raise Unusable(_NO_FRAMES)
+    if features.ndim != 2:
+        raise ValueError(f"need a matrix of frames; got the shape {features.shape}")
+    features = np.array(features, np.float32, order="C")
+    if not _is_bounded(features):
+        raise Unusable(_NOT_FINITE_FEATURES)
+    return _normalised(features, options)
+
+
+def _finish(
+    statics: np.ndarray, options: FeatureOptions, vad: VadOptions, speech: np.ndarray | None, not_finite: str
+) -> np.ndarray:
+    """May change statics."""
+    if not _is_bounded(statics):
+        raise Unusable(not_finite)
+    if _is_silent(statics):
         raise Unusable(_SILENT)
-
-    times = _speech_times(statics[:, 0], vad) if options.speech_only else None
-    if times is None and options.keep_energy and not options.deltas:
-        features = statics
+    if options.speech_only:
+        times = np.flatnonzero(speech_frames(statics[:, 0], vad) if speech is None else speech)
+        if not len(times):
+            raise Unusable("no speech frames")
+        if len(times) < MIN_SPEECH_FRAMES:
+            raise Unusable(f"too short: {len(times)} speech frames, and {MIN_SPEECH_FRAMES} are needed")
+    elif options.keep_energy and not options.deltas:
+        return _normalised(statics, options)
     else:
-        times = np.arange(len(statics)) if times is None else times
-        features = np.empty((len(times), options.dim), np.float32)
-        _stack(statics, times, _columns(options), features)
+        times = np.arange(len(statics))
+    features = np.empty((len(times), options.dim), np.float32)
+    _stack(statics, times, _columns(options), features)
+    return _normalised(features, options)
+
+
+def _normalised(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
     if options.normalise != "none":
-        _normalise(features, options.normalise == "mean_variance")
+        _standardise(features, options.normalise == "mean_variance")
     return features
-
-
-def _speech_times(log_energy: np.ndarray, vad: VadOptions) -> np.ndarray:
-    times = np.flatnonzero(speech_frames(log_energy, vad))
-    if len(times) < MIN_SPEECH_FRAMES:
-        raise Unusable(
-            f"too short: {len(times)} speech frames, and {MIN_SPEECH_FRAMES} are needed"
-            if len(times)
-            else "no speech frames"
-        )
-    return times
 
 
 @lru_cache(maxsize=64)
@@ -80,15 +115,20 @@ def _columns(options: FeatureOptions) -> np.ndarray:
     return np.array(kept + [size + c for c in differenced] + [2 * size + c for c in twice_differenced])
 
 
-@njit(cache=True)  # too brief to be worth handing over the GIL
-def _loudest(statics: np.ndarray) -> float:
-    """The largest log energy, or infinity if a frame is not finite."""
-    loudest = -np.inf
-    for t in range(len(statics)):
-        if not np.isfinite(statics[t, 0] + statics[t, 1]):
-            return np.inf
-        loudest = max(loudest, statics[t, 0])
-    return loudest
+@njit(cache=True)  # this and the next are too brief to be worth handing over the GIL
+def _is_bounded(frames: np.ndarray) -> bool:
+    bounded = True
+    for value in frames.flat:
+        bounded &= abs(value) < MAX_MAGNITUDE
+    return bounded
+
+
+@njit(cache=True)
+def _is_silent(statics: np.ndarray) -> bool:
+    t = 0
+    while t < len(statics) and statics[t, 0] < SILENT_LOG_ENERGY:
+        t += 1
+    return t == len(statics)
 
 
 @njit(nogil=True, cache=True, fastmath={"contract"})
@@ -121,7 +161,7 @@ def _stack(statics: np.ndarray, times: np.ndarray, columns: np.ndarray, features
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _normalise(features: np.ndarray, variance_too: bool) -> None:
+def _standardise(features: np.ndarray, variance_too: bool) -> None:
     """Give each column of features (T, D) mean 0, and perhaps variance 1, in place."""
     frames, dim = features.shape
     mean, scale = np.zeros(dim), np.zeros(dim)

@@ -17,7 +17,7 @@ import soundfile
 
 from pyfa.errors import UserError
 from pyfa.io import sphere
-from pyfa.io.audio_headers import BadAudio, check_ogg, count_mp3_samples, detect_format, wav_layout
+from pyfa.io.audio_headers import BadAudio, check_ogg, checked_mp3, detect_format, wav_layout
 
 MAX_HOURS = 6
 MAX_SAMPLES = 2**31  # over all channels: six hours of stereo at 48 kHz
@@ -28,8 +28,6 @@ _BLOCK_SAMPLES = 2**20
 _PIPE_CHUNK_BYTES = 2**22
 _MAX_PIPE_BYTES = 2**32
 _STDERR_BYTES_SHOWN = 1000
-# A decoder drops the tag frame and the encoder's delay and padding.
-_MP3_SLACK_SAMPLES = 4 * 1152
 
 
 @dataclass(frozen=True)
@@ -66,8 +64,7 @@ def probe_audio(path: str | Path) -> AudioInfo:
         kind = detect_format(stream)
         if kind == "SPHERE":
             return _within_limits(*sphere.read_header(stream, size))
-        _check_framing(kind, stream, size)
-        with _sound_file(kind, stream) as sound:
+        with _sound_file(kind, _checked(kind, stream, size)) as sound:
             info = _within_limits(sound.frames, sound.channels, sound.samplerate)
             if kind == "FLAC":
                 sound.seek(info.frames - 1)  # fails if the last block is not there
@@ -157,7 +154,7 @@ def _decode(stream: BinaryIO, size: int, streamed: bool) -> Audio:
         wav = sphere.to_wav(stream)
         return _decode(io.BytesIO(wav), len(wav), streamed=False)
     if kind != "WAV":
-        return _decode_with_libsndfile(kind, stream, _check_framing(kind, stream, size))
+        return _decode_with_libsndfile(kind, _checked(kind, stream, size))
 
     layout = wav_layout(stream, size, streamed)
     if layout.is_pcm16 and layout.channels:
@@ -167,24 +164,25 @@ def _decode(stream: BinaryIO, size: int, streamed: bool) -> Audio:
         stream.seek(layout.data_start)
         samples = np.frombuffer(stream.read(2 * frames * layout.channels), "<i2")
         return Audio(samples.astype(np.float32).reshape(frames, layout.channels), layout.rate)
-    if streamed:
-        stream.seek(layout.data_start - 4)
-        stream.write(min(layout.data_bytes, 2**32 - 1).to_bytes(4, "little"))
-    return _decode_with_libsndfile(kind, stream, None)
+    if streamed:  # put true sizes in place of the placeholders
+        for position, length in (4, size - 8), (layout.data_start - 4, layout.data_bytes):
+            stream.seek(position)
+            stream.write(min(length, 2**32 - 1).to_bytes(4, "little"))
+    return _decode_with_libsndfile(kind, stream)
 
 
-def _check_framing(kind: str, stream: BinaryIO, size: int) -> int | None:
-    """Refuse a cut file. For MP3, whose stated length may be a guess, return the least true length."""
+def _checked(kind: str, stream: BinaryIO, size: int) -> BinaryIO:
+    """Refuse a cut file, and return the stream to give libsndfile."""
     if kind == "WAV":
         wav_layout(stream, size, streamed=False)
     elif kind == "Ogg":
         check_ogg(stream, size)
     elif kind == "MP3":
-        return count_mp3_samples(stream, size) - _MP3_SLACK_SAMPLES
-    return None
+        return checked_mp3(stream, size)
+    return stream
 
 
-def _decode_with_libsndfile(kind: str, stream: BinaryIO, least_frames: int | None) -> Audio:
+def _decode_with_libsndfile(kind: str, stream: BinaryIO) -> Audio:
     with _sound_file(kind, stream) as sound:
         info = _within_limits(sound.frames, sound.channels, sound.samplerate)
         # Memory grows with what is decoded, never with what the header claims.
@@ -192,10 +190,9 @@ def _decode_with_libsndfile(kind: str, stream: BinaryIO, least_frames: int | Non
         while len(block := sound.read(max(1, _BLOCK_SAMPLES // info.channels), "float32")):
             decoded += block.data.cast("B")
     samples = np.frombuffer(decoded, np.float32).reshape(-1, info.channels)
-    promised = info.frames if least_frames is None else max(1, least_frames)
-    if len(samples) < promised:
+    if len(samples) < info.frames:
         raise BadAudio(
-            f"the {kind} file is cut short or damaged: only {len(samples):,} of its {promised:,} samples decode"
+            f"the {kind} file is cut short or damaged: {len(samples):,} of {info.frames:,} samples decode"
         )
     with np.errstate(all="ignore"):  # the front end names non-finite samples
         samples *= FULL_SCALE
@@ -204,9 +201,10 @@ def _decode_with_libsndfile(kind: str, stream: BinaryIO, least_frames: int | Non
 
 @contextmanager
 def _sound_file(kind: str, stream: BinaryIO) -> Iterator[soundfile.SoundFile]:
-    # Given a file's name, libsndfile reads it without calling back into Python for each block.
+    # libsndfile reads a descriptor without calling back into Python, and closes it. Given the name
+    # instead, soundfile would go by the suffix.
     stream.seek(0)
-    source = stream if isinstance(stream, io.BytesIO) else os.fsencode(stream.name)
+    source = stream if isinstance(stream, io.BytesIO) else os.open(stream.name, os.O_RDONLY)
     try:
         with soundfile.SoundFile(source) as sound:
             yield sound

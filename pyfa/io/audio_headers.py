@@ -4,6 +4,7 @@ libsndfile returns what it can of a cut WAV, Ogg or MP3 file and says nothing, s
 Each function takes a seekable stream and its size in bytes.
 """
 
+import io
 import struct
 from typing import BinaryIO, NamedTuple
 
@@ -16,7 +17,8 @@ _MP3_BIT_RATES = {
     True: (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0),
     False: (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0),
 }
-_MP3_TAGS = (b"TAG", b"ID3", b"APETAGEX", b"LYRICSBEGIN")
+_MP3_CLOSING_TAGS = (b"APETAGEX", b"LYRICSBEGIN")
+_ID3V1_BYTES = 128
 
 
 class BadAudio(Exception):
@@ -37,15 +39,13 @@ def detect_format(stream: BinaryIO) -> str:
     stream.seek(start := 0)
     head = stream.read(12)
     while head.startswith(b"ID3") and len(head) >= 10:
-        start += 10 + sum(
-            (byte & 127) << shift for byte, shift in zip(head[6:10], (21, 14, 7, 0), strict=True)
-        )
+        start += _id3_bytes(head)
         stream.seek(start)
         head = stream.read(12)
     stream.seek(start)
     if head.startswith(b"fLaC"):
         return "FLAC"
-    if _mp3_frame(head):
+    if _mp3_frame_bytes(head):
         return "MP3"
     if start == 0:
         if head.startswith(b"RIFF") and head[8:] == b"WAVE":
@@ -106,40 +106,75 @@ def check_ogg(stream: BinaryIO, size: int) -> None:
     raise BadAudio("the Ogg file is cut short: its last page is missing")
 
 
-def count_mp3_samples(stream: BinaryIO, size: int) -> int:
-    """Walk the frames from the stream's position, and return how many samples a channel they hold."""
-    position = stream.tell()
+def checked_mp3(stream: BinaryIO, size: int) -> BinaryIO:
+    """Count the frames from the stream's position on, and return a stream that states their number.
+
+    Without a first frame that states it, libsndfile guesses the length, and stops reading at its guess.
+    """
+    start = stream.tell()
     first = stream.read(64)
-    frames = samples = 0
+    frames = _count_mp3_frames(stream, start, size)
+    tag = max(first.find(b"Xing", 0, 44), first.find(b"Info", 0, 44))
+    if tag < 0 or not int.from_bytes(first[tag + 4 : tag + 8]) & 1:
+        stream.seek(start)
+        return io.BytesIO(_xing_frame(first, frames) + stream.read())
+    promised, frames = int.from_bytes(first[tag + 8 : tag + 12]), frames - 1
+    if frames != promised:
+        # Some encoders count the stating frame too; the byte count then tells whether all is there.
+        stated_bytes = int.from_bytes(first[tag + 12 : tag + 16]) if first[tag + 7] & 2 else size + 1
+        if abs(frames - promised) > 1 or (frames < promised and stated_bytes > size):
+            fault = "cut short" if frames < promised else "several files joined"
+            raise BadAudio(f"the MP3 file is {fault}: it states {promised:,} frames, and has {frames:,}")
+    return stream
+
+
+def _count_mp3_frames(stream: BinaryIO, position: int, size: int) -> int:
+    frames = 0
     while position < size:
         stream.seek(position)
         head = stream.read(12)
-        frame = _mp3_frame(head)
-        if frame is None:
-            if head.startswith(_MP3_TAGS) or not head.strip(b"\0"):
-                break
+        if length := _mp3_frame_bytes(head):
+            position, frames = position + length, frames + 1
+        elif head.startswith(b"TAG"):
+            position += _ID3V1_BYTES
+        elif head.startswith(b"ID3"):
+            position += _id3_bytes(head)
+        elif head.startswith(_MP3_CLOSING_TAGS) or _only_zeros_from(stream, position):
+            break
+        else:
             raise BadAudio(f"the MP3 file is cut short or damaged: no frame starts at byte {position:,}")
-        position, samples, frames = position + frame[0], samples + frame[1], frames + 1
     if position > size:
         raise BadAudio("the MP3 file is cut short: its last frame is not whole")
-    tag = max(first.find(b"Xing", 0, 44), first.find(b"Info", 0, 44))
-    if tag > 0 and int.from_bytes(first[tag + 4 : tag + 8]) & 1:
-        promised = int.from_bytes(first[tag + 8 : tag + 12])
-        if frames <= promised - 1:
-            raise BadAudio(
-                f"the MP3 file is cut short: its header promises {promised:,} frames, and {frames:,} are there"
-            )
-    return samples
+    return frames
 
 
-def _mp3_frame(head: bytes) -> tuple[int, int] | None:
-    """The bytes and samples of the Layer III frame that starts with head, if one does."""
+def _only_zeros_from(stream: BinaryIO, position: int) -> bool:
+    stream.seek(position)
+    return not any(chunk.strip(b"\0") for chunk in iter(lambda: stream.read(2**16), b""))
+
+
+def _id3_bytes(head: bytes) -> int:
+    """The length of an ID3v2 tag, which it stores in four 7-bit digits."""
+    return 10 + sum((digit & 127) << 7 * place for place, digit in enumerate(head[9:5:-1]))
+
+
+def _xing_frame(like: bytes, frames: int) -> bytes:
+    """A frame without sound, of the same version, rate and channels as `like`, that states a length."""
+    header = bytes([0xFF, like[1] | 1, like[2] & 0x0C | 0x90, like[3]])
+    is_mpeg1, is_mono = like[1] >> 3 & 3 == 3, like[3] >> 6 == 3
+    side_bytes = ((17, 9), (32, 17))[is_mpeg1][is_mono]
+    frame = header + bytes(side_bytes) + struct.pack(">4sII", b"Xing", 1, frames)
+    return frame.ljust(_mp3_frame_bytes(header), b"\0")
+
+
+def _mp3_frame_bytes(head: bytes) -> int:
+    """The length of the Layer III frame that starts with head, or 0 if none does."""
     if len(head) < 4 or head[0] != 0xFF or head[1] & 0xE6 != 0xE2:
-        return None
+        return 0
     version = head[1] >> 3 & 3
     bit_rate = 1000 * _MP3_BIT_RATES[version == 3][head[2] >> 4]
     rate = (44100, 48000, 32000, 0)[head[2] >> 2 & 3] * (1, 0, 2, 4)[version] // 4
     if not (bit_rate and rate):
-        return None
+        return 0
     samples = 1152 if version == 3 else 576
-    return samples // 8 * bit_rate // rate + (head[2] >> 1 & 1), samples
+    return samples // 8 * bit_rate // rate + (head[2] >> 1 & 1)

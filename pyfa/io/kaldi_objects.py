@@ -26,7 +26,7 @@ class Header(NamedTuple):
 
 
 def parse_header(head: bytes, available: int) -> Header:
-    """Parse a binary object from its type token on. `available` bytes lie between there and the file's end."""
+    """Parse a binary object's header. `available` counts the file's bytes from the type token on."""
     token = head.partition(b" ")[0]
     start = len(token) + 1
     try:
