@@ -46,8 +46,17 @@ skip:
 # Which part of the NIST corpora to use.
 nist:
   sex: male  # male | female | both
+  # A year whose discs or key are absent is left out.
+  test_sets: both  # both | sre05 | sre06
+  # The paper's trials (det7 in 2005, det3 in 2006), or all of the core condition.
+  condition: paper  # paper | core
+  # Fisher sides are drawn until they hold about this many frames of speech.
+  fisher_frames: 10000000  # >= 1
+  # Your own trial list for a year, used unfiltered. See docs/corpora.md.
+  sre05_trials: ""  # path
+  sre06_trials: ""  # path
 
-# Sizes of the built-in corpus.
+# Sizes of the built-in corpus, for each sex of nist.sex.
 synth:
   seed: 0  # >= 0
   # Calls in the Fisher layout, for the UBM.
@@ -58,4 +67,7 @@ synth:
   # Speakers in each of the SRE 2005 and 2006 layouts, and the test calls of each.
   test_speakers: 40  # >= 2
   test_sessions: 5  # >= 1
+  # Other speakers' models that each test call is tried against.
+  impostor_models: 20  # >= 1
+  # The length of a call.
   seconds: 15.0  # >= 2, <= 600

@@ -11,6 +11,7 @@ from pyfa.synth.articulation import FRAMES_PER_SECOND, Speaker, Tracks, articula
 VOWEL_RMS = 0.04  # of full scale, at average loudness
 _BANDWIDTHS_HZ = (80.0, 100.0, 150.0)
 _TUBE_POLES = 30
+_BLOCK_SAMPLES = 10_000  # keeps the spectra in the cache
 
 
 def speak(speaker: Speaker, phones: Sequence[str], sample_rate: int, rng: np.random.Generator) -> np.ndarray:
@@ -37,23 +38,37 @@ def render(speaker: Speaker, tracks: Tracks, sample_rate: int, rng: np.random.Ge
         raise ValueError(f"the sample rate must be a multiple of {FRAMES_PER_SECOND}; got {sample_rate}")
     hop = sample_rate // FRAMES_PER_SECOND
     hz = fft.rfftfreq(3 * hop, 1 / sample_rate).astype(np.float32)
-    voicing, aspiration, frication = (VOWEL_RMS * tracks.sources.T[:, :, None]).astype(np.float32) ** 2
-
-    tract = _tract_power(speaker, tracks, hz)
+    upper_tract = _upper_tract_power(speaker, hz)
     glottis = hz**2 / (hz**2 + 100**2) / (1 + (hz / np.float32(speaker.tilt_hz)) ** 2)
-    centre = tracks.frication_hz[:, None].astype(np.float32)
-    constriction = (hz / centre) ** 2 * _resonance_power(hz, centre, 0.35 * centre)
-    voiced = _with_power(tract * glottis, voicing)
-    unvoiced = _with_power(tract, aspiration) + _with_power(constriction, frication)
+    formants, centres = tracks.formants_hz.astype(np.float32), tracks.frication_hz[:, None].astype(np.float32)
+    bandwidths = np.outer(speaker.damping * (1 + 1.5 * tracks.nasality), _BANDWIDTHS_HZ).astype(np.float32)
+    powers = (VOWEL_RMS * tracks.sources.T[:, :, None]).astype(np.float32) ** 2
 
-    pulses = _pulse_train(tracks.pitch_hz / sample_rate, hop)
-    spectra = np.sqrt(voiced) * _short_time_spectra(pulses, hop)
-    spectra += np.sqrt(unvoiced) * _short_time_spectra(_white_noise(len(pulses), rng), hop)
-    thirds = fft.irfft(spectra, 3 * hop).reshape(-1, 3, hop)
-    samples = thirds[:, 1].copy()
-    samples[:-1] += thirds[1:, 0]
-    samples[1:] += thirds[:-1, 2]
-    return samples.ravel()
+    # Windows of two hops, which add up to 1, padded to three so that the filters have room to ring.
+    window = np.zeros(3 * hop, np.float32)
+    window[hop // 2 : hop // 2 + 2 * hop] = np.hanning(2 * hop + 1)[:-1]
+    pulses = np.pad(_pulse_train(tracks.pitch_hz / sample_rate, hop), hop)
+    pulses, noise = (sliding_window_view(x, 3 * hop)[::hop] for x in (pulses, _white_noise(len(pulses), rng)))
+
+    samples = np.zeros((len(pulses) + 2, hop), np.float32)
+    block_frames = max(1, _BLOCK_SAMPLES // hop)
+    for start in range(0, len(pulses), block_frames):
+        block = slice(start, start + block_frames)
+        tract = upper_tract
+        for number in range(3):
+            tract = tract * _resonance_power(
+                hz, formants[block, number, None], bandwidths[block, number, None]
+            )
+        constriction = (hz / centres[block]) ** 2 * _resonance_power(
+            hz, centres[block], 0.35 * centres[block]
+        )
+        voicing, aspiration, frication = powers[:, block]
+        unvoiced = _with_power(tract, aspiration) + _with_power(constriction, frication)
+        spectra = np.sqrt(_with_power(tract * glottis, voicing)) * fft.rfft(pulses[block] * window)
+        spectra += np.sqrt(unvoiced) * fft.rfft(noise[block] * window)
+        for shift, third in enumerate(np.hsplit(fft.irfft(spectra, 3 * hop), 3)):
+            samples[start + shift : start + shift + len(third)] += third
+    return samples[1:-1].ravel()
 
 
 def _resonance_power(hz: np.ndarray, centre: np.ndarray, bandwidth: np.ndarray) -> np.ndarray:
@@ -62,20 +77,14 @@ def _resonance_power(hz: np.ndarray, centre: np.ndarray, bandwidth: np.ndarray) 
     return 1 / ((1 - squared) ** 2 + squared * (bandwidth / centre) ** 2)
 
 
-def _tract_power(speaker: Speaker, tracks: Tracks, hz: np.ndarray) -> np.ndarray:
-    """(T, bins): three moving formants, the speaker's F4 and F5, and above them a uniform tube's."""
+def _upper_tract_power(speaker: Speaker, hz: np.ndarray) -> np.ndarray:
+    """The resonances that never move: the speaker's F4 and F5, and above them a uniform tube's."""
     quarter_wave = 500 * speaker.tract_scale
     tube = quarter_wave * (2 * np.arange(6, _TUBE_POLES + 1) - 1)
     fixed = np.concatenate([speaker.upper_formants, tube])[:, None]
     power = _resonance_power(hz, fixed, speaker.damping * fixed**2 / (120 * quarter_wave)).prod(axis=0)
     # The tube's remaining poles, to first order. Without them the spectrum would fall far too fast.
-    power *= np.exp((hz / quarter_wave) ** 2 / (2 * _TUBE_POLES))
-
-    power = power.astype(np.float32)
-    widening = (speaker.damping * (1 + 1.5 * tracks.nasality[:, None])).astype(np.float32)
-    for centre, bandwidth in zip(tracks.formants_hz.T.astype(np.float32), _BANDWIDTHS_HZ, strict=True):
-        power = power * _resonance_power(hz, centre[:, None], bandwidth * widening)
-    return power
+    return (power * np.exp((hz / quarter_wave) ** 2 / (2 * _TUBE_POLES))).astype(np.float32)
 
 
 def _with_power(shape: np.ndarray, power: np.ndarray) -> np.ndarray:
@@ -98,10 +107,3 @@ def _pulse_train(cycles_per_sample: np.ndarray, hop: int) -> np.ndarray:
     pulses[whole] = height * (1 - times % 1)
     pulses[whole + 1] = height * (times % 1)
     return pulses
-
-
-def _short_time_spectra(samples: np.ndarray, hop: int) -> np.ndarray:
-    """Hann windows of two hops, which add up to 1, padded to three so that the filters have room to ring."""
-    window = np.zeros(3 * hop, np.float32)
-    window[hop // 2 : hop // 2 + 2 * hop] = np.hanning(2 * hop + 1)[:-1]
-    return fft.rfft(sliding_window_view(np.pad(samples, hop), 3 * hop)[::hop] * window)

@@ -70,7 +70,7 @@ def write_condition(
     from pyfa.io.trials import write_trials
 
     def write(name: str, rows: Sequence[tuple[str, str, str, str]], **more: Mapping[str, str]) -> None:
-        tables = {
+        tables: dict[str, Mapping[str, object]] = {
             "wav.scp": {utterance: audio_dir / f"{file}.flac" for utterance, file, _, _ in rows},
             "utt2spk": {utterance: speaker for utterance, _, speaker, _ in rows},
             "spk2gender": {speaker: sex for _, _, speaker, sex in rows},
