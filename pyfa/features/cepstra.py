@@ -2,7 +2,7 @@
 
 The kernel takes LANES frames at a time and stores them side by side, as (sample, frame). Every step,
 the FFT included, is then a loop over frames that compiles to vector instructions, and the working
-memory is a few tens of kilobytes however long the recording is. The loops index whole arrays, because
+memory stays in the cache however long the recording is. The loops index whole arrays, because
 each slice would cost an atomic reference count, and an unsigned index spares the test for a negative one.
 """
 
@@ -16,6 +16,8 @@ from pyfa.features.options import FeatureOptions
 
 LANES = 64
 ENERGY_FLOOR = np.finfo(np.float32).eps
+_LOG_TWO = np.float32(np.log(2))
+_ROOT_HALF_BITS = np.float32(np.sqrt(0.5)).view(np.int32)
 
 # No "nnan": NaN in the audio must reach the log energy, where the caller looks for it.
 _kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
@@ -74,21 +76,22 @@ def _analyse(
     power = np.empty((half, LANES), np.float32)
     bands = np.empty((len(bank), LANES), np.float32)
     cepstra = np.empty((len(transform), LANES), np.float32)
-    frames = np.zeros((len(window), LANES), np.float32)
-    energy = np.empty(LANES, np.float32)
+    # Frames overlap, so they share storage: sample i of a frame is hops[i % shift, lane + i // shift].
+    hops = np.zeros((shift, LANES + (len(window) - 1) // shift), np.float32)
+    mean, energy = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
     for first in range(0, len(result), LANES):
         count = min(LANES, len(result) - first)
-        for lane in range(count):
-            start = (first + lane) * shift
-            for i in range(len(window)):
-                frames[i, lane] = samples[np.uint64(start + i)]
-        _remove_mean(frames, energy)
-        _emphasise_and_pack(frames, np.float32(preemphasis), window, packed)
+        for hop in range(hops.shape[1]):
+            start = (first + hop) * shift
+            for i in range(min(shift, len(samples) - start)):
+                hops[i, hop] = samples[np.uint64(start + i)]
+        _frame_means(hops, len(window), mean)
+        _window_and_pack(hops, mean, np.float32(preemphasis), window, packed, energy)
         _fft(real, imag, roots, bit_reversed)
         _unpack_power(packed, roots, bit_reversed, power)
         _multiply(bank, power, bands)
         for band in range(len(bands)):
-            for lane in range(count):
+            for lane in range(LANES):
                 bands[band, lane] = _floored_log(bands[band, lane])
         _multiply(transform, bands, cepstra)
         for lane in range(count):
@@ -99,37 +102,58 @@ def _analyse(
 
 @_kernel
 def _floored_log(value: np.float32) -> np.float32:
-    return np.log(ENERGY_FLOOR if value < ENERGY_FLOOR else value)
+    """ln max(value, ENERGY_FLOOR) to float32's precision. Unlike np.log, it vectorises.
+
+    With value = 2^e m and m within a factor √2 of 1: ln m = 2 (s + s³/3 + s⁵/5 + ...), s = (m − 1) / (m + 1).
+    """
+    bits = np.float32(ENERGY_FLOOR if value < ENERGY_FLOOR else value).view(np.int32)
+    exponent = np.int32(np.int32(bits - _ROOT_HALF_BITS) >> 23)
+    mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
+    s = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
+    square = s * s
+    series = np.float32(2 / 3) + square * (np.float32(2 / 5) + square * np.float32(2 / 7))
+    not_finite = value - value  # zero, or NaN
+    return np.float32(exponent) * _LOG_TWO + s * (np.float32(2) + square * series) + not_finite
 
 
 @_kernel
-def _remove_mean(frames: np.ndarray, energy: np.ndarray) -> None:
-    """Centre each column of frames (L, LANES), and put its sum of squares in energy."""
-    lanes = len(energy)
-    mean = np.zeros(lanes, np.float32)
-    for i in range(len(frames)):
-        for lane in range(lanes):
-            mean[lane] += frames[i, lane] - frames[0, lane]  # so that a constant gives exact zeros
-    for lane in range(lanes):
-        mean[lane] = frames[0, lane] + mean[lane] / np.float32(len(frames))
-        energy[lane] = 0
-    for i in range(len(frames)):
-        for lane in range(lanes):
-            centred = frames[i, lane] - mean[lane]
-            frames[i, lane] = centred
-            energy[lane] += centred * centred
+def _frame_means(hops: np.ndarray, length: int, mean: np.ndarray) -> None:
+    """Sum the differences from a frame's first sample, so that a constant frame centres to exact zeros."""
+    for lane in range(len(mean)):
+        mean[lane] = 0
+    for i in range(length):
+        hop, row = divmod(i, len(hops))
+        for lane in range(len(mean)):
+            mean[lane] += hops[row, np.uint64(lane + hop)] - hops[0, lane]
+    for lane in range(len(mean)):
+        mean[lane] = hops[0, lane] + mean[lane] / np.float32(length)
 
 
 @_kernel
-def _emphasise_and_pack(
-    frames: np.ndarray, preemphasis: np.float32, window: np.ndarray, packed: np.ndarray
+def _window_and_pack(
+    hops: np.ndarray,
+    mean: np.ndarray,
+    preemphasis: np.float32,
+    window: np.ndarray,
+    packed: np.ndarray,
+    energy: np.ndarray,
 ) -> None:
-    """Pre-emphasise, window and pad. Even samples go to packed[0] and odd ones to packed[1]."""
-    lanes = frames.shape[1]
+    """Centre, take the energy, pre-emphasise, window and pad.
+
+    Even samples go to packed[0] and odd ones to packed[1], as the parts of a complex signal half as long.
+    """
+    lanes = len(mean)
+    previous = np.empty(lanes, np.float32)
+    for lane in range(lanes):
+        previous[lane], energy[lane] = hops[0, lane] - mean[lane], 0
     for i in range(len(window)):
-        weight, previous = window[i], max(i - 1, 0)
+        hop, row = divmod(i, len(hops))
+        weight = window[i]
         for lane in range(lanes):
-            packed[i % 2, i // 2, lane] = weight * (frames[i, lane] - preemphasis * frames[previous, lane])
+            centred = hops[row, np.uint64(lane + hop)] - mean[lane]
+            energy[lane] += centred * centred
+            packed[i % 2, i // 2, lane] = weight * (centred - preemphasis * previous[lane])
+            previous[lane] = centred
     for i in range(len(window), 2 * packed.shape[1]):
         for lane in range(lanes):
             packed[i % 2, i // 2, lane] = 0

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pyfa.features import extract
-from pyfa.features.cepstra import LANES, static_cepstra
+from pyfa.features.cepstra import LANES, _floored_log, static_cepstra
 from pyfa.io.archive import Entry, read_entries
 from pyfa.io.audio import write_audio
 
@@ -95,6 +95,12 @@ def test_the_speaker_columns_are_the_papers_fifty(front_end, bursts):
     expected = np.hstack([statics[:, 1:], deltas[:, 1:], deltas[:, :1], delta_deltas[:, 1:12]])
     assert options.dim == expected.shape[1] == 50
     assert_allclose(extract(bursts(), options, vad, 0), expected, rtol=0, atol=1e-3)
+
+
+@given(st.floats(0, width=32, allow_infinity=False))
+def test_the_kernels_logarithm_has_single_precision(value):
+    expected = np.log(max(value, EPSILON))
+    assert _floored_log(np.float32(value)) == pytest.approx(expected, rel=2e-7, abs=1e-7)
 
 
 @given(first=st.integers(0, 150), frames=st.integers(1, 40))
