@@ -132,7 +132,7 @@ def _run(command: str, cwd: str | Path | None) -> bytes:
             log.seek(max(0, log.seek(0, os.SEEK_END) - _STDERR_BYTES_SHOWN))
             said = log.read().decode(errors="replace").strip()
             raise BadAudio(f"it failed with exit status {process.returncode}" + (f": {said}" if said else ""))
-    if not output.tell():
+    if not output.seek(0, os.SEEK_END):
         raise BadAudio("it printed no audio")
     return output.getvalue()
 

@@ -253,6 +253,14 @@ def test_a_pipe_that_fails_or_never_ends_is_an_error(tmp_path, monkeypatch, comm
         read_audio(command, tmp_path)
 
 
+@pytest.mark.parametrize("coding", ["wav16", "flac"])
+@pytest.mark.parametrize("chunks", [1, 3])
+def test_a_long_pipe_is_read_whole(saved, files, monkeypatch, coding, chunks):
+    monkeypatch.setattr(audio_module, "_PIPE_CHUNK_BYTES", len(files[coding]) // chunks)
+    path = saved(files[coding])
+    assert_array_equal(read_audio(f'cat "{path}" |').samples, read_audio(path).samples)
+
+
 @pytest.mark.parametrize("name", ["a.wav", "a.FLAC"])
 def test_written_audio_is_rounded_clipped_and_repeatable(tmp_path, name):
     contents = set()
