@@ -63,16 +63,12 @@ def sre04_test_sides(corpus: Corpus, sexes: Collection[str]) -> dict[Side, tuple
     }
 
 
-def sre04_training_sides(corpus: Corpus, sexes: Collection[str]) -> dict[Side, tuple[str, str]]:
-    """The same for the training lists. One person has several models, so only mapped models count."""
+def sre04_training_sides(corpus: Corpus, sexes: Collection[str]) -> dict[Side, tuple[str | None, str]]:
+    """The same for the training lists. One person has several models, so the PIN needs the model map."""
     pins = {line.column(1): line.column(2) for line in corpus.lines("sre04 model key", 2)}
-    models = (parse_model(line, needs_channel=False) for line in corpus.lines("sre04 models", 2))
-    return {
-        side: (pins[model], sex)
-        for model, sex, sides in models
-        for side in sides
-        if sex in sexes and model in pins
-    }
+    models = [parse_model(line, needs_channel=False) for line in corpus.lines("sre04 models", 2)]
+    models.sort(key=lambda model: model[0] in pins)  # a side may serve several models: let a mapped one win
+    return {side: (pins.get(model), sex) for model, sex, sides in models for side in sides if sex in sexes}
 
 
 def sre04_session(corpus: Corpus, side: Side, pin: str, sex: str) -> Session:

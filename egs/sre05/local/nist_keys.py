@@ -53,6 +53,8 @@ def read_2006_key(corpus: Corpus) -> Key:
         key.add(line.column(1), line.column(3), in_condition=_is_english(line.column(5)))
     for line in corpus.lines("sre06 key", 16):
         side, label = Side(line.column(1), line.column(7)), line.column(16)
+        if side.channel not in ("a", "b"):  # both sides summed
+            continue
         if label not in ("target", "nontarget", "bad"):
             raise line.fault("column 16 must be target, nontarget or bad")
         key.add(side, line.column(5), in_condition=_is_english(line.column(8)))

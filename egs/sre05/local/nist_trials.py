@@ -44,7 +44,8 @@ def read_listing(corpus: Corpus, year: str, wanted: Collection[str], own_list: P
     lines: dict[Trial, Line] = {}
     for line in read_lines([own_list] if own_list else corpus.files[f"{year} trials"], 2):
         model, sex, side = _parse_trial(line)
-        if not sexes or sexes.get(model, sex or "unknown") in {"m", "f"} - set(wanted):
+        sex = sexes.get(model, sex)
+        if not sexes or (sex and sex not in wanted):
             continue
         if model not in sexes:
             raise line.fault(f"model '{model}' is in no 1conv4w.trn of {year} under --corpus")
@@ -63,7 +64,8 @@ def missing_parts(corpus: Corpus, listing: Listing, *, filtered: bool) -> list[s
     if listing.year == "sre06" and filtered and not listing.is_own:
         needed.append("model key")
     absent = [PARTS[key] for name in needed if not corpus.files[key := f"{listing.year} {name}"]]
-    return [f"{part.title} ({part.source})" for part in absent]
+    missing = [f"{part.title} ({part.source})" for part in absent]
+    return missing or ([] if listing.lines else ["trials of the sex that nist.sex chooses"])
 
 
 def make_test_set(corpus: Corpus, listing: Listing, *, filtered: bool) -> TestSet:

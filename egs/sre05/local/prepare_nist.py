@@ -83,7 +83,7 @@ def prepare_background(
     sexes = SEXES[step.settings["nist.sex"]]
     keyed, training = sre04_test_sides(corpus, sexes), sre04_training_sides(corpus, sexes)
     count("sre04 speakers in the key", len({pin for pin, _ in keyed.values()}))
-    listed = keyed | training
+    listed = keyed | {side: (pin, sex) for side, (pin, sex) in training.items() if pin}
     present = {side: who for side, who in listed.items() if corpus.has_audio(side.segment)}
     sessions = [
         sre04_session(corpus, side, pin, sex) for side, (pin, sex) in present.items() if pin not in tested
@@ -92,7 +92,9 @@ def prepare_background(
     count("sre04 sessions used", len(sessions))
 
     if not training:
-        notes.append("SRE 2004 without its training lists or model map: only the key's test sides were used")
+        notes.append("SRE 2004 without its training lists: only the key's test sides were used")
+    if unmapped := sum(pin is None for pin, _ in training.values()):
+        notes.append(f"{unmapped:,} SRE 2004 training sides were left out: no model map gives their speakers")
     if not keyed:
         notes.append("SRE 2004 without its key: only the training sides were used")
     if absent := sorted(side.segment for side in listed.keys() - present.keys()):
