@@ -1,6 +1,11 @@
 # Defaults for speaker verification. A recipe's conf/ and --config lay their values over these.
 # A comment at the end of a line is the rule that the value must meet.
 
+# fa_r<rank> is fa at another rank. A system that the data cannot support is left out, and the table says so.
+systems: [map, fa, fa_model, fa_linear, svm, nap, fa_unlabelled, fa_r0, fa_r20, fa_r40, fa_r60, fa_r80, fa_r100]
+# Each adds a row to every system but fa_unlabelled and the rank sweep.
+normalisations: [z, t, zt]  # z | t | zt
+
 features:
   # Cepstra of mel-spaced or of linearly spaced filters.
   type: lfcc  # mfcc | lfcc
@@ -36,6 +41,59 @@ vad:
   gaussians: 2  # >= 2, <= 8
   # Keep frames above the loudest Gaussian's mean less this many of its deviations.
   alpha: 2.0
+
+ubm:
+  gaussians: 512  # >= 1, <= 16384
+  # With less data than this, the UBM gets fewer Gaussians.
+  min_frames_per_gaussian: 100  # >= 1
+  # Utterances are drawn across the speakers until they have this many frames.
+  max_frames: 10000000  # >= 1
+  # EM after each doubling, on a share of the frames; then EM at full size, on all of them.
+  iterations_per_split: 4  # >= 1
+  iterations: 10  # >= 1
+  # As a share of the variance of all frames.
+  variance_floor: 0.01  # > 0, <= 1
+  # A Kaldi DiagGmm to use in place of training.
+  kaldi_model: ""  # path
+
+# The session subspace U.
+subspace:
+  # Also the number of directions that nap removes.
+  rank: 40  # >= 1, <= 1000
+  iterations: 10  # >= 1
+  # Deviation of U's random start, in the UBM's standard deviations.
+  initial_scale: 0.001  # > 0, <= 1
+
+enroll:
+  # The relevance factor of MAP and of factor analysis.
+  relevance: 14.0  # > 0
+  # For a speaker with several sessions. One session gets one iteration.
+  iterations: 3  # >= 1
+
+scoring:
+  # Frame scores sum this many of the UBM's best Gaussians.
+  top_gaussians: 10  # >= 1
+
+# The impostors of Z-, T- and ZT-norm: background sessions of the model's sex.
+cohort:
+  sessions: 200  # >= 3
+  # A cohort takes no more than this share of them, since the SVMs train against the rest.
+  max_share: 0.5  # > 0, <= 1
+
+svm:
+  # At most this many background sessions are negatives, and as many train nap's projection.
+  impostors: 3000  # >= 2
+  # LIBSVM's C.
+  cost: 1.0  # > 0
+
+evaluation:
+  # Resamplings of the speakers, for the 95% intervals.
+  replicates: 1000  # >= 20, <= 100000
+
+# Scores in NIST's format. A trial is accepted when its score exceeds the threshold.
+submission:
+  system: fa+zt
+  threshold: 3.0
 
 # Training skips and lists an utterance that is silent or cannot be aligned. A step fails
 # when the skipped ones are more than both of these allow.

@@ -40,6 +40,12 @@ class DetCurve:
         targets, others = (np.append(0, np.cumsum(kind[order])[cuts]) for kind in (is_target, ~is_target))
         return cls(targets / targets[-1], 1 - others / others[-1])
 
+    def corners(self) -> "DetCurve":
+        """The same curve without the points that lie inside a level or upright stretch."""
+        kept = np.ones(len(self.misses), bool)
+        kept[1:-1] = (self.misses[2:] > self.misses[:-2]) & (self.false_alarms[2:] < self.false_alarms[:-2])
+        return DetCurve(self.misses[kept], self.false_alarms[kept])
+
     @property
     def costs(self) -> np.ndarray:
         return MISS_WEIGHT * self.misses + FALSE_ALARM_WEIGHT * self.false_alarms

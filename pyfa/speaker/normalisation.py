@@ -1,7 +1,5 @@
-"""Z-, T- and ZT-norm, and the choice of the sessions that serve as impostors."""
+"""Z-, T- and ZT-norm."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,17 +49,3 @@ def normalise(
         means, deviations = _moments(impostor_scores.T)
         scores = (scores - means[tests]) / deviations[tests]
     return scores
-
-
-def spread_over_speakers(speakers: Sequence[str], limit: int) -> np.ndarray:
-    """Return the sorted indices of at most `limit` sessions: one of every speaker, then a second, and so on.
-
-    `speakers` names the speaker of each session. The order within a turn is random, but fixed.
-    """
-    shuffled = np.random.default_rng(0).permutation(len(speakers))
-    taken: Counter[str] = Counter()
-    turns = []
-    for session in shuffled:
-        turns.append(taken[speakers[session]])
-        taken[speakers[session]] += 1
-    return np.sort(shuffled[np.argsort(turns, kind="stable")[:limit]])

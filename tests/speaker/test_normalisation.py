@@ -1,4 +1,3 @@
-from collections import Counter
 from statistics import fmean, pstdev
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyfa.speaker.normalisation import KINDS, CohortScores, FlatCohortError, normalise, spread_over_speakers
+from pyfa.speaker.normalisation import KINDS, CohortScores, FlatCohortError, normalise
 
 
 def standardised(score, impostor_scores):
@@ -38,12 +37,3 @@ def test_a_cohort_without_variance_is_refused(kind, value):
     flat, first = np.full((3, 3), value), np.zeros(1, int)
     with pytest.raises(FlatCohortError):
         normalise(kind, np.ones(1), first, first, CohortScores(flat, flat, flat))
-
-
-@given(st.lists(st.sampled_from("abcde"), max_size=30), st.integers(0, 35))
-def test_no_speaker_gets_two_sessions_more_than_one_who_has_some_left(speakers, limit):
-    chosen = spread_over_speakers(speakers, limit)
-    assert len(set(chosen)) == min(limit, len(speakers))
-    taken = Counter(speakers[i] for i in chosen)
-    for speaker in Counter(speakers) - taken:
-        assert max(taken.values(), default=0) <= taken[speaker] + 1

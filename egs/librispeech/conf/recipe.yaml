@@ -1,0 +1,3 @@
+# Laid over conf/speaker.yaml.
+ubm:
+  gaussians: 256

@@ -1,0 +1,73 @@
+"""Train one GMM over shards: grow it from a single Gaussian by splitting, with EM at every size."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from pyfa import gmm
+from pyfa.run.step import Step
+
+logger = logging.getLogger(__name__)
+
+Shard = TypeVar("Shard")
+
+# While the mixture grows, it sees every n-th frame, for about this many a Gaussian.
+_GROWTH_FRAMES_A_GAUSSIAN = 500
+_LEAST_VARIANCE = 1e-6  # for a column that is constant
+
+
+@dataclass(frozen=True)
+class GmmOptions:
+    gaussians: int
+    min_frames_per_gaussian: int
+    iterations_per_split: int
+    iterations: int
+    variance_floor: float  # as a share of the data's variance
+
+
+def train_gmm(
+    step: Step,
+    read: Callable[[Shard], np.ndarray],
+    shards: Sequence[Shard],
+    dimension: int,
+    options: GmmOptions,
+) -> gmm.DiagGmm:
+    """Fit the frames (T, D) that read(shard) returns. Too few frames give fewer Gaussians than asked for."""
+
+    def accumulate(model: gmm.DiagGmm, stride: int) -> gmm.GmmStats:
+        return step.executor.sum(partial(_accumulate, read, model, stride), shards, "GMM statistics")
+
+    start = gmm.DiagGmm.single(dimension)
+    overall = accumulate(start, 1)
+    start = gmm.ml_update(start, overall, gmm.Floors(_LEAST_VARIANCE))
+    floors = gmm.Floors(options.variance_floor * start.variances[0])
+    frames = round(overall.frames)
+    final = max(1, min(options.gaussians, frames // options.min_frames_per_gaussian))
+    schedule = [
+        (2**power, max(1, frames // (2**power * _GROWTH_FRAMES_A_GAUSSIAN)))
+        for power in range(1, (final - 1).bit_length())
+        for _ in range(options.iterations_per_split)
+    ] + [(final, 1)] * options.iterations
+
+    def advance(model: gmm.DiagGmm, iteration: int) -> gmm.DiagGmm:
+        size, stride = schedule[iteration]
+        model = gmm.split(model, size, np.random.default_rng(iteration))
+        stats = accumulate(model, stride)
+        logger.info(
+            "Iteration %d: %d Gaussians, %d frames, log-likelihood %.4f a frame; %d Gaussians saw too few",
+            *(iteration + 1, size, round(stats.frames), stats.log_likelihood / stats.frames),
+            np.count_nonzero(stats.counts < floors.count),
+        )
+        return gmm.ml_update(model, stats, floors)
+
+    return step.iterate("GMM", start, len(schedule), advance)
+
+
+def _accumulate(
+    read: Callable[[Shard], np.ndarray], model: gmm.DiagGmm, stride: int, shard: Shard
+) -> gmm.GmmStats:
+    return gmm.accumulate(model, read(shard)[::stride])

@@ -1,0 +1,152 @@
+"""Decide what the background data can support: the rank, the cohorts, the SVM impostors and the systems."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from pyfa.errors import UserError
+from pyfa.io.tables import write_lines, write_table
+from pyfa.pipeline.speaker.experiment import ANY_SEX, Experiment
+from pyfa.pipeline.speaker.systems import (
+    SVM_MODELS,
+    System,
+    find_system,
+    requested_systems,
+    subspace_of,
+    swept_rank,
+)
+from pyfa.run.settings import Settings
+from pyfa.run.step import Step
+from pyfa.speaker.sampling import spread_over_speakers
+
+logger = logging.getLogger(__name__)
+
+# ZT-norm needs the scores of each cohort model on two other speakers.
+_LEAST_COHORT_SPEAKERS = 3
+_PEOPLE = {"m": "men", "f": "women", ANY_SEX: "speakers of unknown sex"}
+
+
+def write_plan(step: Step, experiment: Experiment, out_dir: Path) -> None:
+    planner = _Planner(step.settings, experiment)
+    cohorts = planner.cohorts()
+    impostors = planner.impostors({session for sessions in cohorts.values() for session in sessions})
+    systems = planner.systems(impostors)
+    models = dict.fromkeys(system.models for system in systems)
+    subspaces = dict.fromkeys(filter(None, map(subspace_of, models)))
+
+    write_table(step.output(out_dir / "cohorts"), cohorts)
+    for name, lines in {
+        "systems": [system.name for system in systems],
+        "models": list(models),
+        "subspaces": [f"{name} {planner.rank_of(name)}" for name in subspaces],
+        "rank": [str(planner.rank_of("fa"))],
+        "impostors": impostors,
+        "notes": planner.notes,
+    }.items():
+        write_lines(step.output(out_dir / name), lines)
+    for note in planner.notes:
+        logger.warning(note)
+
+
+class _Planner:
+    def __init__(self, settings: Settings, experiment: Experiment) -> None:
+        self.notes: list[str] = []
+        self._settings = settings
+        background, self._data = experiment.sessions("background"), experiment.data("background")
+        gaussians, dimension = background.shape
+        sessions, speakers = len(background.speaker), len(background.by_speaker())
+        self._greatest_rank = min(sessions - speakers, gaussians * dimension)
+        self._greatest_unlabelled_rank = min(sessions, gaussians * dimension)
+
+        evaluated: set[str] = set()
+        self._model_sexes: set[str] = set()
+        for name in experiment.test_sets:
+            enroll, test = experiment.data(f"{name}/enroll"), experiment.data(f"{name}/test")
+            evaluated.update(enroll.person.values(), test.person.values())
+            self._model_sexes.update(enroll.sex.get(model, ANY_SEX) for model in enroll.speaker_utterances)
+        self._strangers = {
+            session: speaker
+            for session, speaker in background.speaker.items()
+            if self._data.person[speaker] not in evaluated
+        }
+        if shared := speakers - _count_speakers(self._strangers):
+            self.notes.append(
+                f"{shared} background speakers are also enrolled or tested. The cohorts and the SVM "
+                "impostors leave them out, but the UBM and U have seen them."
+            )
+
+    def rank_of(self, subspace: str) -> int:
+        greatest = self._greatest_unlabelled_rank if subspace == "fa_unlabelled" else self._greatest_rank
+        return swept_rank(subspace) or min(self._settings["subspace.rank"], greatest)
+
+    def cohorts(self) -> dict[str, list[str]]:
+        """A cohort for each sex among the models, or none at all."""
+        cohorts = {sex: self._cohort(sex) for sex in sorted(self._model_sexes)}
+        mixed = self._cohort(ANY_SEX)
+        if not all(cohorts.values()) and not mixed:
+            self.notes.append(
+                f"No Z-, T- or ZT-norm: the background is too small for a cohort of {_LEAST_COHORT_SPEAKERS} "
+                "speakers who are neither enrolled nor tested."
+            )
+            return {}
+        for sex in [sex for sex in cohorts if not cohorts[sex]]:
+            self.notes.append(
+                f"The background names too few {_PEOPLE[sex]}: their cohort is not matched by sex."
+            )
+            cohorts[sex] = mixed
+        sizes = [f"{len(own)} for {_PEOPLE[sex]}" for sex, own in cohorts.items()]
+        if any(len(own) < self._settings["cohort.sessions"] for own in cohorts.values()):
+            self.notes.append(
+                f"Cohort sessions: {', '.join(sizes)}, not {self._settings['cohort.sessions']}."
+            )
+        return cohorts
+
+    def impostors(self, cohort: set[str]) -> list[str]:
+        pool = {session: speaker for session, speaker in self._strangers.items() if session not in cohort}
+        if _count_speakers(pool) < (2 if cohort else 1):  # a cohort model leaves out its own speaker
+            return []
+        return sorted(spread_over_speakers(pool)[: self._settings["svm.impostors"]])
+
+    def systems(self, impostors: list[str]) -> list[System]:
+        systems: list[System] = []
+        left_out: dict[str, list[str]] = {}
+        for name in requested_systems(self._settings):
+            system = find_system(name, self.rank_of("fa"))
+            if obstacle := self._obstacle(system, impostors):
+                left_out.setdefault(obstacle, []).append(name)
+            else:
+                systems.append(system)
+        reasons = [f"No {', '.join(names)}: {obstacle}." for obstacle, names in left_out.items()]
+        if not systems:
+            raise UserError(" ".join(["The setting 'systems' leaves nothing to run.", *reasons]))
+        self.notes += reasons
+        wanted = self._settings["subspace.rank"]
+        for name in ("fa", "fa_unlabelled"):
+            if 0 < self.rank_of(name) < wanted:
+                self.notes.append(
+                    f"The rank of {name} is {self.rank_of(name)}, not {wanted}: the data supports no more."
+                )
+        return systems
+
+    def _obstacle(self, system: System, impostors: list[str]) -> str | None:
+        if system.models not in ("map", "fa_unlabelled") and self._greatest_rank == 0:
+            return "no background speaker has two sessions"
+        if (swept_rank(system.name) or 0) > self._greatest_rank:
+            return f"the data supports no rank above {self._greatest_rank}"
+        if system.models in SVM_MODELS and not impostors:
+            return "too few background speakers are left to serve as impostors"
+        return None
+
+    def _cohort(self, sex: str) -> list[str]:
+        pool = {
+            session: speaker
+            for session, speaker in self._strangers.items()
+            if sex in (ANY_SEX, self._data.sex.get(speaker))
+        }
+        size = min(self._settings["cohort.sessions"], int(self._settings["cohort.max_share"] * len(pool)))
+        is_enough = min(size, _count_speakers(pool)) >= _LEAST_COHORT_SPEAKERS
+        return sorted(spread_over_speakers(pool)[:size]) if is_enough else []
+
+
+def _count_speakers(speaker: Mapping[str, str]) -> int:
+    return len(set(speaker.values()))

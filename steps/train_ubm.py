@@ -1,0 +1,24 @@
+#!/usr/bin/env python3
+"""Train the universal background model by EM, on frames drawn across the speakers."""
+
+from pyfa.run.step import StepParser, run_script
+
+
+def main() -> None:
+    parser = StepParser(__doc__, task="speaker")
+    parser.add_input("data_dir", help="a Kaldi data directory")
+    parser.add_input("feat_dir", help="its features, from make_features.py")
+    parser.add_output("out_dir", help="receives ubm.npz, and the list `skipped`")
+    with parser.start() as step:
+        from pyfa.io.data_dir import DataDir
+        from pyfa.io.feature_set import FeatureSet
+        from pyfa.io.models import save_model
+        from pyfa.pipeline.speaker.ubm import UBM_FILE, train_ubm
+
+        args = step.args
+        ubm = train_ubm(step, DataDir(args.data_dir), FeatureSet(args.feat_dir), args.out_dir)
+        save_model(step.output(args.out_dir / UBM_FILE), ubm)
+
+
+if __name__ == "__main__":
+    run_script(main)
