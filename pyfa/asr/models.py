@@ -1,0 +1,66 @@
+"""The stored form of every system's acoustic model, and the steps that build class-weight models."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyfa.asr.hmm import Hmm
+from pyfa.asr.stranded import MtmCounts
+from pyfa.gmm import DiagGmm, Floors, GmmStats, map_update
+
+
+@dataclass(frozen=True)
+class AcousticModel:
+    """One HMM, or one for each of Z classes. Classes may share their Gaussians."""
+
+    weights: np.ndarray  # (Z, S, M)
+    means: np.ndarray  # (Z or 1, S, M, D)
+    variances: np.ndarray  # (Z or 1, S, M, D)
+    loops: np.ndarray  # (S,)
+    mtms: MtmCounts | None = None
+    groups: tuple[str, ...] = ()  # the label that selects each class, if a label does
+
+    @classmethod
+    def of(cls, hmm: Hmm, mtms: MtmCounts | None = None) -> "AcousticModel":
+        return cls(hmm.gmm.weights[None], hmm.gmm.means[None], hmm.gmm.variances[None], hmm.loops, mtms)
+
+    @property
+    def classes(self) -> int:
+        return len(self.weights)
+
+    @property
+    def parameters_per_state(self) -> int:
+        """Counted as the paper does: means, variances, and weights or MTMs."""
+        mixing = self.weights if self.mtms is None else self.mtms.counts
+        return (self.means.size + self.variances.size + mixing.size) // len(self.loops)
+
+    def hmm(self, index: int = 0, smoothing: float = 0.0) -> Hmm:
+        own = index % len(self.means)
+        gmm = DiagGmm(self.weights[index], self.means[own], self.variances[own])
+        return Hmm(gmm, self.loops, None if self.mtms is None else self.mtms.matrices(smoothing))
+
+
+def collapse(gmm: DiagGmm) -> DiagGmm:
+    """Replace each mixture by the one Gaussian that has its mean and variance."""
+    weights = gmm.weights[..., None]
+    means = (weights * gmm.means).sum(axis=-2, keepdims=True)
+    variances = (weights * (gmm.variances + (gmm.means - means) ** 2)).sum(axis=-2, keepdims=True)
+    return DiagGmm(np.ones(means.shape[:-1]), means, variances)
+
+
+def concatenate_classes(gmms: DiagGmm) -> DiagGmm:
+    """Join class models (Z, S, L) into (S, Z L), so that Gaussian k belongs to class k // L in every state."""
+    weights = np.concatenate(list(gmms.weights), axis=1) / len(gmms.weights)
+    return DiagGmm(weights, np.concatenate(list(gmms.means), axis=1), np.concatenate(list(gmms.variances), axis=1))
+
+
+def update_class_weights(
+    model: AcousticModel, prior: DiagGmm, class_counts: np.ndarray, pooled: GmmStats, relevance: float, floors: Floors
+) -> AcousticModel:
+    """Equation 1: a class's weights from its own counts (Z, S, M); shared Gaussians by MAP from all data."""
+    shared = map_update(prior, pooled, relevance, floors)
+    totals = class_counts.sum(axis=-1, keepdims=True)
+    weights = np.divide(class_counts, totals, out=model.weights.copy(), where=totals > 0)
+    weights = np.maximum(weights, floors.weight)
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return replace(model, weights=weights, means=shared.means[None], variances=shared.variances[None])

@@ -1,0 +1,114 @@
+"""Word errors: edit alignment, rates with intervals over speakers, and a paired test of two systems."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from pyfa.metrics.bootstrap import percentile_interval, resample_speakers
+
+# A reference word and what was recognised for it. None is the gap of an insertion or a deletion.
+Pair = tuple[str | None, str | None]
+
+_PAIRED, _DELETED, _INSERTED = range(3)
+
+
+@dataclass(frozen=True)
+class ErrorCounts:
+    words: int = 0
+    insertions: int = 0
+    deletions: int = 0
+    substitutions: int = 0
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair]) -> "ErrorCounts":
+        insertions = sum(said is None for said, _ in pairs)
+        deletions = sum(heard is None for _, heard in pairs)
+        wrong = sum(said != heard for said, heard in pairs)
+        return cls(len(pairs) - insertions, insertions, deletions, wrong - insertions - deletions)
+
+    @property
+    def errors(self) -> int:
+        return self.insertions + self.deletions + self.substitutions
+
+
+class Estimate(NamedTuple):
+    """In percent, with a 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@njit(nogil=True, cache=True)
+def _fill_moves(reference: np.ndarray, hypothesis: np.ndarray, costs: np.ndarray, moves: np.ndarray) -> int:
+    """Levenshtein's recursion, a row at a time. Ties go to an insertion, then a deletion, as in Kaldi."""
+    for j in range(len(hypothesis) + 1):
+        costs[j], moves[0, j] = j, _INSERTED
+    for i in range(1, len(reference) + 1):
+        diagonal, costs[0], moves[i, 0] = costs[0], i, _DELETED
+        for j in range(1, len(hypothesis) + 1):
+            cost, move = costs[j - 1] + 1, _INSERTED
+            if costs[j] + 1 < cost:
+                cost, move = costs[j] + 1, _DELETED
+            paired = diagonal + (reference[i - 1] != hypothesis[j - 1])
+            if paired < cost:
+                cost, move = paired, _PAIRED
+            diagonal, costs[j], moves[i, j] = costs[j], cost, move
+    return costs[len(hypothesis)]
+
+
+def _edit(reference: Sequence[int], hypothesis: Sequence[int]) -> tuple[int, np.ndarray]:
+    moves = np.empty((len(reference) + 1, len(hypothesis) + 1), np.int8)
+    costs = np.empty(len(hypothesis) + 1, np.int64)
+    return _fill_moves(np.array(reference, np.int64), np.array(hypothesis, np.int64), costs, moves), moves
+
+
+def edit_distance(reference: Sequence[int], hypothesis: Sequence[int]) -> int:
+    return _edit(reference, hypothesis)[0]
+
+
+def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
+    """Pair the words with the fewest insertions, deletions and substitutions."""
+    if tuple(reference) == tuple(hypothesis):
+        return [(word, word) for word in reference]
+    ids = {word: index for index, word in enumerate([*reference, *hypothesis])}
+    moves = _edit([ids[word] for word in reference], [ids[word] for word in hypothesis])[1]
+    i, j = len(reference), len(hypothesis)
+    pairs: list[Pair] = []
+    while i or j:
+        move = moves.item(i, j)
+        i, j = i - (move != _INSERTED), j - (move != _DELETED)
+        pairs.append((None if move == _INSERTED else reference[i], None if move == _DELETED else hypothesis[j]))
+    return pairs[::-1]
+
+
+def confusions(alignments: Iterable[Sequence[Pair]]) -> list[tuple[Pair, int]]:
+    """Each kind of error and its count, commonest first."""
+    counts = Counter(pair for pairs in alignments for pair in pairs if pair[0] != pair[1])
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0][0] or "", item[0][1] or ""))
+
+
+def error_rate(errors: np.ndarray, words: np.ndarray, replicates: int) -> Estimate:
+    """The pooled rate of each speaker's errors and words, with an interval from resampling speakers.
+
+    Given the difference of two systems' errors, it is the paired interval of their difference. One
+    speaker says nothing about the spread between speakers, so the interval is then NaN.
+    """
+    value = float(100 * errors.sum() / words.sum())
+    if len(words) < 2:
+        return Estimate(value, np.nan, np.nan)
+    draws = resample_speakers(len(words), replicates)
+    totals = draws @ words
+    rates = np.divide(100 * (draws @ errors), totals, out=np.full(replicates, np.nan), where=totals > 0)
+    return Estimate(value, *percentile_interval(rates))
+
+
+def paired_p_value(differences: np.ndarray, replicates: int) -> float:
+    """Two-sided p of each speaker's difference in errors, by swapping the two systems at random in each."""
+    differences = differences[differences != 0]
+    signs = np.random.default_rng(0).choice(np.int8([-1, 1]), (replicates, len(differences)))
+    return float((1 + np.sum(np.abs(signs @ differences) >= abs(differences.sum()))) / (1 + replicates))
