@@ -1,0 +1,48 @@
+"""Forced alignment of a training set."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pyfa.asr.grammar import Language
+from pyfa.asr.hmm import Hmm
+from pyfa.asr.viterbi import Decoder, Search
+from pyfa.errors import UserError
+from pyfa.io.archive import ArchiveWriter
+from pyfa.io.ctm import TimedWord, write_ctm
+from pyfa.pipeline.asr.training_set import Setup, TrainingSet, TranscribedShard
+
+
+def timed_words(setup: Setup, spans: Mapping[str, np.ndarray]) -> Iterator[TimedWord]:
+    """Turn each utterance's rows of Path.words into words and seconds."""
+    shift, words = json.loads(setup.front_end)["frame_shift_ms"] / 1000, setup.language.lexicon.words
+    for utterance in sorted(spans):
+        for word, first, end in spans[utterance].tolist():
+            yield TimedWord(utterance, first * shift, (end - first) * shift, words[word])
+
+
+def _align_shard(
+    hmm: Hmm, language: Language, beam: float, shard: TranscribedShard
+) -> list[tuple[str, np.ndarray, np.ndarray]]:
+    decoder, results = Decoder(hmm), []
+    for name, frames, graph in shard.read(language):
+        (path,) = decoder.decode(frames, [Search(graph, beam)])
+        if not len(path.states):
+            raise UserError(f"utterance '{name}' cannot be aligned. Check its transcript.")
+        results.append((name, path.alignment, path.words))
+    return results
+
+
+def write_alignments(training: TrainingSet, hmm: Hmm, out_dir: Path) -> None:
+    step, spans = training.step, {}
+    function = partial(_align_shard, hmm, training.language, step.settings["training.beam"])
+    archive = out_dir / "states.ark"
+    with ArchiveWriter(step.output(archive), step.output(out_dir / "states.scp"), archive.absolute()) as writer:
+        for results in step.executor.map(function, training.shards(training.ids), "Aligning"):
+            for name, states, words in results:
+                writer.write(name, states)
+                spans[name] = words
+    write_ctm(step.output(out_dir / "words.ctm"), timed_words(training.setup, spans))

@@ -1,0 +1,138 @@
+"""Find unsupervised classes among the training utterances, and classify new utterances."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pyfa.asr import classes
+from pyfa.asr.classes import ClassStats
+from pyfa.features import VadOptions, speech_frames
+from pyfa.gmm import DiagGmm, GmmStats, accumulate, map_update, ml_update, split
+from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.io.models import load_model, save_model
+from pyfa.io.tables import read_table, write_table
+from pyfa.pipeline.asr.plan import affordable
+from pyfa.pipeline.asr.training import growth_schedule
+from pyfa.pipeline.asr.training_set import TrainingSet, evenly_spaced, log_fit, shard_frames
+from pyfa.run.step import Step
+
+logger = logging.getLogger(__name__)
+
+_ITERATIONS_A_SPLIT = 3
+_SEEDING_UTTERANCES = 1000  # of a class, at most: bounds the memory of its supervectors
+
+
+@dataclass(frozen=True)
+class Classifier:
+    gmms: DiagGmm  # (Z, G)
+    vad: VadOptions
+
+
+@dataclass(frozen=True)
+class _Clustering:
+    gmms: DiagGmm  # (Z, G)
+    classes: np.ndarray  # of each training utterance
+    moved: float  # the share of them that changed class in the last iteration
+
+
+def _speech(vad: VadOptions, shard: Shard) -> list[np.ndarray]:
+    """With silence left in, classes would follow the recording and not the voice."""
+    masked = ((frames, speech_frames(frames[:, 0], vad)) for _, frames in shard.read())
+    return [frames[mask] if mask.any() else frames for frames, mask in masked]
+
+
+def _accumulate_root(gmm: DiagGmm, vad: VadOptions, shard: Shard) -> GmmStats:
+    return accumulate(gmm, np.concatenate(_speech(vad, shard)))
+
+
+def _accumulate_classes(gmms: DiagGmm, vad: VadOptions, shard: Shard) -> ClassStats:
+    return classes.accumulate_classes(gmms, _speech(vad, shard))
+
+
+def _supervectors(gmm: DiagGmm, vad: VadOptions, shard: Shard) -> list[np.ndarray]:
+    return [classes.supervector(gmm, frames) for frames in _speech(vad, shard)]
+
+
+def _classify_shard(classifier: Classifier, shard: Shard) -> np.ndarray:
+    return classes.classify(classifier.gmms, _speech(classifier.vad, shard))
+
+
+def classify(step: Step, class_dir: Path, count: int, features: FeatureSet, ids: Sequence[str]) -> list[int]:
+    classifier = load_model(class_dir / f"classes{count}.npz", Classifier)
+    shards = features.shards(ids, shard_frames(features, ids))
+    results = step.executor.map(partial(_classify_shard, classifier), shards, f"{count} classes")
+    return [index for result in results for index in result.tolist()]
+
+
+def read_members(class_dir: Path, count: int) -> list[list[str]]:
+    """The training utterances of each class. The file numbers the classes from 1."""
+    rows = read_table(class_dir / f"utt2class{count}")
+    return [[key for key, row in rows.items() if row.value == str(number)] for number in range(1, count + 1)]
+
+
+class Clusterer:
+    def __init__(self, training: TrainingSet) -> None:
+        self._training, self._step, self._settings = training, training.step, training.step.settings
+        self._vad = self._settings.options("vad", VadOptions)
+        self._shards = training.features.shards(training.ids, training.shard_frames)
+
+    def run(self, counts: Sequence[int], out_dir: Path) -> None:
+        """Double the classes up to the largest count, and write those of each count asked for."""
+        root, ids = self._train_root(), self._training.ids
+        state = _Clustering(classes.stack([root]), np.zeros(len(ids), int), 1.0)
+        for count in (2**power for power in range(1, max(counts).bit_length())):
+            state = self._step.iterate(
+                f"{count} classes",
+                state,
+                self._settings["classes.iterations"],
+                partial(self._advance, root),
+                until=lambda state: state.moved <= self._settings["classes.settled_fraction"],
+            )
+            if count in counts:
+                save_model(self._step.output(out_dir / f"classes{count}.npz"), Classifier(state.gmms, self._vad))
+                table = dict(zip(ids, state.classes + 1, strict=True))
+                write_table(self._step.output(out_dir / f"utt2class{count}"), table)
+
+    def _train_root(self) -> DiagGmm:
+        training, setup = self._training, self._training.setup
+        frames = sum(training.features.frames[key] for key in training.ids)
+        gaussians = affordable(self._settings["classes.gaussians"], frames, self._settings)
+        logger.info("Each class has %d Gaussians", gaussians)
+        sizes = growth_schedule(gaussians, 1, _ITERATIONS_A_SPLIT, 2 * _ITERATIONS_A_SPLIT)
+
+        def advance(gmm: DiagGmm, iteration: int) -> DiagGmm:
+            gmm = split(gmm, sizes[iteration], np.random.default_rng(iteration))
+            stats = self._step.executor.sum(partial(_accumulate_root, gmm, self._vad), self._shards, "EM")
+            log_fit(f"One class, {gmm.gaussians} Gaussians", iteration, stats)
+            return ml_update(gmm, stats, training.floors)
+
+        start = DiagGmm(np.ones(1), setup.mean[None], setup.variance[None])
+        return self._step.iterate("One class", start, len(sizes), advance)
+
+    def _advance(self, root: DiagGmm, state: _Clustering, iteration: int) -> _Clustering:
+        rng = np.random.default_rng([len(state.gmms.weights), iteration])
+        gmms = classes.refill(state.gmms, state.classes, rng) if iteration else self._doubled(state, rng)
+        stats = self._step.executor.sum(partial(_accumulate_classes, gmms, self._vad), self._shards, "Classes")
+        moved = float(np.mean(stats.classes != state.classes)) if iteration else np.inf
+        sizes = np.bincount(stats.classes, minlength=len(gmms.weights))
+        log_fit(f"Classes of {sizes.tolist()} utterances", iteration, stats.gmm)
+        updated = map_update(root, stats.gmm, self._settings["classes.relevance"], self._training.floors)
+        return _Clustering(updated, stats.classes, moved if sizes.all() else np.inf)
+
+    def _doubled(self, state: _Clustering, rng: np.random.Generator) -> DiagGmm:
+        halves, training = [], self._training
+        for index in range(len(state.gmms.weights)):
+            gmm = classes.select(state.gmms, index)
+            direction = classes.random_direction(gmm, rng)
+            if self._settings["classes.seeding"] == "principal":
+                members = [training.ids[i] for i in np.flatnonzero(state.classes == index)]
+                shards = training.features.shards(evenly_spaced(members, _SEEDING_UTTERANCES), 8_000)
+                results = self._step.executor.map(partial(_supervectors, gmm, self._vad), shards, "Seeding")
+                vectors = np.array([vector for result in results for vector in result])
+                direction = classes.principal_direction(vectors, direction)
+            halves += classes.nudged_pair(gmm, direction)
+        return classes.stack(halves)

@@ -1,0 +1,79 @@
+"""Decode a data directory with the systems of one model set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pyfa.asr.hmm import Hmm
+from pyfa.asr.models import AcousticModel
+from pyfa.asr.viterbi import Decoder, Search, weighted_search
+from pyfa.io.data_dir import DataDir
+from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.pipeline.asr.clustering import classify
+from pyfa.pipeline.asr.plan import model_path, planned
+from pyfa.pipeline.asr.training_set import load_acoustic_model, load_setup, refuse_long_utterances, shard_frames
+from pyfa.pipeline.skipping import split_usable
+from pyfa.run.step import Step
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The settings that tuning chooses for a system."""
+
+    lm_weight: float
+    penalty: float
+    smoothing: float
+
+
+def default_weights(step: Step) -> Weights:
+    return step.settings.options("decoding", Weights, smoothing=step.settings["stranded.smoothing"])
+
+
+def _decode_shard(searches: Sequence[Search], job: tuple[Hmm, Shard]) -> dict[str, list[np.ndarray]]:
+    decoder = Decoder(job[0])
+    return {name: [path.words for path in decoder.decode(frames, searches)] for name, frames in job[1].read()}
+
+
+class Recogniser:
+    """Decodes the utterances (by default all) that have features. `unusable` has the others' reasons."""
+
+    def __init__(
+        self, step: Step, model_dir: Path, data: DataDir, features: FeatureSet, ids: Sequence[str] | None = None
+    ) -> None:
+        self._step, self._model_dir, self._data, self._features = step, model_dir, data, features
+        self.setup = load_setup(model_dir / "train", features)
+        self.systems = planned(model_dir / "train", "reported")
+        self.ids, self.unusable = split_usable(data, features, ids)
+        refuse_long_utterances(data, features, self.ids)
+        self._classes: dict[int, list[int]] = {1: [0] * len(self.ids)}
+
+    def load(self, system: str) -> AcousticModel:
+        return load_acoustic_model(model_path(self._model_dir, system), self.setup)
+
+    def decode(
+        self, system: str, model: AcousticModel, smoothing: float, costs: Sequence[tuple[float, float]]
+    ) -> dict[str, list[np.ndarray]]:
+        """Utterance -> its Path.words under each (language-model weight, penalty)."""
+        graph, beam = self.setup.language.decoding_graph, self._step.settings["decoding.beam"]
+        searches = [weighted_search(graph, weight, penalty, beam) for weight, penalty in costs]
+        chosen, size = self._choose_classes(model), shard_frames(self._features, self.ids)
+        jobs = []
+        for index in sorted(set(chosen)):
+            hmm = model.hmm(index, smoothing)
+            members = [key for key, own in zip(self.ids, chosen, strict=True) if own == index]
+            jobs += [(hmm, shard) for shard in self._features.shards(members, size)]
+        results = self._step.executor.map(partial(_decode_shard, searches), jobs, system)
+        return {key: words for result in results for key, words in result.items()}
+
+    def _choose_classes(self, model: AcousticModel) -> list[int]:
+        """The first pass. Only the oracle systems, whose classes are named for groups, read labels."""
+        if model.groups:
+            labels = (self._data.groups[self._data.speaker[key]] for key in self.ids)
+            return [next(model.groups.index(g) for g in (*groups, "all") if g in model.groups) for groups in labels]
+        if model.classes not in self._classes:
+            folder = self._model_dir / "classes"
+            self._classes[model.classes] = classify(self._step, folder, model.classes, self._features, self.ids)
+        return self._classes[model.classes]

@@ -1,0 +1,137 @@
+"""Turn imported data and its features into training sets: the final one, and one for tuning."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pyfa.asr.grammar import Language
+from pyfa.errors import UserError, raise_faults
+from pyfa.gmm import DiagGmm, GmmStats, accumulate
+from pyfa.io.data_dir import DataDir
+from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.io.lexicon import write_lexicon
+from pyfa.io.models import save_model
+from pyfa.io.tables import shown, write_lines, write_table
+from pyfa.io.tracking import exists
+from pyfa.pipeline.asr.plan import make_plan
+from pyfa.pipeline.asr.training_set import Setup, evenly_spaced, refuse_long_utterances, shard_frames
+from pyfa.pipeline.asr.vocabulary import Vocabulary, make_language, read_vocabulary
+from pyfa.pipeline.skipping import list_skipped, split_usable
+from pyfa.run.step import Step
+
+logger = logging.getLogger(__name__)
+
+_LEAST_VARIANCE = 1e-6  # of a feature that never varies
+
+
+def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: Path) -> None:
+    settings, train = step.settings, DataDir(data_dir / "train")
+    vocabulary = read_vocabulary(train, data_dir / "lexicon.txt", settings["language.case_sensitive"])
+    text = _usable_text(step, train, features, vocabulary, out_dir / "skipped")
+    has_dev = exists(data_dir / "dev" / "text")
+    held_out = [] if has_dev else hold_out(train.speaker, list(text), settings["tuning.held_out_fraction"])
+    language = make_language(vocabulary.pronunciations, list(text.values()), settings)
+
+    decoded = [DataDir(data_dir / "test"), *([DataDir(data_dir / "dev")] if has_dev else [])]
+    plan = make_plan(
+        settings,
+        language.lexicon.state_count,
+        sum(features.frames[utterance] for utterance in text),
+        len(text) - len(held_out),
+        [train.groups[speaker] for speaker in {train.speaker[utterance] for utterance in text}],
+        [groups for data in decoded for groups in data.groups.values()],
+    )
+    notes = _unknown_word_notes(decoded[0], vocabulary, language)
+    if len(text) < len(train.utterances):
+        notes.append(f"Training skipped {len(train.utterances) - len(text)} of {len(train.utterances)} utterances.")
+    if exists(data_dir / "lm.arpa"):
+        notes.append(f"lm.arpa was not used: the language model is a {settings['language.model']}.")
+    if not has_dev and not held_out:
+        notes.append("The decoding settings were not tuned: nothing was held out.")
+    plan = replace(plan, notes=plan.notes + notes)
+    for note in plan.notes:
+        logger.warning("%s", note)
+
+    kept = {utterance: text[utterance] for utterance in sorted(text.keys() - set(held_out))}
+    sets = ({"tuning": kept} if held_out else {}) | {"final": text}
+    for name, members in sets.items():
+        folder = out_dir / name / "train"
+        own = make_language(vocabulary.pronunciations, list(members.values()), settings)
+        save_model(step.output(folder / "setup.npz"), _setup(step, features, list(members), own, plan.gaussians))
+        write_lexicon(step.output(folder / "lexicon.txt"), own.lexicon.entry_words, own.lexicon.entry_phones)
+        _write_subset(step, folder, train, members)
+        plan.write(step, folder)
+    _write_subset(step, out_dir / "held_out", train, {utterance: text[utterance] for utterance in held_out})
+    write_lines(step.output(out_dir / "model_sets"), sets)
+
+
+def hold_out(speaker_of: Mapping[str, str], utterances: Sequence[str], fraction: float) -> list[str]:
+    """The utterances of evenly spaced speakers, by sorted id. With one speaker, evenly spaced utterances."""
+    speakers = sorted({speaker_of[utterance] for utterance in utterances})
+    if fraction == 0 or len(utterances) < 2:
+        return []
+    if len(speakers) == 1:
+        return evenly_spaced(utterances, max(1, int(fraction * len(utterances))))
+    chosen = set(evenly_spaced(speakers, max(1, int(fraction * len(speakers)))))
+    return [utterance for utterance in utterances if speaker_of[utterance] in chosen]
+
+
+def _usable_text(
+    step: Step, train: DataDir, features: FeatureSet, vocabulary: Vocabulary, skipped_path: Path
+) -> dict[str, list[str]]:
+    usable, skipped = split_usable(train, features)
+    refuse_long_utterances(train, features, usable)
+    raise_faults([f"{train.where(key)} has no transcript" for key in usable if key not in train.text])
+    text, per_phone = {}, step.settings["hmm.states_per_phone"]
+    for utterance in usable:
+        words = vocabulary.respell(train.text[utterance])
+        phones = sum(min(len(entry.split()) for entry in vocabulary.pronunciations[word]) for word in words)
+        needed, frames = max(phones, 1) * per_phone, features.frames[utterance]
+        if frames < needed:
+            skipped[utterance] = f"cannot be aligned: its words need {needed} frames, and it has {frames}"
+        else:
+            text[utterance] = words
+    list_skipped(step, train, skipped, len(train.utterances), skipped_path)
+    if not any(text.values()):
+        raise UserError(f"{shown(train.path / 'text')}: no usable utterance has any words to train on")
+    return text
+
+
+def _unknown_word_notes(test: DataDir, vocabulary: Vocabulary, language: Language) -> list[str]:
+    unknown = [
+        (utterance, word)
+        for utterance, words in test.text.items()
+        for word in words
+        if vocabulary.spell(word) not in language.lexicon.word_ids
+    ]
+    if not unknown:
+        return []
+    utterance, word = unknown[0]
+    return [
+        f"Test words with no trained pronunciation count as errors: {len(unknown)}. "
+        f"The first is '{word}', at {test.where(utterance, 'text')}."
+    ]
+
+
+def _moments(dimension: int, shard: Shard) -> GmmStats:
+    return accumulate(DiagGmm.single(dimension), shard.stack()[0])
+
+
+def _setup(step: Step, features: FeatureSet, ids: list[str], language: Language, gaussians: int) -> Setup:
+    shards = features.shards(ids, shard_frames(features, ids))
+    stats = step.executor.sum(partial(_moments, features.dim), shards, "Mean and variance")
+    mean = stats.sums[0] / stats.frames
+    variance = np.maximum(stats.squares[0] / stats.frames - mean**2, _LEAST_VARIANCE)
+    return Setup(language, mean, variance, gaussians, features.front_end)
+
+
+def _write_subset(step: Step, folder: Path, train: DataDir, text: Mapping[str, Sequence[str]]) -> None:
+    """Enough of a data directory to train or tune on: words, speakers, and each speaker's finest group."""
+    speakers = {utterance: train.speaker[utterance] for utterance in text}
+    groups = {speaker: train.groups[speaker][-1] for speaker in speakers.values() if train.groups[speaker]}
+    for name, table in {"text": text, "utt2spk": speakers, "spk2group": groups}.items():
+        write_table(step.output(folder / name), table)

@@ -1,0 +1,159 @@
+"""A training set as prepare_training.py leaves it, and passes of Baum-Welch over it."""
+
+import itertools
+import logging
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pyfa.asr.baum_welch import Pruning, accumulate
+from pyfa.asr.grammar import Language
+from pyfa.asr.graph import Graph
+from pyfa.asr.hmm import Hmm, HmmStats
+from pyfa.asr.models import AcousticModel
+from pyfa.errors import UserError, raise_faults
+from pyfa.gmm import Floors, GmmStats
+from pyfa.io.data_dir import DataDir
+from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.io.models import load_model, save_model
+from pyfa.io.tables import shown
+from pyfa.pipeline.asr.plan import planned
+from pyfa.pipeline.skipping import require_usable
+from pyfa.run.step import Step
+
+logger = logging.getLogger(__name__)
+
+MAX_FRAMES = 30_000  # in one utterance: five minutes at the usual shift
+
+Item = TypeVar("Item")
+Total = TypeVar("Total")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every model of a training set shares."""
+
+    language: Language
+    mean: np.ndarray  # (D,), of all training frames
+    variance: np.ndarray  # (D,)
+    gaussians: int
+    front_end: str
+
+
+class TranscribedShard(NamedTuple):
+    features: Shard
+    words: list[list[int]]
+
+    def read(self, language: Language) -> Iterator[tuple[str, np.ndarray, Graph]]:
+        for (name, frames), words in zip(self.features.read(), self.words, strict=True):
+            yield name, frames, language.transcript_graph(words)
+
+
+def load_setup(train_dir: Path, features: FeatureSet) -> Setup:
+    setup = load_model(train_dir / "setup.npz", Setup)
+    features.require_front_end(setup.front_end, train_dir / "setup.npz")
+    return setup
+
+
+def load_acoustic_model(path: Path, setup: Setup) -> AcousticModel:
+    model = load_model(path, AcousticModel)
+    if (len(model.loops), model.means.shape[-1]) != (setup.language.lexicon.state_count, len(setup.mean)):
+        raise UserError(f"{shown(path)} was made with another lexicon or other features")
+    return model
+
+
+def shard_frames(features: FeatureSet, ids: Sequence[str]) -> int:
+    """Enough shards to share among jobs, each large enough to outweigh the adding of its statistics."""
+    return int(np.clip(sum(features.frames[utterance] for utterance in ids) / 16, 8_000, 64_000))
+
+
+def evenly_spaced(items: Sequence[Item], count: int) -> list[Item]:
+    count = min(count, len(items))
+    return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
+
+
+def refuse_long_utterances(data: DataDir, features: FeatureSet, ids: Sequence[str]) -> None:
+    raise_faults(
+        [
+            f"{data.where(key)} has {features.frames[key]:,} frames, and recognition takes at most "
+            f"{MAX_FRAMES:,}. Cut it with a `segments` file."
+            for key in ids
+            if features.frames[key] > MAX_FRAMES
+        ]
+    )
+
+
+def log_fit(label: str, iteration: int, stats: GmmStats) -> None:
+    per_frame = stats.log_likelihood / max(stats.frames, 1)
+    logger.info("%s, iteration %d: log-likelihood %.4f a frame", label, iteration + 1, per_frame)
+
+
+def sum_by_class(
+    step: Step, function: Callable[[Item], Total], jobs: Sequence[Sequence[Item]], label: str
+) -> Iterator[Total]:
+    """Run the jobs of all classes at once, and yield each class's sum. Each class has a job at least."""
+    results = step.executor.map(function, [job for own in jobs for job in own], label)
+    for own in jobs:
+        yield reduce(operator.add, itertools.islice(results, len(own)))
+
+
+def _accumulate_shard(language: Language, pruning: Pruning, job: tuple[Hmm, TranscribedShard]) -> HmmStats:
+    return accumulate(job[0], job[1].read(language), pruning)
+
+
+class TrainingSet:
+    """Reads the arguments of `training_parser`, and those named `model` and `out_dir`."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.features, self.data = FeatureSet(step.args.feat_dir), DataDir(step.args.train_dir)
+        self.setup = load_setup(self.data.path, self.features)
+        self.language = self.setup.language
+        self.ids = require_usable(self.data, self.features)
+        self.shard_frames = shard_frames(self.features, self.ids)
+
+    @property
+    def floors(self) -> Floors:
+        settings = self.step.settings
+        variance = settings["hmm.variance_floor"] * self.setup.variance
+        return Floors(variance, settings["hmm.weight_floor"], settings["hmm.min_count"])
+
+    def planned(self, name: str) -> list[str]:
+        return planned(self.data.path, name)
+
+    def load(self, path: Path) -> AcousticModel:
+        return load_acoustic_model(path, self.setup)
+
+    def save(self, system: str, model: AcousticModel) -> None:
+        save_model(self.step.output(self.step.args.out_dir / f"{system}.npz"), model)
+
+    def in_group(self, group: str) -> list[str]:
+        return [key for key in self.ids if group in self.data.groups[self.data.speaker[key]]]
+
+    def shards(self, ids: Sequence[str]) -> list[TranscribedShard]:
+        """With no utterances there is one empty shard, whose statistics are zero."""
+        word_ids, text = self.language.lexicon.word_ids, self.data.text
+        return [
+            TranscribedShard(shard, [[word_ids[word] for word in text[key]] for key in shard.ids])
+            for shard in self.features.shards(ids, self.shard_frames) or [Shard(())]
+        ]
+
+    def accumulate_by_class(
+        self, hmms: Sequence[Hmm], shards: Sequence[Sequence[TranscribedShard]], label: str
+    ) -> Iterator[HmmStats]:
+        """One E step of each model over its own shards."""
+        function = partial(_accumulate_shard, self.language, self.step.settings.options("training", Pruning))
+        jobs = [[(hmm, shard) for shard in own] for hmm, own in zip(hmms, shards, strict=True)]
+        for stats in sum_by_class(self.step, function, jobs, label):
+            reason = "is too long to align. Cut it with a `segments` file, or check its transcript."
+            raise_faults([f"utterance '{key}' {reason}" for key in stats.failed])
+            yield stats
+
+    def accumulate(self, hmm: Hmm, shards: Sequence[TranscribedShard], label: str) -> HmmStats:
+        (stats,) = self.accumulate_by_class([hmm], [shards], label)
+        return stats

@@ -1,0 +1,64 @@
+"""Choose each system's decoding settings on development utterances."""
+
+import itertools
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pyfa.asr.models import AcousticModel
+from pyfa.asr.tuning import best_setting
+from pyfa.io.data_dir import DataDir
+from pyfa.io.feature_set import FeatureSet
+from pyfa.metrics.word_errors import edit_distance
+from pyfa.pipeline.asr.decoding import Recogniser, Weights, default_weights
+from pyfa.pipeline.asr.training_set import evenly_spaced
+from pyfa.pipeline.asr.vocabulary import word_key
+from pyfa.run.step import Step
+
+logger = logging.getLogger(__name__)
+
+
+class Tuner:
+    def __init__(self, step: Step, model_dir: Path, data: DataDir, features: FeatureSet) -> None:
+        self._settings, self._defaults = step.settings, default_weights(step)
+        ids = evenly_spaced(data.utterances, step.settings["tuning.max_utterances"])
+        self.recogniser = Recogniser(step, model_dir, data, features, ids)
+        exact = step.settings["language.case_sensitive"]
+        word_ids = {word_key(w, exact): i for w, i in self.recogniser.setup.language.lexicon.word_ids.items()}
+        self._references = {
+            key: [word_ids.get(word_key(word, exact), -1) for word in data.text[key]] for key in self.recogniser.ids
+        }
+
+    def tune(self, system: str) -> Weights:
+        """First the smoothing of a stranded model, at the default costs; then the two costs together."""
+        model, defaults = self.recogniser.load(system), self._defaults
+        smoothing, default_costs = defaults.smoothing, (defaults.lm_weight, defaults.penalty)
+        if model.mtms is not None:
+            candidates = self._candidates("smoothings", smoothing)
+            errors = np.concatenate([self._errors(system, model, s, [default_costs]) for s in candidates])
+            (smoothing,) = best_setting(errors, [candidates], [smoothing])
+
+        # In a free loop every word costs the same, so the weight would only repeat the penalty.
+        has_bigrams = len(self.recogniser.setup.language.bigram.pairs) > 0
+        weights = self._candidates("lm_weights", defaults.lm_weight) if has_bigrams else [defaults.lm_weight]
+        penalties = self._candidates("penalties", defaults.penalty)
+        errors = self._errors(system, model, smoothing, list(itertools.product(weights, penalties)))
+        weight, penalty = best_setting(errors.reshape(len(weights), -1), [weights, penalties], default_costs)
+        return Weights(weight, penalty, smoothing)
+
+    def _candidates(self, name: str, default: float) -> list[float]:
+        return sorted({*self._settings[f"tuning.{name}"], default})
+
+    def _errors(
+        self, system: str, model: AcousticModel, smoothing: float, costs: Sequence[tuple[float, float]]
+    ) -> np.ndarray:
+        errors = np.zeros(len(costs), int)
+        for key, results in self.recogniser.decode(system, model, smoothing, costs).items():
+            errors += [edit_distance(self._references[key], spans[:, 0]) for spans in results]
+        words, stranded = sum(map(len, self._references.values())), model.mtms is not None
+        for (weight, penalty), count in zip(costs, errors, strict=True):
+            setting = f"lm_weight {weight:g}, penalty {penalty:g}" + f", smoothing {smoothing:g}" * stranded
+            logger.info("%s, %s: %d errors in %d words", system, setting, count, words)
+        return errors

@@ -1,0 +1,89 @@
+"""Match the words of transcripts with a lexicon, and make the Language of a training set."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyfa.asr.grammar import Language
+from pyfa.asr.language_model import estimate_bigram, free_loop
+from pyfa.asr.lexicon import make_lexicon, own_phones
+from pyfa.errors import raise_faults
+from pyfa.io.data_dir import DataDir
+from pyfa.io.lexicon import read_lexicon
+from pyfa.io.tables import shown
+from pyfa.io.tracking import exists
+from pyfa.run.settings import Settings
+
+
+def word_key(word: str, case_sensitive: bool) -> str:
+    """Two spellings with the same key are the same word."""
+    return unicodedata.normalize("NFC", word if case_sensitive else word.casefold())
+
+
+def commonest_spellings(words: Iterable[str], case_sensitive: bool) -> dict[str, str]:
+    """Key -> the spelling to print."""
+    ranked = sorted(Counter(words).items(), key=lambda item: (item[1], item[0]))
+    return {word_key(word, case_sensitive): word for word, _ in ranked}
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Each word is spelt as the training transcripts most often spell it."""
+
+    spellings: dict[str, str]  # by key
+    pronunciations: dict[str, list[str]]  # by spelling
+    case_sensitive: bool
+
+    def spell(self, word: str) -> str | None:
+        return self.spellings.get(word_key(word, self.case_sensitive))
+
+    def respell(self, words: Iterable[str]) -> list[str]:
+        return [self.spell(word) or word for word in words]
+
+
+def read_vocabulary(train: DataDir, lexicon_path: Path, case_sensitive: bool) -> Vocabulary:
+    """Without a lexicon, each word of the training transcripts gets phones of its own."""
+    spellings = commonest_spellings((word for words in train.text.values() for word in words), case_sensitive)
+    if not exists(lexicon_path):
+        pronunciations = {word: [own_phones(word)] for word in spellings.values()}
+        return Vocabulary(spellings, pronunciations, case_sensitive)
+
+    entries, faults = read_lexicon(lexicon_path), []
+    pronunciations, first_words = {}, {}
+    for word, entry in sorted(entries.items()):
+        key = word_key(word, case_sensitive)
+        first = first_words.setdefault(key, word)
+        if entries[first].pronunciations != entry.pronunciations:
+            faults.append(
+                f"{entry.where}: '{word}' and '{first}' count as one word, but have different phones. "
+                "Spell them alike, or set language.case_sensitive to true."
+            )
+        pronunciations[spellings.setdefault(key, word)] = sorted(entry.pronunciations)
+    vocabulary = Vocabulary(spellings, pronunciations, case_sensitive)
+    faults += [
+        f"{train.where(utterance, 'text')}: '{word}' has no pronunciation in {shown(lexicon_path)}"
+        for utterance, words in train.text.items()
+        for word in dict.fromkeys(words)
+        if vocabulary.spell(word) not in pronunciations
+    ]
+    raise_faults(faults)
+    return vocabulary
+
+
+def make_language(
+    pronunciations: Mapping[str, Sequence[str]], sentences: Sequence[Sequence[str]], settings: Settings
+) -> Language:
+    """Keep the pronunciations whose phones all occur in these sentences: the rest could not be trained."""
+    spoken = {word for sentence in sentences for word in sentence}
+    phones = {phone for word in spoken for entry in pronunciations[word] for phone in entry.split()}
+    lexicon = make_lexicon(
+        ((word, entry) for word, entries in pronunciations.items() for entry in entries if phones >= {*entry.split()}),
+        settings["hmm.states_per_phone"],
+    )
+    if settings["language.model"] == "loop":
+        bigram = free_loop(len(lexicon.words))
+    else:
+        bigram = estimate_bigram(([lexicon.word_ids[w] for w in words] for words in sentences), len(lexicon.words))
+    return Language(lexicon, bigram, settings["language.silence_probability"])
