@@ -1,6 +1,9 @@
 # Defaults for recognition. A recipe's conf/ and --config lay their values over these.
 # A comment at the end of a line is the rule that the value must meet.
 
+# The systems to report. ca, sw and ssgmm stand for every count in classes.counts; sw8 names one.
+systems: [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm]
+
 features:
   # Cepstra of mel-spaced or of linearly spaced filters.
   type: mfcc  # mfcc | lfcc
@@ -31,7 +34,7 @@ features:
   # By utterance, after frames are dropped.
   normalise: mean  # none | mean | mean_variance
 
-# Speech detection: a small GMM on log energy.
+# Speech detection: a small GMM on log energy. The speaker classes use it.
 vad:
   gaussians: 2  # >= 2, <= 8
   # Keep frames above the loudest Gaussian's mean less this many of its deviations.
@@ -42,6 +45,91 @@ vad:
 skip:
   max_count: 3  # >= 0
   max_fraction: 0.02  # >= 0, <= 1
+
+language:
+  # Any word after any other, or a bigram estimated from the training transcripts.
+  model: loop  # loop | bigram
+  # Of silence before, between and after words.
+  silence_probability: 0.5  # > 0, < 1
+  # Whether `one` and `ONE` are different words.
+  case_sensitive: false
+
+hmm:
+  states_per_phone: 3  # >= 1, <= 10
+  # In each state. It is halved until the training data has this many frames for each Gaussian.
+  gaussians: 32  # >= 1, <= 256
+  min_frames_per_gaussian: 50  # >= 0
+  # Baum-Welch iterations: with one Gaussian, after each doubling, and at the full size.
+  flat_iterations: 10  # >= 1
+  split_iterations: 3  # >= 1
+  final_iterations: 8  # >= 1
+  # The least variance, as a share of that of all training frames.
+  variance_floor: 0.01  # > 0, <= 1
+  weight_floor: 0.00001  # > 0, < 1
+  # A Gaussian that has seen fewer frames keeps its mean and variance.
+  min_count: 3.0  # >= 0
+
+training:
+  # Forward-backward drops states this far below a frame's best, in natural logs.
+  beam: 150.0  # > 0
+  # A Gaussian takes no part of a frame at or below this posterior.
+  min_posterior: 0.0001  # >= 0, < 0.01
+
+# Unsupervised speaker classes.
+classes:
+  counts: [2, 4, 8, 16, 32]  # >= 2, <= 256
+  # In each class's GMM. It shrinks as hmm.gaussians does.
+  gaussians: 256  # >= 1, <= 2048
+  # A class splits along the direction in which its utterances differ most, or along a random one.
+  seeding: principal  # principal | random
+  # A class's GMM is adapted from the common one, with this weight in frames on that prior.
+  relevance: 10.0  # > 0
+  # Reassignment stops after this many iterations, or once no more than this share of utterances moves.
+  iterations: 8  # >= 2
+  settled_fraction: 0.01  # >= 0, <= 1
+
+# MLLR and MAP, for oracle_age, oracle_sex_age and ca. The relevance also serves sw.
+adaptation:
+  # Speech states are halved this many times into regression classes.
+  tree_depth: 3  # >= 0, <= 10
+  # A regression class with fewer frames takes its parent's transform.
+  min_frames: 2000.0  # >= 1
+  # MAP's τ.
+  relevance: 10.0  # > 0
+
+class_weights:
+  iterations: 4  # >= 1
+
+# sgmm and ssgmm.
+stranded:
+  iterations: 4  # >= 1
+  # Frames of its starting values that are added to each row of a mixture transition matrix.
+  # 0 is the paper's maximum likelihood. Training uses this value; tuning then chooses the decoder's.
+  smoothing: 10.0  # >= 0
+
+# Tuning starts from these weights, and they stand where there is nothing to tune on.
+decoding:
+  # The language model's log probabilities are multiplied by this.
+  lm_weight: 7.0  # >= 0
+  # Taken off a path's log score for each word.
+  penalty: 20.0
+  beam: 150.0  # > 0
+
+# Each system's decoding weights are chosen on dev/. Without it, every system is first trained
+# without this share of the training speakers, and tuned on them; 0 turns that off.
+tuning:
+  held_out_fraction: 0.2  # >= 0, <= 0.5
+  max_utterances: 1000  # >= 1
+  # Tried only with a bigram.
+  lm_weights: [4.0, 7.0, 10.0, 14.0]  # >= 0
+  penalties: [-20.0, 0.0, 20.0, 40.0, 60.0, 90.0, 130.0]
+  smoothings: [0.0, 10.0, 100.0, 1000.0]  # >= 0
+
+scoring:
+  # What the transcripts hold. The metric is wer or per.
+  unit: word  # word | phone
+  # Draws of speakers for an interval or a significance test.
+  replicates: 10000  # >= 100, <= 1000000
 
 # Sizes of the built-in corpus.
 synth:

@@ -41,7 +41,9 @@ def mllr(gmm: DiagGmm, stats: GmmStats, tree: list[np.ndarray], min_frames: floa
     return replace(gmm, means=means)
 
 
-def _transformed(means: np.ndarray, variances: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
+def _transformed(
+    means: np.ndarray, variances: np.ndarray, counts: np.ndarray, sums: np.ndarray
+) -> np.ndarray:
     """Return m + W ξ with ξ = [1, m], for the likeliest W (Leggetter and Woodland, 1995). Row d solves
 
     (Σ_g N_g ξ_g ξ_gᵀ / σ²_gd) w_d = Σ_g (X_gd - N_g m_gd) ξ_g / σ²_gd

@@ -95,6 +95,8 @@ def refill(gmms: DiagGmm, classes: np.ndarray, rng: np.random.Generator) -> Diag
     sizes = np.bincount(classes, minlength=len(members)).astype(float)
     for empty in np.flatnonzero(sizes == 0):
         largest = int(sizes.argmax())
-        members[largest], members[empty] = nudged_pair(members[largest], random_direction(members[largest], rng))
+        members[largest], members[empty] = nudged_pair(
+            members[largest], random_direction(members[largest], rng)
+        )
         sizes[[largest, empty]] = sizes[largest] / 2
     return stack(members)

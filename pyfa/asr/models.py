@@ -51,11 +51,18 @@ def collapse(gmm: DiagGmm) -> DiagGmm:
 def concatenate_classes(gmms: DiagGmm) -> DiagGmm:
     """Join class models (Z, S, L) into (S, Z L), so that Gaussian k belongs to class k // L in every state."""
     weights = np.concatenate(list(gmms.weights), axis=1) / len(gmms.weights)
-    return DiagGmm(weights, np.concatenate(list(gmms.means), axis=1), np.concatenate(list(gmms.variances), axis=1))
+    return DiagGmm(
+        weights, np.concatenate(list(gmms.means), axis=1), np.concatenate(list(gmms.variances), axis=1)
+    )
 
 
 def update_class_weights(
-    model: AcousticModel, prior: DiagGmm, class_counts: np.ndarray, pooled: GmmStats, relevance: float, floors: Floors
+    model: AcousticModel,
+    prior: DiagGmm,
+    class_counts: np.ndarray,
+    pooled: GmmStats,
+    relevance: float,
+    floors: Floors,
 ) -> AcousticModel:
     """Equation 1: a class's weights from its own counts (Z, S, M); shared Gaussians by MAP from all data."""
     shared = map_update(prior, pooled, relevance, floors)

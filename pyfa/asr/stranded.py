@@ -20,7 +20,9 @@ class MtmCounts:
     def matrices(self, smoothing: float) -> np.ndarray:
         """c[k, l] = (counts[k, l] + smoothing × prior[k, l]) / its row's sum. An unseen row is its prior."""
         totals = self.counts.sum(axis=-1, keepdims=True) + smoothing
-        rows = np.divide(self.counts + smoothing * self.prior, totals, out=self.prior.copy(), where=totals > 0)
+        rows = np.divide(
+            self.counts + smoothing * self.prior, totals, out=self.prior.copy(), where=totals > 0
+        )
         rows = np.maximum(rows, _LEAST_PROBABILITY)
         return rows / rows.sum(axis=-1, keepdims=True)
 

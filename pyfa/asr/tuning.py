@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def best_setting(errors: np.ndarray, axes: Sequence[Sequence[float]], defaults: Sequence[float]) -> list[float]:
+def best_setting(
+    errors: np.ndarray, axes: Sequence[Sequence[float]], defaults: Sequence[float]
+) -> list[float]:
     """Pick a point of a grid of error counts, one sorted axis a setting. Ties go toward the defaults.
 
     Counts on a small set are noisy, so each is first averaged with its neighbours, by weights 1, 2, 1.

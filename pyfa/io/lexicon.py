@@ -26,7 +26,9 @@ def read_lexicon(path: Path) -> dict[str, LexiconEntry]:
         if not row.fields:
             faults.append(f"{row.where}: '{row.key}' has no phones")
         elif _PROBABILITY.fullmatch(row.fields[0]):
-            faults.append(f"{row.where}: '{row.key}' has a probability, as in lexiconp.txt. Remove that column.")
+            faults.append(
+                f"{row.where}: '{row.key}' has a probability, as in lexiconp.txt. Remove that column."
+            )
         word = _VARIANT.sub("", row.key)
         if word not in entries:
             entries[word] = LexiconEntry(row.where, set())

@@ -82,7 +82,9 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
     while i or j:
         move = moves.item(i, j)
         i, j = i - (move != _INSERTED), j - (move != _DELETED)
-        pairs.append((None if move == _INSERTED else reference[i], None if move == _DELETED else hypothesis[j]))
+        pairs.append(
+            (None if move == _INSERTED else reference[i], None if move == _DELETED else hypothesis[j])
+        )
     return pairs[::-1]
 
 

@@ -1,6 +1,5 @@
 """Forced alignment of a training set."""
 
-import json
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from pyfa.pipeline.asr.training_set import Setup, TrainingSet, TranscribedShard
 
 def timed_words(setup: Setup, spans: Mapping[str, np.ndarray]) -> Iterator[TimedWord]:
     """Turn each utterance's rows of Path.words into words and seconds."""
-    shift, words = json.loads(setup.front_end)["frame_shift_ms"] / 1000, setup.language.lexicon.words
+    shift, words = setup.frame_seconds, setup.language.lexicon.words
     for utterance in sorted(spans):
         for word, first, end in spans[utterance].tolist():
             yield TimedWord(utterance, first * shift, (end - first) * shift, words[word])
@@ -40,7 +39,9 @@ def write_alignments(training: TrainingSet, hmm: Hmm, out_dir: Path) -> None:
     step, spans = training.step, {}
     function = partial(_align_shard, hmm, training.language, step.settings["training.beam"])
     archive = out_dir / "states.ark"
-    with ArchiveWriter(step.output(archive), step.output(out_dir / "states.scp"), archive.absolute()) as writer:
+    with ArchiveWriter(
+        step.output(archive), step.output(out_dir / "states.scp"), archive.absolute()
+    ) as writer:
         for results in step.executor.map(function, training.shards(training.ids), "Aligning"):
             for name, states, words in results:
                 writer.write(name, states)

@@ -24,7 +24,9 @@ Members = Sequence[Sequence[str]]  # the utterances of each class
 def adapt(training: TrainingSet, system: str, si: Hmm, members: Members) -> AcousticModel:
     """MLLR of the means, then MAP of everything from the moved model. A class with no data keeps `si`."""
     settings, shards = training.step.settings, [training.shards(ids) for ids in members]
-    tree = regression_tree(si.gmm, training.language.lexicon.silence_states, settings["adaptation.tree_depth"])
+    tree = regression_tree(
+        si.gmm, training.language.lexicon.silence_states, settings["adaptation.tree_depth"]
+    )
     updates = [
         partial(mllr, tree=tree, min_frames=settings["adaptation.min_frames"]),
         partial(map_update, relevance=settings["adaptation.relevance"], floors=training.floors),
@@ -85,7 +87,11 @@ def _train_small_models(
         models = [select(gmms, index) for index in range(len(members))]
         jobs = [[(gmm, *pair) for pair in own] for gmm, own in zip(models, shards, strict=True)]
         totals = sum_by_class(training.step, function, jobs, system)
-        return stack([ml_update(gmm, stats, training.floors) for gmm, stats in zip(models, totals, strict=True)])
+        return stack(
+            [ml_update(gmm, stats, training.floors) for gmm, stats in zip(models, totals, strict=True)]
+        )
 
     count = len(sizes) if sizes[-1] > 1 else 1  # one Gaussian on fixed alignments needs one pass
-    return training.step.iterate(f"{system} by class", stack([collapse(si.gmm)] * len(members)), count, advance)
+    return training.step.iterate(
+        f"{system} by class", stack([collapse(si.gmm)] * len(members)), count, advance
+    )

@@ -93,7 +93,9 @@ class Clusterer:
                 until=lambda state: state.moved <= self._settings["classes.settled_fraction"],
             )
             if count in counts:
-                save_model(self._step.output(out_dir / f"classes{count}.npz"), Classifier(state.gmms, self._vad))
+                save_model(
+                    self._step.output(out_dir / f"classes{count}.npz"), Classifier(state.gmms, self._vad)
+                )
                 table = dict(zip(ids, state.classes + 1, strict=True))
                 write_table(self._step.output(out_dir / f"utt2class{count}"), table)
 
@@ -116,7 +118,9 @@ class Clusterer:
     def _advance(self, root: DiagGmm, state: _Clustering, iteration: int) -> _Clustering:
         rng = np.random.default_rng([len(state.gmms.weights), iteration])
         gmms = classes.refill(state.gmms, state.classes, rng) if iteration else self._doubled(state, rng)
-        stats = self._step.executor.sum(partial(_accumulate_classes, gmms, self._vad), self._shards, "Classes")
+        stats = self._step.executor.sum(
+            partial(_accumulate_classes, gmms, self._vad), self._shards, "Classes"
+        )
         moved = float(np.mean(stats.classes != state.classes)) if iteration else np.inf
         sizes = np.bincount(stats.classes, minlength=len(gmms.weights))
         log_fit(f"Classes of {sizes.tolist()} utterances", iteration, stats.gmm)

@@ -1,7 +1,7 @@
 """Decode a data directory with the systems of one model set."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +10,19 @@ import numpy as np
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.models import AcousticModel
 from pyfa.asr.viterbi import Decoder, Search, weighted_search
+from pyfa.errors import UserError
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.io.labels import parse_number
+from pyfa.io.tables import read_table, write_lines
 from pyfa.pipeline.asr.clustering import classify
 from pyfa.pipeline.asr.plan import model_path, planned
-from pyfa.pipeline.asr.training_set import load_acoustic_model, load_setup, refuse_long_utterances, shard_frames
+from pyfa.pipeline.asr.training_set import (
+    load_acoustic_model,
+    load_setup,
+    refuse_long_utterances,
+    shard_frames,
+)
 from pyfa.pipeline.skipping import split_usable
 from pyfa.run.step import Step
 
@@ -32,6 +40,28 @@ def default_weights(step: Step) -> Weights:
     return step.settings.options("decoding", Weights, smoothing=step.settings["stranded.smoothing"])
 
 
+def write_weights(path: Path, weights: Mapping[str, Weights]) -> None:
+    lines = (" ".join([system, *map(str, astuple(own))]) for system, own in weights.items())
+    write_lines(path, ["system lm_weight penalty smoothing", *lines])
+
+
+def read_weights(path: Path) -> dict[str, Weights]:
+    weights = {}
+    for system, row in read_table(path).items():
+        if system == "system":
+            continue
+        try:
+            lm_weight, penalty, smoothing = (parse_number(field, "weight") for field in row.fields)
+            if min(lm_weight, smoothing) < 0:
+                raise ValueError("only the penalty may be negative")
+        except ValueError as error:
+            raise UserError(
+                f"{row.where}: expected '{system} lm_weight penalty smoothing': {error}"
+            ) from None
+        weights[system] = Weights(lm_weight, penalty, smoothing)
+    return weights
+
+
 def _decode_shard(searches: Sequence[Search], job: tuple[Hmm, Shard]) -> dict[str, list[np.ndarray]]:
     decoder = Decoder(job[0])
     return {name: [path.words for path in decoder.decode(frames, searches)] for name, frames in job[1].read()}
@@ -41,9 +71,14 @@ class Recogniser:
     """Decodes the utterances (by default all) that have features. `unusable` has the others' reasons."""
 
     def __init__(
-        self, step: Step, model_dir: Path, data: DataDir, features: FeatureSet, ids: Sequence[str] | None = None
+        self,
+        step: Step,
+        model_dir: Path,
+        data: DataDir,
+        features: FeatureSet,
+        ids: Sequence[str] | None = None,
     ) -> None:
-        self._step, self._model_dir, self._data, self._features = step, model_dir, data, features
+        self._step, self.model_dir, self._data, self._features = step, model_dir, data, features
         self.setup = load_setup(model_dir / "train", features)
         self.systems = planned(model_dir / "train", "reported")
         self.ids, self.unusable = split_usable(data, features, ids)
@@ -51,7 +86,7 @@ class Recogniser:
         self._classes: dict[int, list[int]] = {1: [0] * len(self.ids)}
 
     def load(self, system: str) -> AcousticModel:
-        return load_acoustic_model(model_path(self._model_dir, system), self.setup)
+        return load_acoustic_model(model_path(self.model_dir, system), self.setup)
 
     def decode(
         self, system: str, model: AcousticModel, smoothing: float, costs: Sequence[tuple[float, float]]
@@ -71,9 +106,18 @@ class Recogniser:
     def _choose_classes(self, model: AcousticModel) -> list[int]:
         """The first pass. Only the oracle systems, whose classes are named for groups, read labels."""
         if model.groups:
-            labels = (self._data.groups[self._data.speaker[key]] for key in self.ids)
-            return [next(model.groups.index(g) for g in (*groups, "all") if g in model.groups) for groups in labels]
+            return [self._group_index(key, model.groups) for key in self.ids]
         if model.classes not in self._classes:
-            folder = self._model_dir / "classes"
-            self._classes[model.classes] = classify(self._step, folder, model.classes, self._features, self.ids)
+            folder = self.model_dir / "classes"
+            self._classes[model.classes] = classify(
+                self._step, folder, model.classes, self._features, self.ids
+            )
         return self._classes[model.classes]
+
+    def _group_index(self, utterance: str, groups: tuple[str, ...]) -> int:
+        for group in self._data.groups[self._data.speaker[utterance]]:
+            if group in groups:
+                return groups.index(group)
+        raise UserError(
+            f"{self._data.where(utterance, 'utt2spk')}: its speaker is not labelled {' or '.join(groups)}"
+        )

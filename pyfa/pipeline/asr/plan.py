@@ -38,7 +38,9 @@ class Plan:
 
     def to_train(self) -> dict[str, list[str]]:
         """Each family's systems, with those that others are built from, and the class counts they need."""
-        needed = {"si", *self.systems} | {f"sw{classes_of(s)}" for s in self.systems if family_of(s) == "ssgmm"}
+        needed = {"si", *self.systems} | {
+            f"sw{classes_of(s)}" for s in self.systems if family_of(s) == "ssgmm"
+        }
         lists = {family: [s for s in _in_order(needed) if family_of(s) == family] for family in FAMILIES}
         return lists | {"classes": [str(count) for count in sorted(set(map(classes_of, needed)) - {0})]}
 

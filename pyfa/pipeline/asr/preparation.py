@@ -43,11 +43,14 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
         sum(features.frames[utterance] for utterance in text),
         len(text) - len(held_out),
         [train.groups[speaker] for speaker in {train.speaker[utterance] for utterance in text}],
-        [groups for data in decoded for groups in data.groups.values()],
+        [groups for data in decoded for groups in data.groups.values()]
+        + [train.groups[train.speaker[utterance]] for utterance in held_out],
     )
     notes = _unknown_word_notes(decoded[0], vocabulary, language)
     if len(text) < len(train.utterances):
-        notes.append(f"Training skipped {len(train.utterances) - len(text)} of {len(train.utterances)} utterances.")
+        notes.append(
+            f"Training skipped {len(train.utterances) - len(text)} of {len(train.utterances)} utterances."
+        )
     if exists(data_dir / "lm.arpa"):
         notes.append(f"lm.arpa was not used: the language model is a {settings['language.model']}.")
     if not has_dev and not held_out:
@@ -61,7 +64,9 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
     for name, members in sets.items():
         folder = out_dir / name / "train"
         own = make_language(vocabulary.pronunciations, list(members.values()), settings)
-        save_model(step.output(folder / "setup.npz"), _setup(step, features, list(members), own, plan.gaussians))
+        save_model(
+            step.output(folder / "setup.npz"), _setup(step, features, list(members), own, plan.gaussians)
+        )
         write_lexicon(step.output(folder / "lexicon.txt"), own.lexicon.entry_words, own.lexicon.entry_phones)
         _write_subset(step, folder, train, members)
         plan.write(step, folder)
@@ -126,7 +131,8 @@ def _setup(step: Step, features: FeatureSet, ids: list[str], language: Language,
     stats = step.executor.sum(partial(_moments, features.dim), shards, "Mean and variance")
     mean = stats.sums[0] / stats.frames
     variance = np.maximum(stats.squares[0] / stats.frames - mean**2, _LEAST_VARIANCE)
-    return Setup(language, mean, variance, gaussians, features.front_end)
+    frame_seconds = step.settings["features.frame_shift_ms"] / 1000
+    return Setup(language, mean, variance, gaussians, features.front_end, frame_seconds)
 
 
 def _write_subset(step: Step, folder: Path, train: DataDir, text: Mapping[str, Sequence[str]]) -> None:

@@ -45,4 +45,6 @@ def train_stranded(training: TrainingSet, system: str, start: Hmm, mtms: MtmCoun
         log_fit(system, iteration, stats.gmm)
         return AcousticModel.of(update(hmm, stats, training.floors), replace(mtms, counts=stats.mtms))
 
-    return training.step.iterate(system, AcousticModel.of(start, mtms), settings["stranded.iterations"], advance)
+    return training.step.iterate(
+        system, AcousticModel.of(start, mtms), settings["stranded.iterations"], advance
+    )

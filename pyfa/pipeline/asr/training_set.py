@@ -43,6 +43,7 @@ class Setup:
     variance: np.ndarray  # (D,)
     gaussians: int
     front_end: str
+    frame_seconds: float
 
 
 class TranscribedShard(NamedTuple):

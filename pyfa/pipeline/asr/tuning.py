@@ -28,7 +28,8 @@ class Tuner:
         exact = step.settings["language.case_sensitive"]
         word_ids = {word_key(w, exact): i for w, i in self.recogniser.setup.language.lexicon.word_ids.items()}
         self._references = {
-            key: [word_ids.get(word_key(word, exact), -1) for word in data.text[key]] for key in self.recogniser.ids
+            key: [word_ids.get(word_key(word, exact), -1) for word in data.text[key]]
+            for key in self.recogniser.ids
         }
 
     def tune(self, system: str) -> Weights:

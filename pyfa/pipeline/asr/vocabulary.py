@@ -79,11 +79,18 @@ def make_language(
     spoken = {word for sentence in sentences for word in sentence}
     phones = {phone for word in spoken for entry in pronunciations[word] for phone in entry.split()}
     lexicon = make_lexicon(
-        ((word, entry) for word, entries in pronunciations.items() for entry in entries if phones >= {*entry.split()}),
+        (
+            (word, entry)
+            for word, entries in pronunciations.items()
+            for entry in entries
+            if phones >= {*entry.split()}
+        ),
         settings["hmm.states_per_phone"],
     )
     if settings["language.model"] == "loop":
         bigram = free_loop(len(lexicon.words))
     else:
-        bigram = estimate_bigram(([lexicon.word_ids[w] for w in words] for words in sentences), len(lexicon.words))
+        bigram = estimate_bigram(
+            ([lexicon.word_ids[w] for w in words] for words in sentences), len(lexicon.words)
+        )
     return Language(lexicon, bigram, settings["language.silence_probability"])

@@ -1,0 +1,6 @@
+# A fold trains on about 280 utterances.
+hmm:
+  gaussians: 8
+classes:
+  counts: [2, 4, 8]
+  gaussians: 64

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# The systems of egs/tidigits on open speech: the digit strings of AN4 and speechocean762, in four
+# folds. --corpus names a folder that holds both; without it they are downloaded.
+set -euo pipefail
+. "$(dirname "$0")/path.sh"
+task=asr parent=tidigits
+. start_run.sh
+
+if [ -n "$data" ]; then
+  echo "run.sh: error: this recipe makes its own folds. For --data, use egs/tidigits/run.sh." >&2
+  exit 1
+fi
+
+if stage 0 "Prepare the data"; then
+  "$recipe_dir/local/prepare_open_digits.py" ${corpus[@]+"${corpus[@]}"} data
+fi
+
+for fold in fold0 fold1 fold2 fold3; do
+  run_parent $fold data/$fold --stop-stage 9
+done
+
+if stage 10 "Pool the folds, score, and draw the figures"; then
+  pool_folds.py exp/fold{0,1,2,3}/exp exp/decode exp/summary
+  plot_models.py exp/fold0/exp/final exp/figures
+  score_recognition.py data/all exp/decode exp/summary exp
+  cat exp/results.txt
+fi

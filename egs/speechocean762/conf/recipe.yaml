@@ -1,0 +1,12 @@
+# The words of the transcripts are phones.
+language:
+  model: bigram
+  silence_probability: 0.2
+scoring:
+  unit: phone
+decoding:
+  penalty: 0.0
+  beam: 60.0
+tuning:
+  max_utterances: 250
+  penalties: [-10.0, -5.0, 0.0, 5.0]

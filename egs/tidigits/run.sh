@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# Digit recognition for adults and children, with speaker classes and stranded GMMs
+# (Gorin and Jouvet, 2014). --corpus takes TIDIGITS, and --data your own train/ and test/.
+# With neither, it runs on a built-in synthetic corpus.
+set -euo pipefail
+. "$(dirname "$0")/path.sh"
+task=asr
+. start_run.sh
+
+feats=exp/feats
+
+# Stages 3 to 7 train every system in exp/final, on all training speakers. Without a dev/ they first
+# do the same in exp/tuning, where some speakers are held out for stage 8.
+model_sets() { sed 's|^|exp/|' exp/model_sets; }
+
+if stage 0 "Prepare the data"; then
+  if $built_in; then
+    "$recipe_dir/local/synthesise_tidigits.py" data/local/corpus
+    corpus=(data/local/corpus)
+  fi
+  if [ -z "$data" ]; then
+    "$recipe_dir/local/prepare_tidigits.py" "${corpus[@]}" data/prepared
+  fi
+  import_data.py asr "${data:-data/prepared}" data
+fi
+
+if stage 1 "Make features"; then
+  for part in train dev test; do
+    if [ -f data/$part/text ]; then
+      make_features.py data/$part $feats/$part
+    fi
+  done
+fi
+
+if stage 2 "Make the lexicon, the language model and the training sets"; then
+  prepare_training.py data $feats/train exp
+fi
+
+if stage 3 "Train the baselines: si and si_adult"; then
+  for dir in $(model_sets); do
+    train_hmm.py $feats/train "$dir/train" "$dir/si"
+    train_hmm.py --adults $feats/train "$dir/train" "$dir/si_adult"
+    align.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/alignment"
+  done
+fi
+
+if stage 4 "Find speaker classes"; then
+  for dir in $(model_sets); do
+    train_classes.py $feats/train "$dir/train" "$dir/classes"
+  done
+fi
+
+if stage 5 "Adapt to known groups and to the classes: oracle_age, oracle_sex_age and ca"; then
+  for dir in $(model_sets); do
+    adapt_to_groups.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/oracle"
+    adapt_to_classes.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/classes" "$dir/ca"
+  done
+fi
+
+if stage 6 "Train class-weight models: sw"; then
+  for dir in $(model_sets); do
+    train_class_weights.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/alignment" "$dir/classes" "$dir/sw"
+  done
+fi
+
+if stage 7 "Train stranded GMMs: sgmm and ssgmm"; then
+  for dir in $(model_sets); do
+    train_stranded.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/sgmm"
+    train_structured_stranded.py $feats/train "$dir/train" "$dir/sw" "$dir/ssgmm"
+  done
+fi
+
+if stage 8 "Tune the decoding weights"; then
+  if [ -f data/dev/text ]; then
+    tune_decoding.py exp/final data/dev $feats/dev exp/tuned
+  else
+    tune_decoding.py "$(model_sets | sed -n 1p)" exp/held_out $feats/train exp/tuned
+  fi
+fi
+
+if stage 9 "Decode the test set"; then
+  decode.py --weights exp/tuned/weights.txt exp/final data/test $feats/test exp/decode exp/summary
+fi
+
+if stage 10 "Score, and draw the figures"; then
+  options=(--about data)
+  [ -n "$data" ] || options+=(--published "$recipe_dir/conf/published.tsv")
+  plot_models.py --about data exp/final exp/figures
+  score_recognition.py "${options[@]}" data/test exp/decode exp/summary exp
+  cat exp/results.txt
+fi
