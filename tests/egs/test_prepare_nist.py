@@ -162,6 +162,12 @@ def test_what_cannot_be_done_without_is_named(local, discs, out, remove, message
         local("prepare_nist", discs, out)
 
 
+def test_an_empty_error_list_is_not_taken_for_no_errors(local, discs, out, put):
+    put(discs / "05/testseg-error-v1.txt", "")
+    with pytest.raises(SystemExit, match=r"testseg-error-v1\.txt: the list is empty"):
+        local("prepare_nist", discs, out)
+
+
 def test_a_second_file_of_one_name_must_be_a_copy(local, discs, out, put):
     put(discs / "again/naaa.sph", channels=2)
     local("prepare_nist", discs, out)

@@ -69,12 +69,16 @@ class Line(NamedTuple):
 
 def read_lines(paths: Iterable[Path], columns: int, separator: str | None = None) -> Iterator[Line]:
     """The lines that are not comments. Each must have that many columns or more."""
-    for row in (row for path in paths for row in read_rows(path) if not row.key.startswith("#")):
-        text = f"{row.key} {row.value}".lower().partition("#")[0]
-        line = Line([column.strip() for column in text.split(separator)], row)
-        if len(line.columns) < columns:
-            raise line.fault(f"expected at least {columns} columns")
-        yield line
+    for path in paths:
+        rows = [row for row in read_rows(path) if not row.key.startswith("#")]
+        if not rows:
+            raise UserError(f"{path}: the list is empty. Copy it again, or remove it.")
+        for row in rows:
+            text = f"{row.key} {row.value}".lower().partition("#")[0]
+            line = Line([column.strip() for column in text.split(separator)], row)
+            if len(line.columns) < columns:
+                raise line.fault(f"expected at least {columns} columns")
+            yield line
 
 
 class Corpus:
