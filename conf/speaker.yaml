@@ -108,8 +108,6 @@ nist:
   test_sets: both  # both | sre05 | sre06
   # The paper's trials (det7 in 2005, det3 in 2006), or all of the core condition.
   condition: paper  # paper | core
-  # Fisher sides are drawn until they hold about this many frames of speech.
-  fisher_frames: 10000000  # >= 1
   # Your own trial list for a year, used unfiltered. See docs/corpora.md.
   sre05_trials: ""  # path
   sre06_trials: ""  # path

@@ -229,9 +229,9 @@ def fisher(discs, put):
 
 
 def test_fisher_is_drawn_across_speakers_until_the_frames_suffice(local, fisher, out, table):
-    local("prepare_nist", fisher, out, nist={"fisher_frames": 1400})  # a side counts for 300
+    local("prepare_nist", fisher, out, ubm={"max_frames": 1400})  # a side counts for 300
     assert sorted(table(out / "ubm/utt2spk").values()) == ["fe440m", "fe442m", "fe444m", "fe448m", "fe7m"]
-    local("prepare_nist", fisher, out, nist={"fisher_frames": 1700, "sex": "both", "test_sets": "sre05"})
+    local("prepare_nist", fisher, out, ubm={"max_frames": 1700}, nist={"sex": "both", "test_sets": "sre05"})
     assert Counter(table(out / "ubm/spk2gender").values()) == {"m": 3, "f": 3}
 
 

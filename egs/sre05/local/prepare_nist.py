@@ -109,7 +109,7 @@ def prepare_ubm(step: Step, corpus: Corpus, notes: list[str]) -> list[Session]:
     from nist_background import draw_sides, fisher_sides
 
     sides = fisher_sides(corpus, SEXES[step.settings["nist.sex"]])
-    seconds = step.settings["nist.fisher_frames"] * step.settings["features.frame_shift_ms"] / 1000
+    seconds = step.settings["ubm.max_frames"] * step.settings["features.frame_shift_ms"] / 1000
     drawn = draw_sides(sides, seconds)
     count("Fisher sides found", len(sides))
     count("Fisher sides drawn for the UBM", len(drawn))
