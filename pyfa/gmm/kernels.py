@@ -34,13 +34,14 @@ def fast_max(_context: Any, _a: Any, _b: Any) -> Any:
     return types.float32(types.float32, types.float32), generate
 
 
-@njit("float32(float32)", nogil=True, cache=True, fastmath={"contract"}, forceinline=True)
+@njit(nogil=True, cache=True, fastmath={"contract"}, forceinline=True)
 def fast_exp(x: np.float32) -> np.float32:
     """Return e^x for x < 88 within 3e-7 of itself, and 0 for x <= -87.
 
     It has no call and no branch, so a loop around it vectorises, which one around np.exp does not.
     With n = round(x / ln 2) and r = x - n ln 2, e^x = 2^n e^r, and e^r is its Taylor series.
     """
+    x = np.float32(x)
     clipped = x if x > _UNDERFLOW else _UNDERFLOW
     n = np.floor(clipped * np.float32(1.4426950408889634) + np.float32(0.5))
     r = clipped - n * np.float32(0.693359375) + n * np.float32(2.1219444e-4)  # ln 2, in two parts

@@ -13,7 +13,7 @@ from pyfa.metrics.detection import DetCurve
 from pyfa.report.figure import COLOURS, drawing
 from pyfa.report.table import Result
 
-_DET_TICKS = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60])
+_DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
 _DET_LIMITS = 0.0005, 0.65
 _DET_ROWS = ("map", "map+zt", "fa", "fa+zt", "svm", "svm+zt")
 _DASHES = {"": "-", "z": ":", "t": "-.", "zt": "--"}
@@ -65,7 +65,7 @@ def _probit_axes(axes: Axes, heading: str) -> None:
     axes.set_xticks(ndtri(_DET_TICKS / 100), labels)
     axes.set_yticks(ndtri(_DET_TICKS / 100), labels)
     axes.set(
-        xlim=limits, ylim=limits, xlabel="False alarms (%)", ylabel="Misses (%)", title=heading, aspect=1
+        xlim=limits, ylim=limits, xlabel="False alarms (%)", ylabel="Misses (%)", title=heading
     )
     axes.grid()
 
