@@ -73,6 +73,7 @@ if stage 6 "Score the trials, and normalise the scores"; then
 fi
 
 if stage 7 "Write the tables and figures"; then
+  [ -n "$data" ] || write_nist_submission.py data exp exp/submission
   if $built_in || [ -n "$data" ]; then
     report_verification.py . exp
   else

@@ -11,7 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from pyfa.pipeline.speaker.experiment import Experiment
-from pyfa.pipeline.speaker.sessions import SessionSet, SpeakerShard, each_alone, open_archive, read_statistics
+from pyfa.pipeline.speaker.sessions import (
+    SHARD_SESSIONS,
+    SessionSet,
+    SpeakerShard,
+    each_alone,
+    open_archive,
+    read_statistics,
+)
 from pyfa.pipeline.speaker.systems import SVM_MODELS, find_system, subspace_of
 from pyfa.run.step import Step
 from pyfa.speaker import factor_analysis, svm
@@ -88,7 +95,7 @@ class _SvmEnroller:
     def models(
         self, sessions: SessionSet, groups: dict[str, list[str]], is_cohort: bool
     ) -> Iterator[tuple[str, np.ndarray]]:
-        for shard in sessions.shards(groups):
+        for shard in sessions.shards(groups, SHARD_SESSIONS):
             vectors = self._vectors(sessions, [entry.key for entry in shard.entries])
             boundaries = np.cumsum(shard.sizes)[:-1]
             own_vectors, cross_grams = (

@@ -50,7 +50,7 @@ class SessionSet:
         """Speaker -> their sessions, among these (by default all)."""
         return invert(self.speaker if sessions is None else {key: self.speaker[key] for key in sessions})
 
-    def shards(self, groups: dict[str, list[str]], size: int = SHARD_SESSIONS) -> list[SpeakerShard]:
+    def shards(self, groups: dict[str, list[str]], size: int) -> list[SpeakerShard]:
         """Shards of about `size` sessions, from groups such as those of `by_speaker`."""
         counts = {name: len(sessions) for name, sessions in groups.items()}
         return [

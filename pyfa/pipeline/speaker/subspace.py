@@ -8,7 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from pyfa.io.models import save_model
-from pyfa.pipeline.speaker.sessions import SessionSet, SpeakerShard, each_alone, open_archive, read_statistics
+from pyfa.pipeline.speaker.sessions import (
+    SHARD_SESSIONS,
+    SessionSet,
+    SpeakerShard,
+    each_alone,
+    open_archive,
+    read_statistics,
+)
 from pyfa.run.step import Step
 from pyfa.speaker import factor_analysis, subspace
 from pyfa.speaker.subspace import Subspace, SubspaceStats
@@ -37,7 +44,8 @@ class _State:
 
 def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool, out_dir: Path) -> None:
     """Without labels, y stays 0 and U is trained on the sessions alone."""
-    shards = background.shards(background.by_speaker() if labelled else each_alone(background.entries))
+    groups = background.by_speaker() if labelled else each_alone(background.entries)
+    shards = background.shards(groups, SHARD_SESSIONS)
     boundaries = np.cumsum([len(shard.entries) for shard in shards])[:-1]
     relevance = step.settings["enroll.relevance"] if labelled else None
 
