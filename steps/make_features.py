@@ -1,5 +1,10 @@
 #!/usr/bin/env python3
-"""Compute the features of every utterance of a data directory."""
+"""Compute the features of every utterance of a data directory.
+
+A directory with feats.scp and no wav.scp keeps its features. If they have features.cepstra columns,
+they are taken as static cepstra with the energy first, and get deltas and speech detection.
+Either way they are normalised.
+"""
 
 import argparse
 import os

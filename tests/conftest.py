@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -111,3 +112,28 @@ def damaged():
         return st.builds(damage, edits, st.none() | st.none() | places)
 
     return make
+
+
+@pytest.fixture
+def slurm():
+    """Settings for cmd.sh that keep a run on this machine's own one-node Slurm."""
+    if (
+        "SLURM_CONF" not in os.environ
+        or "SlurmctldHost=localhost" not in Path(os.environ["SLURM_CONF"]).read_text()
+    ):
+        pytest.skip("set SLURM_CONF to the settings of a Slurm that is running on localhost")
+    return {"PYFA_INTERFACE": "lo", "PYFA_MEMORY": "3GB"}
+
+
+@pytest.fixture(scope="session")
+def script():
+    """Run a script of steps/ or utils/ as a user would, and give all that it printed."""
+
+    def run(name, *arguments, status=0, **options):
+        command = [sys.executable, ROOT / name, *map(str, arguments)]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+        assert done.returncode == status, done.stdout
+        assert "Traceback" not in done.stdout, done.stdout
+        return done.stdout
+
+    return run

@@ -25,6 +25,7 @@ finish_stage() {
   fi
 }
 trap '[ $? -ne 0 ] || finish_stage' EXIT
+trap 'exit 130' HUP INT TERM
 
 stage() {
   finish_stage

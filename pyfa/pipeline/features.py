@@ -20,6 +20,7 @@ from pyfa.io.archive import ArchiveWriter
 from pyfa.io.data_dir import DataDir
 from pyfa.io.tables import write_lines, write_table
 from pyfa.pipeline.recordings import Fault, Source, audio_shards, read_utterances
+from pyfa.pipeline.stored_features import feature_shards, from_stored
 from pyfa.run.step import Step
 
 logger = logging.getLogger(__name__)
@@ -47,11 +48,15 @@ def make_features(step: Step, data: DataDir, out_dir: Path, options: FeatureOpti
     front_end = {f"features.{key}": value for key, value in dataclasses.asdict(options).items()}
     if options.speech_only:
         front_end |= {f"vad.{key}": value for key, value in dataclasses.asdict(vad).items()}
-    shards = audio_shards(data, step.settings["features.channel"])
-    _write_set(step, data, out_dir, partial(_from_audio, options, vad), shards)
-    write_lines(
-        step.output(out_dir / "front_end.json"), [json.dumps(front_end | {"dim": options.dim}, indent=1)]
-    )
+    if data.has("wav.scp"):
+        shards = audio_shards(data, step.settings["features.channel"])
+        _write_set(step, data, out_dir, partial(_from_audio, options, vad), shards)
+        front_end |= {"source": "audio", "dim": options.dim}
+    else:
+        stored_shards, width = feature_shards(data, options)
+        _write_set(step, data, out_dir, partial(from_stored, options, vad), stored_shards)
+        front_end |= {"source": "feats.scp", "dim": options.dim if width == options.cepstra else width}
+    write_lines(step.output(out_dir / "front_end.json"), [json.dumps(front_end, indent=1)])
 
 
 def _from_audio(

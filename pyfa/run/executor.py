@@ -12,6 +12,10 @@ from typing import TypeVar
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
+# Environment variables through which the launcher tells the steps of a cluster.
+SCHEDULER = "PYFA_RUN_SCHEDULER"
+CLUSTER_FOLDER = "PYFA_RUN_CLUSTER"
+
 BLAS_THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",

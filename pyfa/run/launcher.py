@@ -5,21 +5,26 @@ open recipe calls its parent, the inner launcher inherits all of these through t
 """
 
 import argparse
+import contextlib
 import os
 import re
 import shlex
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 from pyfa.errors import UserError
-from pyfa.run.executor import hold_blas_to_one_thread, usable_cores
+from pyfa.run.executor import SCHEDULER, hold_blas_to_one_thread, usable_cores
 from pyfa.run.paths import ROOT
 from pyfa.run.records import write_atomically
 from pyfa.run.script import LIFELINE, count_from, run_script
 from pyfa.run.settings import Settings, load_settings
 from pyfa.run.work_dir import Sources, WorkDir
+
+COMMANDS = ("local", "slurm", "sge", "pbs", "dask")
 
 
 def main() -> None:
@@ -51,10 +56,13 @@ def main() -> None:
         **({"PYFA_FORCE": "1"} if args.force else {}),
     )
     hold_blas_to_one_thread()
-    if not is_inner:
-        _open_lifeline()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(_run(script, work))
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
+    if is_inner:
+        sys.exit(_run(script, work))
+    with _cluster(args.cmd, args.nj, work), _lifeline():
+        sys.exit(_run(script, work))
 
 
 def _stages(script: Path) -> dict[int, str]:
@@ -85,7 +93,7 @@ def _parse(script: Path, stages: dict[int, str], arguments: list[str]) -> argpar
     add("--nj", type=count_from(1), default=jobs, metavar="N", help="jobs run at once (default: the cores)")
     add(
         "--cmd",
-        choices=["local"],
+        choices=COMMANDS,
         default=env.get("PYFA_CMD", "local"),
         help="where jobs run (default: cmd.sh)",
     )
@@ -148,10 +156,35 @@ def _shell_definitions(recipe: Path, sources: Sources, settings: Settings) -> st
     )
 
 
-def _open_lifeline() -> None:
-    reading_end, _ = os.pipe()  # the other end is never inherited, so it closes with this process
+def _cluster(command: str, jobs: int, work: WorkDir) -> contextlib.AbstractContextManager[None]:
+    if command not in COMMANDS:
+        raise UserError(f"cmd.sh: PYFA_CMD must be one of {', '.join(COMMANDS)}, not '{command}'")
+    if command == "local":
+        return contextlib.nullcontext()
+    if not all(map(find_spec, ("dask_jobqueue", "cryptography"))):
+        raise UserError(
+            f"--cmd {command} needs pyfa's extra `cluster`: pip install dask-jobqueue cryptography"
+        )
+    if command == "dask":
+        if not os.environ.get("PYFA_SCHEDULER"):
+            raise UserError("--cmd dask needs the scheduler's address. Set PYFA_SCHEDULER in cmd.sh.")
+        os.environ[SCHEDULER] = os.environ["PYFA_SCHEDULER"]
+        return contextlib.nullcontext()
+    from pyfa.run.cluster import running_cluster
+
+    return running_cluster(command, jobs, work)
+
+
+@contextlib.contextmanager
+def _lifeline() -> Iterator[None]:
+    """The steps end when this block or this process does, since only it holds the writing end."""
+    reading_end, writing_end = os.pipe()
     os.set_inheritable(reading_end, True)
     os.environ[LIFELINE] = f"{reading_end}:{os.fstat(reading_end).st_ino}"
+    try:
+        yield
+    finally:
+        os.close(writing_end)
 
 
 def _run(script: Path, work: WorkDir) -> int:

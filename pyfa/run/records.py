@@ -66,8 +66,13 @@ def load_record(path: Path) -> Record | None:
         return record
     # The folder was moved or copied. Its files are still the step's own, but they name the old place.
     old, new = Path(record.path).parents[1], path.parents[1]
-    outputs = {os.path.normpath(new / os.path.relpath(f, old)): known for f, known in record.outputs.items()}
-    return dataclasses.replace(record, path=str(path), outputs=outputs, complete=False)
+
+    def moved(files: dict[str, str]) -> dict[str, str]:
+        return {os.path.normpath(new / os.path.relpath(name, old)): known for name, known in files.items()}
+
+    return dataclasses.replace(
+        record, path=str(path), inputs=moved(record.inputs), outputs=moved(record.outputs), complete=False
+    )
 
 
 def find_store(folder: Path) -> Path:
@@ -147,9 +152,9 @@ class Ledger:
 
     def _check_record(self, record: Record) -> Stale | None:
         """Code is left out: people edit it and resume from a later stage."""
-        if not record.complete:
-            return Stale(record, "it did not finish, or its folder was moved")
-        reason = self.outdated(record, self._settings_now(record))
+        reason: str | None = "it did not finish, or its folder was moved"
+        if record.complete:
+            reason = self.outdated(record, self._settings_now(record))
         return self._earliest(record.inputs) or (Stale(record, reason) if reason else None)
 
     def _settings_now(self, record: Record) -> Mapping[str, Any]:

@@ -15,7 +15,7 @@ from pyfa.errors import UserError
 from pyfa.io import tracking
 from pyfa.run.checkpoints import Checkpoints
 from pyfa.run.dependencies import Dependencies
-from pyfa.run.executor import Executor
+from pyfa.run.executor import SCHEDULER, Executor
 from pyfa.run.outputs import Outputs
 from pyfa.run.records import Record, load_record
 from pyfa.run.settings import Settings
@@ -33,7 +33,7 @@ class Step:
     ) -> None:
         self.args = args
         self.settings = settings
-        self.executor = Executor(args.nj)
+        self.executor = _executor(args.nj)
         self._outputs = outputs
         self._checkpoints = checkpoints
         self._loops: set[str] = set()
@@ -116,6 +116,14 @@ def run_step(
             outputs.discard()
         checkpoints.clear()
         logger.info("Done in %.1f s", record.seconds)
+
+
+def _executor(jobs: int) -> Executor:
+    if SCHEDULER not in os.environ:
+        return Executor(jobs)
+    from pyfa.run.dask_executor import DaskExecutor
+
+    return DaskExecutor(jobs)
 
 
 def _hint_at_skipped_stage(record: Record) -> str:

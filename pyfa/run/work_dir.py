@@ -64,10 +64,10 @@ class WorkDir:
         config = given.config or known.config
         if not self._holds_work():
             return (known if given.is_default else given)._replace(recipe=given.recipe, config=config)
-        if given.recipe != known.recipe:
+        if given.recipe != known.recipe and not (self.path / "run.sh").exists():  # else it was only renamed
             raise UserError(f"{self.path} holds a run of {known.recipe}. Choose another --work-dir.")
         if given.is_default or _same_corpus(given, known):
-            return known._replace(config=config)
+            return known._replace(recipe=given.recipe, config=config)
         if not known.is_default and not (known.corpus and _real(known.corpus) < _real(given.corpus)):
             raise UserError(
                 f"{self.path} holds a run on {known.option}.\n"

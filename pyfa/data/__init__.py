@@ -1,0 +1,1 @@
+"""Making and rearranging data directories: what the tools in utils/ do."""

@@ -1,0 +1,180 @@
+"""A data directory from a folder of recordings or from a spreadsheet."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from pyfa.data.tables import Tables
+from pyfa.errors import UserError, raise_faults
+from pyfa.io import labels
+from pyfa.io.search import find_files
+from pyfa.io.sheet import SheetRow, read_sheet
+from pyfa.io.tables import read_text, shown
+
+SPEAKER_COLUMNS = {"speaker": ("spk", "speakerid"), "sex": ("gender",), "age": (), "group": ()}
+COLUMNS = {
+    "path": ("file", "filename", "filepath", "audio", "wav"),
+    **SPEAKER_COLUMNS,
+    "text": ("transcript", "transcription", "sentence"),
+    "session": ("sessionid",),
+    "start": ("begin", "starttime"),
+    "end": ("stop", "endtime"),
+    "channel": ("side",),
+    "utterance": ("utt", "utteranceid"),
+}
+_AUDIO = r"\.(wav|flac|ogg|mp3|sph)$"
+_TRANSCRIPTS = r"\.(txt|lab)$"
+_UNREADABLE_AUDIO = r"\.(m4a|aac|wma|amr|opus|webm|aiff?|mp4)$"
+_PUNCTUATION = '.,;:!?"“”„«»()…'
+_UNKNOWN = ("na", "n/a", "-", "?", "unknown")
+
+
+def rows_from_folder(root: Path, *, session_folders: bool, with_text: bool) -> list[SheetRow]:
+    """A row for each `speaker/…/name.wav`, with the text of `name.txt` or `name.lab` beside it."""
+    top = Path(os.path.abspath(root))
+    faults = [
+        f"{shown(p)}: convert it to WAV, FLAC, Ogg or MP3" for p in find_files([root], _UNREADABLE_AUDIO)
+    ]
+    transcripts = {path.with_suffix(""): path for path in find_files([root], _TRANSCRIPTS) if with_text}
+    rows = []
+    for path in find_files([root], _AUDIO):
+        *folders, _ = path.relative_to(top).parts
+        if not folders:
+            faults.append(
+                f"{shown(path)}: not in a speaker's folder. Move it, or list the files in a CSV table"
+            )
+            continue
+        cells = {"path": str(path), "speaker": folders[0]}
+        if session_folders and folders[1:]:
+            cells["session"] = "-".join(folders[1:])
+        if transcript := transcripts.get(path.with_suffix("")) or transcripts.get(path):
+            cells["text"] = read_text(transcript)
+        rows.append(SheetRow(shown(path), cells, False))
+    raise_faults(faults or ([] if rows else [f"{shown(root)}: holds no WAV, FLAC, Ogg, MP3 or SPHERE file"]))
+    return rows
+
+
+def rows_from_sheet(path: Path, *, with_text: bool) -> list[SheetRow]:
+    """The table's rows. Relative paths start at the table's folder, or else at the current one."""
+    rows = read_sheet(path, COLUMNS, required=("path", "speaker"))
+    faults = []
+    for row in rows:
+        typed = row.cells["path"]
+        spellings = (typed, typed.replace("\\", "/"))
+        places = [os.path.join(base, os.path.expanduser(s)) for s in spellings for base in (path.parent, "")]
+        if found := next(filter(os.path.isfile, places), None):
+            row.cells["path"] = os.path.abspath(found)
+        else:
+            faults.append(f"{row.where}: no such audio file: {shown(places[0])}")
+        if not with_text:
+            row.cells.pop("text", None)
+    raise_faults(faults)
+    return rows
+
+
+def build_tables(rows: list[SheetRow], speaker_sheet: Path | None = None) -> Tables:
+    builder = _Builder(rows)
+    labelled = read_sheet(speaker_sheet, SPEAKER_COLUMNS, required=("speaker",)) if speaker_sheet else []
+    faults = []
+    for add, some_rows in ((builder.add_utterance, rows), (builder.add_labels, [*rows, *labelled])):
+        for row in some_rows:
+            try:
+                add(row)
+            except ValueError as error:
+                faults.append(f"{row.where}: {error}")
+    raise_faults(faults)
+    if speaker_sheet:
+        absent = set(builder.tables["utt2spk"].values()) - {_as_id(row.cells["speaker"]) for row in labelled}
+        raise_faults([f"{shown(speaker_sheet)}: speaker '{name}' has no row" for name in sorted(absent)])
+    return builder.tables
+
+
+def _as_id(text: str) -> str:
+    return "_".join(text.split())
+
+
+def _decimal(row: SheetRow, column: str, default: str = "") -> str:
+    text = row.cells.get(column, default)
+    return text.replace(",", ".") if row.decimal_comma else text
+
+
+class _Builder:
+    """Ids are `speaker-folder-file`, plus the side and the times where a table gives those."""
+
+    def __init__(self, rows: list[SheetRow]) -> None:
+        self.tables: Tables = {}
+        self._present = {column for row in rows for column in row.cells}
+        self._first_row: dict[str, str] = {}
+        self._spelling: dict[str, str] = {}
+        paths = {row.cells["path"] for row in rows}
+        if broken := next((path for path in paths if not _is_storable(path)), None):
+            raise UserError(f"{broken!r}: a table cannot hold this file name. Rename the file")
+        top = os.path.commonpath([os.path.dirname(path) for path in paths])
+        names = {path: _as_id(os.path.relpath(path, top)).replace("/", "-") for path in paths}
+        uses = Counter(os.path.splitext(name)[0] for name in names.values())
+        self._file_name = {
+            p: stem if uses[stem := os.path.splitext(n)[0]] == 1 else n for p, n in names.items()
+        }
+
+    def add_utterance(self, row: SheetRow) -> None:
+        cells = row.cells
+        speaker = _as_id(cells["speaker"])
+        if (other := self._spelling.setdefault(speaker.casefold(), cells["speaker"])) != cells["speaker"]:
+            raise ValueError(f"is speaker '{cells['speaker']}' the same as '{other}'? Give each one spelling")
+        file_name = self._file_name[cells["path"]]
+        side = "AB"[labels.parse_channel(cells["channel"])] if "channel" in cells else ""
+        recording = f"{file_name}-{side}" if side else file_name
+        utterance = recording if recording.startswith(f"{speaker}-") else f"{speaker}-{recording}"
+        segment = None
+        if self._present & {"start", "end"}:
+            start, end = labels.parse_span(_decimal(row, "start", "0"), _decimal(row, "end", "-1"))
+            segment = f"{recording} {start} {end or -1}"
+            utterance += f"-{round(start * 1000):08d}-{'end' if end is None else f'{round(end * 1000):08d}'}"
+        utterance = _as_id(cells.get("utterance", utterance))
+        if (first := self._first_row.setdefault(utterance, row.where)) != row.where:
+            raise ValueError(f"duplicate utterance '{utterance}', first at {first}")
+
+        key = recording if segment else utterance
+        self._set("wav.scp", key, cells["path"], f"the audio of '{key}'")
+        self._set("utt2spk", utterance, speaker)
+        if segment:
+            self._set("segments", utterance, segment)
+        elif (first := self._first_row.setdefault(f"{cells['path']} {side}", row.where)) != row.where:
+            raise ValueError(
+                f"duplicate audio '{file_name}', first at {first}. Give each row a start and an end"
+            )
+        if side:
+            self._set("reco2file_and_channel", key, f"{file_name} {side}")
+        if "session" in self._present:
+            session = f"{speaker}-{_as_id(cells['session'])}" if "session" in cells else recording
+            self._set("utt2session", utterance, session)
+        if "text" in self._present:
+            if "text" not in cells:
+                raise ValueError(f"'{utterance}' has no transcript, and others do. Add it, or use --no-text")
+            words = (word.strip(_PUNCTUATION) for word in cells["text"].split())
+            self._set("text", utterance, " ".join(filter(None, words)))
+
+    def add_labels(self, row: SheetRow) -> None:
+        speaker = _as_id(row.cells["speaker"])
+        given = {column for column, cell in row.cells.items() if cell.lower() not in _UNKNOWN}
+        if speaker.casefold() not in self._spelling:
+            return
+        if "sex" in given:
+            self._set("spk2gender", speaker, labels.parse_sex(row.cells["sex"]), f"the sex of '{speaker}'")
+        if "group" in given:
+            self._set(
+                "spk2group", speaker, labels.parse_group(row.cells["group"]), f"the group of '{speaker}'"
+            )
+        if "age" in given:
+            self._set(
+                "spk2age", speaker, f"{labels.parse_age(_decimal(row, 'age')):g}", f"the age of '{speaker}'"
+            )
+
+    def _set(self, table: str, key: str, value: str, what: str = "") -> None:
+        if (earlier := self.tables.setdefault(table, {}).setdefault(key, value)) != value:
+            raise ValueError(f"{what} is {value} here, but {earlier} on an earlier row")
+
+
+def _is_storable(path: str) -> bool:
+    """A line of UTF-8 holds no line break, and none of the bytes that a name in another encoding has."""
+    return not any(character in "\r\n" or "\ud800" <= character <= "\udfff" for character in path)

@@ -1,0 +1,102 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pyfa.data.collecting import build_tables, rows_from_folder, rows_from_sheet
+from pyfa.errors import UserError
+
+CLEAN = """\
+path,speaker,text,sex,age,start,end,channel
+in/a b.wav,0001,"One, two.",M,7.5,0,1.5,A
+in/a b.wav,NA,it's,f,30,0.5,2,B
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sheet")
+    (folder / "in").mkdir()
+    (folder / "in/a b.wav").touch()
+    return folder
+
+
+def from_sheet(folder, text):
+    (folder / "list.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return build_tables(rows_from_sheet(folder / "list.csv", with_text=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeffMy corpus, 2nd edition\r\n\r\n" + CLEAN.replace("\n", ",,\r\n") + ",,,\r\n",
+        "sep=;\nSpeaker ID;File;Gender;Age;Transcript;Start (s);END;Channel;Notes\n"
+        "NA;in\\a b.wav;Female;30;it's;0,5;2;right;loud\n0001;in/a b.wav;male;7,5;One, two.;0;1,5;1",
+        'path\tspeaker\ttext\tsex\tage\tstart\tend\tchannel\nin/a b.wav\t0001\t"One,\ntwo."\tM\t7.5\t\t1.5\ta\n'
+        "in/a b.wav\t NA \tit's\tf\t30.0\t0.5\t2\tb\n",
+        CLEAN.replace(",", ", "),
+    ],
+)
+def test_a_sheet_as_people_save_it_gives_the_clean_result(folder, text):
+    first, second = "0001-a_b-A-00000000-00001500", "NA-a_b-B-00000500-00002000"
+    assert from_sheet(folder, text) == {
+        "wav.scp": dict.fromkeys(["a_b-A", "a_b-B"], str(folder / "in/a b.wav")),
+        "reco2file_and_channel": {"a_b-A": "a_b A", "a_b-B": "a_b B"},
+        "segments": {first: "a_b-A 0.0 1.5", second: "a_b-B 0.5 2.0"},
+        "utt2spk": {first: "0001", second: "NA"},
+        "text": {first: "One two", second: "it's"},
+        "spk2gender": {"0001": "m", "NA": "f"},
+        "spk2age": {"0001": "7.5", "NA": "30"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file name,who\nx,y", "no header row names the columns path and speaker"),
+        ("path,speaker,text\nin/a b.wav,a,one, two", "list.csv:2: more cells than columns"),
+        ("path,speaker\nin/a b.wav,", "list.csv:2: the speaker is empty"),
+        ("path,speaker\n\nin/c.wav,a", "list.csv:3: no such audio file"),
+        ("path,speaker\nin/a b.wav,a\nin/a b.wav,b", "list.csv:3: duplicate audio 'a_b', first at .*:2"),
+        ("path,speaker,end\nin/a b.wav,Al,1\nin/a b.wav,al,2", "is speaker 'al' the same as 'Al'"),
+        ("path,speaker,end,sex\nin/a b.wav,a,1,m\nin/a b.wav,a,2,f", ":3: the sex of 'a' is f here, but m"),
+        ("path,speaker,end,text\nin/a b.wav,a,1,x\nin/a b.wav,a,2,", ":3: .* has no transcript"),
+        ('path,speaker,text\nin/a b.wav,a,"x\nin/a b.wav,b,y"', ":2: a quote that opens here"),
+        ("path,speaker,sex,gender\nin/a b.wav,a,m,m", "more than one column gives the sex"),
+    ],
+)
+def test_an_ambiguous_sheet_is_refused_with_its_line(folder, text, message):
+    with pytest.raises(UserError, match=message):
+        from_sheet(folder, text)
+
+
+@given(st.data())
+def test_a_damaged_sheet_gives_tables_or_a_user_error(folder, damaged, data):
+    try:
+        outcome = from_sheet(folder, data.draw(damaged(CLEAN.encode())))
+    except UserError as error:
+        outcome = str(error)
+    assert "list.csv" in outcome or len(outcome["utt2spk"]) in (1, 2)
+
+
+def test_folders_give_speakers_sessions_and_transcripts(tmp_path):
+    for name in ("Zoë K/day 1/x.WAV", "Zoë K/day 1/y.flac", "Zoë K/day 2/x.WAV", "bo/x.mp3"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+        (tmp_path / name).with_suffix(".txt").write_bytes(b"\xef\xbb\xbfOne\r\ntwo.\r\n")
+    (tmp_path / "who.csv").write_text("Speaker;Sex;Age\nZoë K;F;9\nbo;m;NA\nabsent;m;3\n", "utf-8")
+    tables = build_tables(
+        rows_from_folder(tmp_path, session_folders=True, with_text=True), tmp_path / "who.csv"
+    )
+    assert tables["utt2session"] == {
+        "Zoë_K-day_1-x": "Zoë_K-day_1",
+        "Zoë_K-day_1-y": "Zoë_K-day_1",
+        "Zoë_K-day_2-x": "Zoë_K-day_2",
+        "bo-x": "bo-x",
+    }
+    assert set(tables["text"].values()) == {"One two"}
+    assert (tables["spk2gender"], tables["spk2age"]) == ({"Zoë_K": "f", "bo": "m"}, {"Zoë_K": "9"})
+
+    (tmp_path / "bo/phone.m4a").touch()
+    with pytest.raises(UserError, match=r"phone\.m4a: convert it"):
+        rows_from_folder(tmp_path, session_folders=True, with_text=True)

@@ -1,0 +1,110 @@
+import os
+
+import numpy as np
+import pytest
+
+from pyfa.errors import UserError
+from pyfa.features import extract
+from pyfa.io.archive import ArchiveWriter
+from pyfa.io.audio import write_audio
+from pyfa.io.feature_set import FeatureSet
+
+
+def stored(folder):
+    features = FeatureSet(folder)
+    return dict(features.shard(features.ids).read()), features.unusable
+
+
+def write(folder, **tables):
+    folder.mkdir(exist_ok=True)
+    for name, text in tables.items():
+        (folder / name.replace("_scp", ".scp")).write_text(text)
+    return folder
+
+
+def test_files_pipes_sides_and_segments_give_the_same_features(script, bursts, front_end, tmp_path):
+    speech = bursts()
+    write_audio(tmp_path / "mono 1.wav", speech, 8000)
+    write_audio(tmp_path / "call.flac", np.stack([0 * speech, speech], axis=1), 8000)
+    data = write(
+        tmp_path / "data",
+        wav_scp="file mono 1.wav\npipe cat 'mono 1.wav' |\nleft call.flac\nright call.flac\n",
+        reco2file_and_channel="left call A\nright call B\n",
+        segments="a file 0.5 2.01\nb pipe 0.5 -1\nc right 0.5 2\nsilent left 0 1\nshort file 0 0.01\n",
+    )
+
+    def run(*options):
+        return script("steps/make_features.py", "--type", "mfcc", data, "out", *options, cwd=tmp_path)
+
+    run()
+    features, unusable = stored(tmp_path / "out")
+    expected = extract(speech[4000:].astype(np.float32), *front_end("asr"), 0)
+    assert [np.array_equal(matrix, expected) for matrix in features.values()] == [True] * 3
+    assert (unusable["silent"], unusable["short"][:9]) == ("digital silence", "too short")
+
+    write(data, text="a ONE\n")
+    assert "up to date" in run()
+    write(data, wav_scp=(data / "wav.scp").read_text().replace("file mono 1.wav", "file cat 'mono 1.wav' |"))
+    assert "up to date" not in run()
+    os.utime(tmp_path / "mono 1.wav", (0, 0))  # only a command names it now
+    assert "up to date" not in run()
+    with pytest.raises(UserError, match=r"other features .*features\.type is lfcc there and mfcc here"):
+        FeatureSet(tmp_path / "out").require_front_end('{"features.type": "lfcc"}', tmp_path / "model")
+    assert "both an input and the output" in script("steps/make_features.py", data, data, status=1)
+
+
+@pytest.mark.parametrize(
+    "command", [["steps/make_features.py", "data", "out"], ["utils/validate_data_dir.py", "data"]]
+)
+def test_every_fault_in_the_audio_is_listed_with_file_line_and_id(script, bursts, tmp_path, command):
+    write_audio(tmp_path / "good.wav", bursts(), 8000)
+    write_audio(tmp_path / "low.wav", bursts(), 6000)
+    write_audio(tmp_path / "two.wav", np.stack([bursts()] * 2, axis=1), 8000)
+    (tmp_path / "cut.wav").write_bytes((tmp_path / "good.wav").read_bytes()[:9000])
+    names = ["good", "low", "two", "cut"]
+    write(
+        tmp_path / "data",
+        wav_scp="".join(f"{name} {name}.wav\n" for name in names) + "pipe cat good.wav; exit 3 |\n",
+        segments="".join(f"{name}-1 {name} 0 1\n" for name in [*names, "pipe"]) + "late good 1 2.5\n",
+    )
+    lines = script(*command, cwd=tmp_path, status=1).splitlines()
+    expected = {
+        "data/wav.scp:2: 'low'": "6000 Hz, below the features.sample_rate",
+        "data/wav.scp:3: 'two'": "Set features.channel",
+        "data/wav.scp:4: 'cut'": "cut",
+        "data/wav.scp:5: 'pipe'": "status 3",
+        "data/segments:6: 'late'": "passes the end of recording 'good' at 2 s",
+    }
+    assert all(any(line.startswith(at) and cause in line for line in lines) for at, cause in expected.items())
+    assert not (tmp_path / "out/feats.scp").exists()
+
+
+def test_kaldis_cepstra_are_finished_as_audio_would_be(script, run_kaldi, bursts, front_end, tmp_path):
+    write_audio(tmp_path / "a.wav", bursts(), 8000)
+    (tmp_path / "wav.scp").write_text(f"a {tmp_path}/a.wav\n")
+    data = write(tmp_path / "data")
+    output = f"ark,scp:{tmp_path}/raw.ark,{data}/feats.scp"
+    run_kaldi(
+        "compute-mfcc-feats", "--dither=0", "--sample-frequency=8000", f"scp:{tmp_path}/wav.scp", output
+    )
+    script("steps/make_features.py", data, tmp_path / "out")
+    expected = extract(bursts().astype(np.float32), *front_end("asr"), 0)
+    np.testing.assert_allclose(stored(tmp_path / "out")[0]["a"], expected, atol=2e-3)
+
+
+def test_finished_features_are_normalised_and_their_faults_found(script, tmp_path):
+    data = write(tmp_path / "data")
+    good = np.random.default_rng(0).normal(5, 1, (30, 7))
+    with ArchiveWriter(tmp_path / "a.ark", data / "feats.scp", tmp_path / "a.ark") as archive:
+        archive.write("good", good)
+        archive.write("nan", np.where(good > 6, np.nan, good))
+    script("steps/make_features.py", data, tmp_path / "out")
+    features, unusable = stored(tmp_path / "out")
+    np.testing.assert_allclose(features["good"], good - good.mean(axis=0), atol=1e-5)
+    assert "NaN" in unusable["nan"]
+
+    write(data, feats_scp=(data / "feats.scp").read_text().replace("good", "mine"))
+    os.truncate(tmp_path / "a.ark", 1200)
+    refusal = script("utils/validate_data_dir.py", "data", cwd=tmp_path, status=1)
+    assert "data/feats.scp:1: utterance 'mine'" in refusal
+    assert "data/feats.scp:2: utterance 'nan'" in refusal

@@ -1,0 +1,34 @@
+from pyfa.io.data_dir import DataDir
+
+
+def make_sets(root, names):
+    (root / "a.wav").parent.mkdir(exist_ok=True)
+    (root / "a.wav").touch()
+    for name in names:
+        (root / name).mkdir()
+        (root / name / "wav.scp").write_text(f"\n{name}2 a.wav\n{name}1 a.wav\n")
+
+
+def test_errors_about_a_copy_name_the_line_in_the_users_file(script, tmp_path):
+    make_sets(tmp_path / "mine", ["background", "enroll", "test"])
+    (tmp_path / "mine/trials").write_text("enroll2 test1 nontarget\nenroll1 test1 target\n")
+    output = script("steps/import_data.py", "speaker", "mine", "data", cwd=tmp_path)
+    assert "mine/test has no utt2spk: each utterance is its own speaker" in output
+    assert (tmp_path / "data/test_sets").read_text() == "test\n"
+    assert (tmp_path / "data/test/trials").read_text() == "enroll1 test1 target\nenroll2 test1 nontarget\n"
+    copy = DataDir(tmp_path / "data/test/enroll")
+    assert copy.audio["enroll1"] == str(tmp_path / "mine/a.wav")
+    assert copy.where("enroll1") == f"{tmp_path}/mine/enroll/wav.scp:3: utterance 'enroll1'"
+
+
+def test_the_faults_of_all_sets_are_listed_at_once(script, tmp_path):
+    make_sets(tmp_path / "mine", ["enroll", "test"])
+    (tmp_path / "mine/trials").write_text("enroll1 test1 target\nenroll1 test9 target\n")
+    refusal = script("steps/import_data.py", "speaker", "mine", "data", cwd=tmp_path, status=1)
+    assert "mine/background: no such folder" in refusal
+    assert "mine/trials:2: test 'test9' is not an utterance" in refusal
+    assert "every trial is a target" in refusal
+    assert not (tmp_path / "data/test/trials").exists()
+    refusal = script("steps/import_data.py", "asr", "mine", "data", cwd=tmp_path, status=1)
+    assert "mine/train: no such folder" in refusal
+    assert "mine/test/text: no such file" in refusal

@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+"""Check a Kaldi data directory, with all its audio or features, and list every fault."""
+
+import argparse
+from pathlib import Path
+
+from pyfa.errors import raise_faults
+from pyfa.io.tables import shown
+from pyfa.io.validation import check_data_dir
+from pyfa.run.executor import Executor, usable_cores
+from pyfa.run.script import count_from, run_script
+from pyfa.run.settings import load_settings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data_dir", type=Path)
+    parser.add_argument(
+        "--tables-only", action="store_true", help="open no audio or archive, and run no command"
+    )
+    parser.add_argument("--config", type=Path, help="YAML that sets features.sample_rate or features.channel")
+    parser.add_argument(
+        "--task", choices=["asr", "speaker"], default="asr", help="whose settings --config holds"
+    )
+    parser.add_argument("--nj", type=count_from(1), default=usable_cores(), help="jobs run at once")
+    args = parser.parse_args()
+    settings = load_settings(args.task, [args.config] if args.config else [])
+
+    data, faults = check_data_dir(args.data_dir)
+    if data and not args.tables_only:
+        from pyfa.pipeline.inspection import content_faults
+
+        faults += content_faults(data, settings, Executor(args.nj))
+    raise_faults(faults)
+    assert data is not None
+    own = "" if data.has("utt2spk") else " (no utt2spk: each utterance is its own speaker)"
+    counts = f"{len(data.utterances)} utterances, {len(data.speaker_utterances)} speakers{own}"
+    print(f"{shown(args.data_dir)} is valid: {counts}")
+
+
+if __name__ == "__main__":
+    run_script(main)
