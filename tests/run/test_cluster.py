@@ -28,6 +28,7 @@ def on_slurm(toy, slurm):
     toy.wait_until(lambda: not queued_jobs())
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_made_up_for(on_slurm):
     toy = on_slurm
     process = toy.start_and_hold(1, "--cmd", "slurm", "--nj", 2)
@@ -53,11 +54,13 @@ def test_a_cancelled_job_is_replaced(on_slurm):
     assert toy.finish(process).endswith(toy.expected())
 
 
+@pytest.mark.slow
 def test_a_failing_shard_stops_the_step_with_its_cause(on_slurm):
     (on_slurm.folder / "numbers").write_text("a 1\nb -2\n")
     assert "toy_train.py: error: -2.0 is negative" in on_slurm.run("--cmd", "slurm", "--nj", 1, status=1)
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_no_job_running_or_queued(on_slurm):
     process = on_slurm.start_and_hold(0, "--cmd", "slurm", "--nj", 2)
     assert len(queued_jobs()) == 2
@@ -74,6 +77,7 @@ def test_workers_leave_when_the_launcher_is_killed(on_slurm):
     on_slurm.wait_until(lambda: not queued_jobs())
 
 
+@pytest.mark.slow
 def test_a_refused_job_gives_the_queues_reason(on_slurm):
     on_slurm.env["PYFA_QUEUE"] = "no_such_queue"
     assert "invalid partition" in on_slurm.run("--cmd", "slurm", "--nj", 1, status=1).lower()
