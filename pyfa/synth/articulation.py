@@ -19,9 +19,9 @@ GROUPS = {"man": (1.0, 115.0), "woman": (1.16, 205.0), "boy": (1.27, 240.0), "gi
 
 # Standard deviations of natural logarithms.
 _TRACT_SPREAD = 0.045  # between the speakers of a group
-_ACCENT_SPREAD = 0.04  # of one speaker's formants in one phone
+_ACCENT_SPREAD = 0.1  # of one speaker's formants in one phone
 _OCCASION_SPREAD = 0.015  # of a speaker's formants from one utterance or call to the next
-_TOKEN_SPREAD = 0.05  # of the formants each time that a phone is said
+_TOKEN_SPREAD = 0.03  # of the formants each time that a phone is said
 _CHILD_UNSTEADINESS = 1.3  # multiplies the last two
 
 _TARGETS = np.array([gesture for gestures in PHONES.values() for gesture in gestures])

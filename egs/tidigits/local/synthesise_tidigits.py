@@ -12,7 +12,7 @@ from pyfa.io.tables import write_lines
 from pyfa.run.step import StepParser, run_script
 
 RATE = 20_000
-SNR_DB = (10.0, 25.0)  # drawn for each utterance
+SNR_DB = (15.0, 30.0)  # drawn for each utterance
 SIZE_SETTINGS = {"man": "synth.men", "woman": "synth.women", "boy": "synth.boys", "girl": "synth.girls"}
 # In 77 strings this gives TIDIGITS' own mix: 22 single digits, and 11 strings of each other length.
 LENGTHS = (1, 2, 3, 4, 5, 7, 1)
