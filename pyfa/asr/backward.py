@@ -16,7 +16,7 @@ from pyfa.asr.forward import Trellis
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Moves
 from pyfa.asr.simd import LANES, inlined, kernel, load, store
-from pyfa.asr.strands import LEAVE, STAY, blend
+from pyfa.asr.strands import LEAST_SHARE, LEAVE, STAY, blend
 
 _NEGLIGIBLE = 1e-8
 _TINY = 1e-30  # stands in for the zeros that pad a strand, as a divisor
@@ -95,7 +95,7 @@ def _carry_back(
         peak = simd.maximum(peak, load(ratios, (lane,)))
     bound = simd.lane_max(peak)
     for k in range(len(mtm)):
-        if alpha[k] * bound > _NEGLIGIBLE:
+        if (alpha[k] > LEAST_SHARE) & (alpha[k] * bound > _NEGLIGIBLE):
             row = simd.zeros()
             for lane in range(0, len(ratios), LANES):
                 xi = alpha[k] * load(ratios, (lane,)) * load(mtm, (k, lane))

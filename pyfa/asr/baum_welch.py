@@ -47,7 +47,7 @@ def accumulate(hmm: Hmm, utterances: Iterable[tuple[str, np.ndarray, Graph]], pr
                 break
         else:
             failed.append(name)
-    pairs = counts.mtms[:, :, :gaussians, :gaussians].astype(np.float64)
+    pairs = counts.mtms[..., :gaussians].astype(np.float64)
     return HmmStats(_unpack(counts.moments, hmm.gmm, total), counts.moves, pairs, tuple(failed))
 
 

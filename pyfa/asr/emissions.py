@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyfa.asr import simd
-from pyfa.asr.simd import LANES, inlined, kernel, load, spread, store
+from pyfa.asr.simd import LANES, inlined, kernel, load, spread, store, unsigned
 from pyfa.gmm import LOG_ZERO, DiagGmm
 
 GROUP = 8  # Gaussians scored together: enough independent sums to keep the multipliers busy
@@ -137,11 +137,12 @@ def _score_block(emissions: Emissions, block: int, state: int) -> None:
 
 
 @inlined
-def find_slot(emissions: Emissions, t: int, state: int) -> int:
+def find_slot(emissions: Emissions, t: int, state: int) -> Any:
     """The slot that holds frame t of a state, in lane t % 16."""
-    if emissions.slots[t // LANES, state] < 0:
+    place = unsigned(t // LANES), unsigned(state)
+    if emissions.slots[place] < 0:
         _score_block(emissions, np.int64(t // LANES), np.int64(state))
-    return emissions.slots[t // LANES, state]
+    return unsigned(emissions.slots[place])
 
 
 @inlined

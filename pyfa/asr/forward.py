@@ -107,8 +107,7 @@ def forward(graph: Graph, moves: Moves, emissions: Emissions, beam: float, trell
                         if came:
                             blend(prior, cell, stayed, strands, node, came)
                         mass += observe(emissions, slot, t, prior, cell, trellis.alpha_strands, cell)
-                    else:
-                        mass += emissions.log_densities[slot, t % LANES]
+                    mass += emissions.log_densities[slot, t % LANES]
                     alphas[cell] = mass
                     best = max(best, mass)
             if leaving > -np.inf:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyfa.asr import simd
-from pyfa.asr.emissions import GROUP, pack_states
+from pyfa.asr.emissions import pack_states
 from pyfa.asr.strands import LEAVE, STAY
 from pyfa.gmm import DiagGmm, Floors, GmmStats, ml_update
 
@@ -19,7 +19,7 @@ class Moves(NamedTuple):
     """Transitions as the kernels read them."""
 
     log_probs: np.ndarray  # (S, 2): of staying and of leaving
-    mtms: np.ndarray  # (S, 2, M padded to 8, M') float32; no states in a plain model
+    mtms: np.ndarray  # (S, 2, M, M') float32; no states in a plain model
     uniform: np.ndarray  # (1, M'): the strand of the first frame
 
 
@@ -52,9 +52,9 @@ class Hmm:
     def moves(self) -> Moves:
         states, gaussians = self.gmm.weights.shape
         width = simd.padded(gaussians)
-        mtms = simd.aligned_zeros((states if self.stranded else 0, 2, simd.padded(gaussians, GROUP), width))
+        mtms = simd.aligned_zeros((states if self.stranded else 0, 2, gaussians, width))
         if self.mtms is not None:
-            mtms[:, :, :gaussians, :gaussians] = self.mtms
+            mtms[..., :gaussians] = self.mtms
         uniform = np.zeros((1, width), np.float32)
         uniform[0, :gaussians] = 1 / gaussians
         return Moves(np.log(np.stack([self.loops, 1 - self.loops], axis=1)), mtms, uniform)

@@ -23,6 +23,9 @@ inlined = njit(
     error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
 
+# Indexing with an unsigned number spares numba its test for counting from the end.
+unsigned = np.uint32
+
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _FUSABLE = ("contract",)
@@ -173,6 +176,35 @@ def _across_lanes(combine: Callable[..., Any]) -> Any:
 
 lane_sum = _across_lanes(lambda builder, left, right: builder.fadd(left, right))
 lane_max = _across_lanes(_larger)
+
+
+@intrinsic
+def lanes_above(_typing: Any, vector: Any, threshold: Any) -> Any:
+    """An integer whose bit i says that lane i is above the threshold."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        above = builder.fcmp_ordered(">", arguments[0], _as_vector(context, builder, arguments[1], threshold))
+        return builder.zext(builder.bitcast(above, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(vector, threshold), generate
+
+
+@intrinsic
+def lowest_bit(_typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit of an integer that has one."""
+    return types.int64(types.int64), lambda _c, builder, _s, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def choose(_typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    """`chosen if condition else other`, as a conditional move: for a condition that cannot be predicted."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        result = builder.select(*arguments)
+        result.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return result
+
+    return chosen(types.boolean, chosen, chosen), generate
 
 
 def _constant(value: float) -> Any:

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from pyfa.asr import simd
 from pyfa.asr.baum_welch import widening
 from pyfa.asr.emissions import Emissions, Workspace, find_slot, prepare
 from pyfa.asr.graph import NO_WORD, Graph
 from pyfa.asr.hmm import Hmm, Moves
-from pyfa.asr.simd import LANES, inlined, kernel
+from pyfa.asr.simd import LANES, inlined, kernel, unsigned
 from pyfa.asr.strands import LEAVE, STAY, advance, blend, observe
 
 _MAX_VISITS = 1 << 26
-_START = -1
+_LOWEST = -1e300  # the cutoff of an endless beam, which still leaves out nodes that hold no token
 # A stranded token this far behind its rival for a node is dropped without a look at its strand.
-_RIVAL_MARGIN = 10.0
+_RIVAL_MARGIN = 6.0
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,31 @@ class Path:
         return spans[spans[:, 0] >= 0]
 
 
+class _Network(NamedTuple):
+    """A graph as the kernel reads it. The arrays are unsigned, which makes them faster as indices."""
+
+    emitting: np.ndarray  # nodes, in order
+    silent: np.ndarray
+    states: np.ndarray
+    first_arcs: np.ndarray
+    targets: np.ndarray
+    log_probs: np.ndarray  # falling within each node's arcs
+
+
 @dataclass(frozen=True)
 class Search:
     graph: Graph
     beam: float
+
+    @cached_property
+    def network(self) -> _Network:
+        graph, targets = self.graph, self.graph.targets
+        order = np.lexsort((-graph.log_probs, targets - graph.jumps))
+        nodes = np.flatnonzero(graph.states >= 0), np.flatnonzero(graph.states < 0)
+        indices = (
+            array.astype(unsigned) for array in (*nodes, graph.states, graph.first_arcs, targets[order])
+        )
+        return _Network._make([*indices, graph.log_probs[order]])
 
 
 def weighted_search(graph: Graph, lm_weight: float, penalty: float, beam: float) -> Search:
@@ -76,16 +99,13 @@ class Decoder:
         nodes, width = len(graph.states), moves.uniform.shape[1] if self._hmm.stranded else 0
         tokens = _Tokens(
             *take("scores", (2, nodes), np.float64),
-            *take("links", (4, nodes), np.int32),
+            *take("links", (3, nodes), unsigned),
             *take("strands", (2, nodes + 1, width)),
-            take("visits", (min(length * nodes, _MAX_VISITS), 3), np.int32),
+            take("visits", (min((length + 1) * nodes, _MAX_VISITS), 3), unsigned),
             take("path", (length, 2), np.int32),
         )
-        emits = graph.states >= 0
         for beam in widening(float(search.beam)):
-            score, count = _search(
-                graph, np.flatnonzero(emits), np.flatnonzero(~emits), moves, emissions, beam, tokens
-            )
+            score, count = _search(search.network, moves, emissions, beam, tokens)
             if score > -np.inf:
                 break
         visited, starts = tokens.path[:count][::-1].T
@@ -96,126 +116,120 @@ class _Tokens(NamedTuple):
     scores: np.ndarray  # (N,): of the best path that is in each node
     offers: np.ndarray  # (N,): of the best path about to enter it
     links: np.ndarray  # (N,): the visit that each token is on
-    sources: np.ndarray  # (N,): the emitting node that each offer comes from
-    source_links: np.ndarray  # (N,): and that node's visit
+    offer_links: np.ndarray  # (N,): the visit that each offer comes from
     exit_times: np.ndarray  # (N,): the frame for which exit_strands was last computed
     strands: np.ndarray  # (N + 1, M'): each token's distribution over Gaussians, then scratch
-    exit_strands: np.ndarray  # (N + 1, M'): that times the exit matrix, then scratch
-    visits: np.ndarray  # (capacity, 3): node, first frame, previous visit
+    exit_strands: np.ndarray  # (N + 1, M'): that times the exit matrix
+    visits: np.ndarray  # (capacity, 3): node, first frame, previous visit. Visit 0 is the start
     path: np.ndarray  # (T, 2): node and first frame, last visit first
 
 
 @inlined
-def _offer(graph: Graph, node: int, score: float, source: int, cutoff: float, tokens: _Tokens) -> None:
-    for arc in range(graph.first_arcs[node], graph.first_arcs[node + 1]):
-        target, offered = np.uint32(node + graph.jumps[arc]), score + graph.log_probs[arc]
-        if offered > tokens.offers[target] and offered >= cutoff:
-            tokens.offers[target], tokens.sources[target] = offered, source
+def _offer(network: _Network, node: int, score: float, link: int, cutoff: float, tokens: _Tokens) -> None:
+    arc, end = network.first_arcs[node], network.first_arcs[unsigned(node + 1)]
+    while arc < end and score + network.log_probs[arc] >= cutoff:
+        target, offered = network.targets[arc], score + network.log_probs[arc]
+        rival, rival_link = tokens.offers[target], tokens.offer_links[target]
+        tokens.offers[target] = max(offered, rival)
+        tokens.offer_links[target] = simd.choose(offered > rival, link, rival_link)
+        arc = unsigned(arc + 1)
+
+
+@inlined
+def _take_exit_strands(network: _Network, moves: Moves, t: int, cutoff: float, tokens: _Tokens) -> None:
+    """Drop the stranded candidates that are far behind. Multiply by an exit matrix once a source."""
+    for node in network.emitting:
+        staying, entering = tokens.scores[node], tokens.offers[node]
+        least = max(cutoff, max(staying, entering) - _RIVAL_MARGIN)
+        tokens.scores[node] = simd.choose(staying < least, -np.inf, staying)
+        tokens.offers[node] = simd.choose(entering < least, -np.inf, entering)
+        source = tokens.visits[tokens.offer_links[node], 0]
+        if (entering >= least) & (tokens.exit_times[source] != t):
+            advance(
+                tokens.strands, source, moves.mtms, network.states[source], LEAVE, tokens.exit_strands, source
+            )
+            tokens.exit_times[source] = t
+
+
+@inlined
+def _add_strand_scores(
+    network: _Network, moves: Moves, emissions: Emissions, t: int, node: int, tokens: _Tokens
+) -> None:
+    """Weigh a node's two candidates by how well their strands suit frame t, and keep the better's strand."""
+    strands, spare, state = tokens.strands, len(network.states), network.states[node]
+    slot = find_slot(emissions, t, state)
+    if tokens.scores[node] > -np.inf:
+        advance(strands, node, moves.mtms, state, STAY, strands, spare)
+        tokens.scores[node] += observe(emissions, slot, t, strands, spare, strands, node)
+    if tokens.offers[node] > tokens.scores[node]:  # else it cannot win, since `observe` only lowers it
+        source = tokens.visits[tokens.offer_links[node], 0]
+        tokens.offers[node] += observe(emissions, slot, t, tokens.exit_strands, source, strands, spare)
+        winner = simd.choose(tokens.offers[node] > tokens.scores[node], spare, np.int64(node))
+        blend(strands, node, 0.0, strands, winner, 1.0)
 
 
 @kernel
 def _search(
-    graph: Graph,
-    emitting: np.ndarray,
-    silent: np.ndarray,
-    moves: Moves,
-    emissions: Emissions,
-    beam: float,
-    tokens: _Tokens,
+    network: _Network, moves: Moves, emissions: Emissions, beam: float, tokens: _Tokens
 ) -> tuple[float, int]:
     """Token passing. Return the best score, and the number of visits written to tokens.path.
 
-    δ_t(j) = b_j(o_t) max_i a[i, j] δ_{t-1}(i)
+        δ_t(j) = b_j(o_t) max_i a[i, j] δ_{t-1}(i)
 
     A stranded token carries a vector over its state's Gaussians, which are summed, not maximised. Each
     node keeps one token, so the stranded search is close but not exact; its score is that of its path.
     """
-    length, stranded, spare = len(tokens.path), len(moves.mtms) > 0, len(graph.states)
-    scores, offers, sources, strands = tokens.scores, tokens.offers, tokens.sources, tokens.strands
-    for node in range(len(graph.states)):
+    length, stranded, nodes = len(tokens.path), len(moves.mtms) > 0, len(network.states)
+    scores, offers, visits = tokens.scores, tokens.offers, tokens.visits
+    for node in range(nodes):
         scores[node] = offers[node] = -np.inf
-        tokens.exit_times[node] = -1
-    offers[0], sources[0] = 0.0, _START
-    cutoff, used = -np.inf, 0
+        tokens.exit_times[node] = tokens.offer_links[node] = 0
+    offers[0], visits[0, 0], cutoff, used = 0.0, 0, _LOWEST, unsigned(1)
+    if stranded:
+        blend(tokens.exit_strands, 0, 0.0, moves.uniform, 0, 1.0)
 
     for t in range(length + 1):
-        for node in emitting:
+        for node in network.emitting:
             if scores[node] < cutoff:
                 scores[node] = -np.inf
-            elif scores[node] > -np.inf:
-                _offer(
-                    graph,
-                    node,
-                    scores[node] + moves.log_probs[graph.states[node], LEAVE],
-                    node,
-                    cutoff,
-                    tokens,
-                )
-        for node in silent:
-            if offers[node] > -np.inf:
-                _offer(graph, node, offers[node], sources[node], cutoff, tokens)
+            else:
+                leaving = scores[node] + moves.log_probs[network.states[node], LEAVE]
+                _offer(network, node, leaving, tokens.links[node], cutoff, tokens)
+        for node in network.silent:
+            _offer(network, node, offers[node], tokens.offer_links[node], cutoff, tokens)
+            if t < length:
+                offers[node] = -np.inf
         if t == length:
             break
-        if used + len(emitting) > len(tokens.visits):
+        if used + len(network.emitting) >= len(visits):
             return -np.inf, 0
-        for node in silent:
-            offers[node] = -np.inf
-
-        # Take what is needed from each offer's source now, before the next loop moves that token on.
-        for node in emitting:
-            if offers[node] == -np.inf:
-                continue
-            source = sources[node]
-            if (
-                offers[node]
-                < scores[node] + moves.log_probs[graph.states[node], STAY] - _RIVAL_MARGIN * stranded
-            ):
-                offers[node] = -np.inf
-            elif source == _START:
-                tokens.source_links[node] = _START
-            else:
-                tokens.source_links[node] = tokens.links[source]
-                if stranded and tokens.exit_times[source] != t:
-                    advance(
-                        strands, source, moves.mtms, graph.states[source], LEAVE, tokens.exit_strands, source
-                    )
-                    tokens.exit_times[source] = t
 
         best = -np.inf
-        for node in emitting:
-            state, entering = graph.states[node], offers[node]
-            staying = scores[node] + moves.log_probs[state, STAY]
-            if max(staying, entering) == -np.inf:
-                continue
-            slot = find_slot(emissions, t, state)
-            if not stranded:
-                staying += emissions.log_densities[slot, t % LANES]
-                entering += emissions.log_densities[slot, t % LANES]
-            else:
-                if staying < entering - _RIVAL_MARGIN:
-                    staying = -np.inf
-                else:
-                    advance(strands, node, moves.mtms, state, STAY, strands, spare)
-                    staying += observe(emissions, slot, t, strands, spare, strands, node)
-                if entering > -np.inf:
-                    prior, row = (
-                        (moves.uniform, 0) if t == 0 else (tokens.exit_strands, np.int64(sources[node]))
-                    )
-                    entering += observe(emissions, slot, t, prior, row, strands, spare)
-                    if entering > staying:
-                        blend(strands, node, 0.0, strands, spare, 1.0)
-            if entering > staying:
-                visit = tokens.visits[used]
-                visit[0], visit[1], visit[2] = node, t, tokens.source_links[node]
-                tokens.links[node] = used
-                used += 1
-            scores[node], offers[node] = max(staying, entering), -np.inf
-            best = max(best, scores[node])
-        cutoff = best - beam
+        for node in network.emitting:
+            if max(scores[node], offers[node]) > -np.inf:
+                state = network.states[node]
+                density = emissions.log_densities[find_slot(emissions, t, state), t % LANES]
+                scores[node] += density + moves.log_probs[state, STAY]
+                offers[node] += density
+                best = max(best, max(scores[node], offers[node]))
+        if stranded:
+            _take_exit_strands(network, moves, t, max(best - beam, _LOWEST), tokens)
+            best = -np.inf
+            for node in network.emitting:
+                if max(scores[node], offers[node]) > -np.inf:
+                    _add_strand_scores(network, moves, emissions, t, node, tokens)
+                    best = max(best, max(scores[node], offers[node]))
+        for node in network.emitting:
+            # The visit is written either way, and kept only if the offer won: a branch would be guessed wrong.
+            entered = offers[node] > scores[node]
+            visits[used, 0], visits[used, 1], visits[used, 2] = node, t, tokens.offer_links[node]
+            tokens.links[node] = simd.choose(entered, used, tokens.links[node])
+            used = unsigned(used + entered)
+            scores[node], offers[node] = max(scores[node], offers[node]), -np.inf
+        cutoff = max(best - beam, _LOWEST)
 
-    final, count = len(graph.states) - 1, 0
-    link = _START if offers[final] == -np.inf or sources[final] == _START else tokens.links[sources[final]]
-    while link != _START:
-        tokens.path[count, 0], tokens.path[count, 1] = tokens.visits[link, 0], tokens.visits[link, 1]
-        link, count = tokens.visits[link, 2], count + 1
-    return offers[final], count
+    link, count = tokens.offer_links[nodes - 1], 0
+    while link and offers[nodes - 1] > -np.inf:
+        tokens.path[count, 0], tokens.path[count, 1] = visits[link, 0], visits[link, 1]
+        link, count = visits[link, 2], count + 1
+    return offers[nodes - 1], count
