@@ -15,6 +15,8 @@ if [ -z "${PYFA_RECIPE_SHELL:-}" ]; then
   fi
   PYFA_BASH=$BASH exec python3 -P -m pyfa.run.launcher "$0" "${task:?}" "${parent:-}" "$@"
 fi
+# shellcheck disable=SC2034  # run.sh uses them
+recipe_dir="" data="" built_in=false corpus=()
 eval "$PYFA_RECIPE_SHELL"
 unset PYFA_RECIPE_SHELL PYFA_STAGE
 

@@ -32,7 +32,8 @@ def from_sheet(folder, text):
         "\ufeffMy corpus, 2nd edition\r\n\r\n" + CLEAN.replace("\n", ",,\r\n") + ",,,\r\n",
         "sep=;\nSpeaker ID;File;Gender;Age;Transcript;Start (s);END;Channel;Notes\n"
         "NA;in\\a b.wav;Female;30;it's;0,5;2;right;loud\n0001;in/a b.wav;male;7,5;One, two.;0;1,5;1",
-        'path\tspeaker\ttext\tsex\tage\tstart\tend\tchannel\nin/a b.wav\t0001\t"One,\ntwo."\tM\t7.5\t\t1.5\ta\n'
+        "path\tspeaker\ttext\tsex\tage\tstart\tend\tchannel\nin/a b.wav\t0001\t"
+        '"One,\ntwo."\tM\t7.5\t\t1.5\ta\n'
         "in/a b.wav\t NA \tit's\tf\t30.0\t0.5\t2\tb\n",
         CLEAN.replace(",", ", "),
     ],

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+# Each test writes its own.
