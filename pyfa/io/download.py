@@ -1,5 +1,6 @@
 """Fetch a corpus archive once, check its sum and unpack it."""
 
+import gzip
 import logging
 import shutil
 import sys
@@ -61,10 +62,19 @@ def _download(archive: Archive, path: Path) -> Path:
 def _unpack(packed: Path, unpacked: Path) -> None:
     partial = unpacked.with_name(unpacked.name + ".partial")
     shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
     try:
         with tarfile.open(packed) as tar:
-            tar.extractall(partial, filter="data")  # refuses whatever would land outside the folder
-    except (tarfile.TarError, EOFError, zlib.error) as error:
+            for member in tar:
+                # Not tarfile's own filter, which Python lacks before 3.11.4.
+                name = Path(member.name)
+                if name.is_absolute() or ".." in name.parts or not (member.isfile() or member.isdir()):
+                    raise tarfile.TarError(f"'{name}' is not a plain file or folder inside the archive")
+                if content := tar.extractfile(member):
+                    (partial / name).parent.mkdir(parents=True, exist_ok=True)
+                    with (partial / name).open("wb") as file:
+                        shutil.copyfileobj(content, file)
+    except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         shutil.rmtree(partial, ignore_errors=True)
         packed.unlink()
         raise UserError(f"{packed}: cannot be unpacked: {error}\nTry again. {_BY_HAND}") from error

@@ -162,6 +162,19 @@ def test_what_cannot_be_done_without_is_named(local, discs, out, remove, message
         local("prepare_nist", discs, out)
 
 
+@pytest.mark.parametrize("packed", [None, "packed/sre05-key-v7b.txt.gz"])
+def test_a_key_that_arrives_later_is_noticed(local, discs, out, put, tmp_path, packed):
+    key = (discs / "05/sre05-key-v7b.txt").rename(tmp_path / "sre05-key-v7b.txt")
+    (tmp_path / "keys").mkdir()
+    if packed:
+        put(tmp_path / "keys" / packed, "")
+    local("prepare_nist", discs, "keys", out)
+    assert not (out / "sre05").exists()
+    key.rename(tmp_path / "keys" / ("packed" if packed else "") / key.name)
+    local("prepare_nist", discs, "keys", out)
+    assert (out / "sre05/trials").read_text() == SRE05_TRIALS
+
+
 def test_an_empty_error_list_is_not_taken_for_no_errors(local, discs, out, put):
     put(discs / "05/testseg-error-v1.txt", "")
     with pytest.raises(SystemExit, match=r"testseg-error-v1\.txt: the list is empty"):

@@ -17,6 +17,8 @@ def packed(files):
         for name, content in files.items():
             member = tarfile.TarInfo(name)
             member.size = len(content)
+            if name.endswith("link"):
+                member.type, member.linkname = tarfile.SYMTYPE, ".."
             tar.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
 
@@ -73,8 +75,13 @@ def test_a_dead_link_says_what_to_do(publish, tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [CORPUS[:20_000], b"<html>Moved</html>", packed({"corpus/a.txt": b"", "../outside.txt": b""})],
-    ids=["cut", "web page", "path outside"],
+    [
+        CORPUS[:20_000],
+        b"<html>Moved</html>",
+        packed({"corpus/a.txt": b"", "../outside.txt": b""}),
+        packed({"corpus/link": b""}),
+    ],
+    ids=["cut", "web page", "path outside", "link"],
 )
 def test_a_bad_archive_leaves_nothing_and_a_retry_works(publish, tmp_path, content):
     with pytest.raises(UserError, match="cannot be unpacked"):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pyfa.errors import UserError
 from pyfa.io.search import find_files
 from pyfa.io.tables import Row, read_rows
+from pyfa.io.tracking import note_read
 
 SYNTHETIC_MARK = "synthetic-nist.txt"
 _OPENSLR = "https://www.openslr.org/resources/10/"
@@ -26,6 +27,7 @@ _CORE_MODELS = r"(?:fe)?male/1conv4w\.trn"
 _CORE_TRIALS = r"1conv4w-1conv4w(?:[-_]v\w+)?\.ndx"
 _MODEL_ERRORS = r"model-errors?[^/]*\.txt"
 _TEST_ERRORS = r"testseg-errors?[^/]*\.txt"
+_PACKED_KEYS = r"sre0[456][^/]*gz"
 _KEY_ENDING = r"(?![^/]*(?:description|short))[^/]*\.txt"
 PARTS = {
     "fisher audio": Part("Fisher audio", "LDC2004S13, LDC2005S13", r"fe_03_\d{5}\.sph"),
@@ -85,7 +87,10 @@ class Corpus:
     """The files under some folders, by the keys of PARTS."""
 
     def __init__(self, roots: Sequence[Path]) -> None:
-        patterns = [re.escape(SYNTHETIC_MARK), *{part.pattern: None for part in PARTS.values()}]
+        # The step runs again when a folder with a match changes. Also watch where a missing key may arrive.
+        for root in roots:
+            note_read(root)
+        patterns = [re.escape(SYNTHETIC_MARK), _PACKED_KEYS, *(part.pattern for part in PARTS.values())]
         found = find_files(roots, rf"/(?:{'|'.join(patterns)})$")
         self.is_synthetic = any(path.name == SYNTHETIC_MARK for path in found)
         self.files = {key: _select(found, part) for key, part in PARTS.items()}
