@@ -109,7 +109,8 @@ def main() -> None:
         if len(files) > len(utterances):
             write_lines(step.output(out_dir / "description"), ["synthetic speech"])
         elif notes:
-            log.warning("\n".join(notes))
+            for note in notes:
+                log.warning(note)
             write_lines(step.output(out_dir / "notes"), notes)
 
 
