@@ -13,7 +13,7 @@ from pyfa.run.script import run_script
 _PATH_SH = """\
 # shellcheck shell=bash
 # Source this file to put the Python that has pyfa, its steps/ and its utils/ on PATH.
-export PYFA_ROOT={root}
+export PYFA_ROOT={root} PYTHONUTF8=1
 export PATH={python_bin}:"$PYFA_ROOT/steps:$PYFA_ROOT/utils:$PATH"
 """
 

@@ -5,7 +5,7 @@
 if ! pyfa_bin=$(python3 "$PYFA_ROOT/utils/find_python.py" "${PYFA_EXTRAS:-}"); then
   return 1
 fi
-export PYFA_ROOT
+export PYFA_ROOT PYTHONUTF8=1 # tables and file names are UTF-8 in any locale
 case $PATH in
   "$pyfa_bin:$PYFA_ROOT/steps:"*) ;;
   *) export PATH="$pyfa_bin:$PYFA_ROOT/steps:$PYFA_ROOT/utils:$PATH" ;;

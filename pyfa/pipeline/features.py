@@ -1,11 +1,8 @@
 """Make a data directory's features. Each shard writes an archive of its own, so only places come back."""
 
-import dataclasses
-import json
 import logging
 import os
 import uuid
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyfa.errors import raise_faults
-from pyfa.features import FeatureOptions, Unusable, VadOptions, extract
+from pyfa.features import FeatureOptions, Unusable
 from pyfa.io.archive import ArchiveWriter
 from pyfa.io.data_dir import DataDir
 from pyfa.io.tables import write_lines, write_table
+from pyfa.pipeline.front_end import FrontEnd
 from pyfa.pipeline.recordings import Fault, Source, audio_shards, read_utterances
 from pyfa.pipeline.stored_features import feature_shards, from_stored
 from pyfa.run.step import Step
@@ -44,32 +42,30 @@ class _Made:
 
 
 def make_features(step: Step, data: DataDir, out_dir: Path, options: FeatureOptions) -> None:
-    vad = step.settings.options("vad", VadOptions) if options.speech_only else VadOptions(2, 0.0)
-    front_end = {f"features.{key}": value for key, value in dataclasses.asdict(options).items()}
-    if options.speech_only:
-        front_end |= {f"vad.{key}": value for key, value in dataclasses.asdict(vad).items()}
+    front_end = FrontEnd.from_settings(step.settings, options)
     if data.has("wav.scp"):
         shards = audio_shards(data, step.settings["features.channel"])
-        _write_set(step, data, out_dir, partial(_from_audio, options, vad), shards)
-        front_end |= {"source": "audio", "dim": options.dim}
+        write_feature_set(step, data, out_dir, partial(_from_audio, front_end), shards, front_end.signature())
     else:
-        stored_shards, width = feature_shards(data, options)
-        _write_set(step, data, out_dir, partial(from_stored, options, vad), stored_shards)
-        front_end |= {"source": "feats.scp", "dim": options.dim if width == options.cepstra else width}
-    write_lines(step.output(out_dir / "front_end.json"), [json.dumps(front_end, indent=1)])
+        stored, width = feature_shards(data, options)
+        maker = partial(from_stored, options, front_end.vad)
+        write_feature_set(step, data, out_dir, maker, stored, front_end.signature(stored_width=width))
 
 
 def _from_audio(
-    options: FeatureOptions, vad: VadOptions, sources: list[Source], faults: list[Fault]
+    front_end: FrontEnd, sources: list[Source], faults: list[Fault]
 ) -> Iterator[tuple[str, np.ndarray | Unusable]]:
-    for utterance, samples in read_utterances(sources, options.sample_rate, faults):
+    for utterance, samples in read_utterances(sources, front_end.options.sample_rate, faults):
         try:
-            yield utterance, extract(samples, options, vad, zlib.crc32(utterance.encode()))
+            yield utterance, front_end.features(samples, utterance)
         except Unusable as unusable:
             yield utterance, unusable
 
 
-def _write_set(step: Step, data: DataDir, out_dir: Path, maker: Maker, shards: list[Any]) -> None:
+def write_feature_set(
+    step: Step, data: DataDir, out_dir: Path, maker: Maker, shards: list[Any], signature: str
+) -> None:
+    """Run the maker on each shard, and write what FeatureSet reads."""
     archives = [Path(os.path.abspath(out_dir / f"feats.{index + 1}.ark")) for index in range(len(shards))]
     jobs = [_Job(shard, step.output(path), path) for shard, path in zip(shards, archives, strict=True)]
     made = _Made()
@@ -83,6 +79,7 @@ def _write_set(step: Step, data: DataDir, out_dir: Path, maker: Maker, shards: l
     write_table(step.output(out_dir / "feats.scp"), made.locations)
     write_table(step.output(out_dir / "utt2num_frames"), made.frames)
     write_table(step.output(out_dir / "unusable"), made.unusable)
+    write_lines(step.output(out_dir / "front_end.json"), [signature])
     logger.info("%d utterances, %d frames", len(made.frames), sum(made.frames.values()))
     for utterance, reason in sorted(made.unusable.items()):
         logger.info("No features for %s: %s", data.where(utterance), reason)

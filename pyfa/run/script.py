@@ -19,7 +19,7 @@ def run_script(main: Callable[[], None], name: str | None = None) -> None:
     """Run main. Bad input or a full disk ends it with a message and exit status 1."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", line_buffering=True)
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     screen = logging.StreamHandler()
     screen.setLevel(logging.WARNING)
     logging.basicConfig(format="    %(message)s", handlers=[screen])

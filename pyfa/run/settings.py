@@ -135,10 +135,11 @@ def _nearest(name: str, known: list[str]) -> str:
 def _compose(text: str, path: Path) -> yaml.MappingNode | None:
     """YAML's tree of nodes, which keeps line numbers, repeated keys and each value as it was typed."""
     try:
-        root = yaml.compose(text.expandtabs(), Loader=yaml.SafeLoader)
+        root = yaml.compose(text.expandtabs(2).replace("\xa0", " "), Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UserError(f"{shown(path)}:{line}: not valid YAML: {error.problem}") from None
+        hint = ". The file has tabs: indent with spaces only" if "\t" in text else ""
+        raise UserError(f"{shown(path)}:{line}: not valid YAML: {error.problem}{hint}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{shown(path)}: not valid YAML: {error}") from None
     if root is None or root.value == "":

@@ -26,6 +26,7 @@ def overlay(tmp_path_factory):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("  ", "\t").replace(": ", ":\t").rstrip(),
+        CLEAN.replace(" ", "\xa0"),
         "---\n\nvad: {gaussians: 03}\nskip:\nfeatures: {window: Hamming, deltas: No, dither: 1e-3}",
         "vad.gaussians: 3.0\nfeatures.dither: '1E-3'\nfeatures.deltas: off\nfeatures.window: hamming",
     ],
@@ -61,6 +62,7 @@ def test_a_file_as_people_type_it_gives_the_clean_files_values(overlay, text):
         ("features: {type: plp}", "must be one of mfcc, lfcc"),
         ("vad: 3", "'vad' is a section"),
         ("vad:3", "a space after the colon"),
+        ("vad:\n    alpha: 1\n\tgaussians: 2", "indent with spaces only"),
         ("vad: {alpha: 1", "not valid YAML"),
         ("vad: {alpha: 1}".encode("utf-16"), "Save the file as UTF-8"),
     ],
