@@ -6,15 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pyfa.errors import UserError
-from pyfa.io.tracking import note_read
+from pyfa.io.tracking import note_read, note_searched
 
 
 def find_files(roots: Iterable[Path], pattern: str) -> list[Path]:
     """Absolute paths, sorted, in which the regular expression is found, in any letter case.
 
-    The search goes to any depth and through symlinks, passes over hidden names, and enters a
-    folder once however many routes lead to it. The running step depends on the listings of the
-    folders that hold the matches.
+    The search goes to any depth and through symlinks, and enters a folder once however many routes
+    lead to it. It passes over hidden names, and over the data/ and exp/ of runs.
     """
     expression = re.compile(pattern, re.IGNORECASE)
     visited: set[tuple[int, int]] = set()
@@ -33,19 +32,20 @@ def _walk(folder: str, visited: set[tuple[int, int]]) -> Iterator[str]:
     if (status.st_dev, status.st_ino) in visited or not os.access(folder, os.R_OK | os.X_OK):
         return
     visited.add((status.st_dev, status.st_ino))
+    note_searched(folder)
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
         if entry.name.startswith("."):
             continue
-        if entry.is_dir():
-            yield from _walk(entry.path, visited)
-        else:
+        if not entry.is_dir():
             yield entry.path
+        elif not (entry.name in ("data", "exp") and os.path.isdir(f"{entry.path}/.pyfa")):
+            yield from _walk(entry.path, visited)
 
 
 def _note_folders(folders: set[str]) -> None:
-    """Note these folders and their parents, up to the one that holds them all."""
+    """Later stages depend on these folders too, and on their parents up to the one that holds them all."""
     if not folders:
         return
     top = os.path.commonpath(list(folders))

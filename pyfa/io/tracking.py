@@ -3,14 +3,23 @@
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 ABSENT = "absent"
 _CONTENT_PREFIX = "sha1:"
 
 PathLike = str | os.PathLike[str]
-Listener = Callable[[str, bool], None]
+
+
+class Listener(Protocol):
+    """Is given absolute paths."""
+
+    def note_read(self, path: str, by_content: bool) -> None: ...
+
+    def note_searched(self, folder: str) -> None: ...
+
 
 _listeners: list[Listener] = []
 
@@ -36,7 +45,13 @@ def is_by_content(known: str) -> bool:
 def note_read(path: PathLike, *, by_content: bool = False) -> None:
     """Make the running step, if there is one, depend on this file or on its absence."""
     for listener in _listeners:
-        listener(os.path.abspath(path), by_content)
+        listener.note_read(os.path.abspath(path), by_content)
+
+
+def note_searched(folder: PathLike) -> None:
+    """Run the step again if this folder's listing changes. Later stages need not wait for that."""
+    for listener in _listeners:
+        listener.note_searched(os.path.abspath(folder))
 
 
 def exists(path: PathLike) -> bool:
@@ -47,7 +62,6 @@ def exists(path: PathLike) -> bool:
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Call listener(absolute path, by_content) before each read."""
     _listeners.append(listener)
     try:
         yield

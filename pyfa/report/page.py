@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pyfa.report.markup import as_html
 from pyfa.report.table import Table
 
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff; max-width: 72rem;
        margin: 0 auto; padding: 1rem 1.25rem 4rem; overflow-wrap: anywhere; }
@@ -51,7 +52,7 @@ def render_page(
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>{html.escape(title)}</title>
 <style>{_STYLE}</style>
 <h1>{html.escape(title)}</h1>

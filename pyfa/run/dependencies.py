@@ -21,12 +21,17 @@ class Dependencies:
     def reason_to_redo(self, earlier: Record) -> str | None:
         if earlier.arguments != self.record.arguments:
             return "its arguments have changed"
-        return self.ledger.outdated(earlier, self._settings.values) or self.ledger.changed(earlier.code)
+        return self.ledger.outdated(earlier, self._settings.values) or self.ledger.changed(
+            earlier.code | earlier.searched
+        )
 
     def note_read(self, path: str, by_content: bool) -> None:
         if path not in self.record.inputs:
             self.ledger.require_fresh([path])
             self.record.inputs[path] = self.ledger.fingerprint(path, by_content)
+
+    def note_searched(self, folder: str) -> None:
+        self.record.searched[folder] = self.ledger.fingerprint(folder, by_content=False)
 
     def note_settings_and_code(self) -> None:
         """The code is the script, and the modules that it has loaded from pyfa or from beside it."""

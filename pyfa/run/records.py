@@ -26,12 +26,14 @@ class Record:
 
     path: str  # of this record
     script: str
+    command: list[str]
     arguments: dict[str, Any]
     stage: int | None
     task: str
     config: str | None
     settings: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
+    searched: dict[str, str] = field(default_factory=dict)  # folders
     code: dict[str, str] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
     iterations: dict[str, int] = field(default_factory=dict)  # finished, by the name of the loop

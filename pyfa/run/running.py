@@ -98,10 +98,10 @@ def run_step(
     checkpoints.take_up()
     step = Step(args, settings, outputs, checkpoints)
     with _logging_to(log, append=bool(record.iterations)):
-        logger.info("%s", shlex.join(sys.argv))
+        logger.info("%s", shlex.join(record.command))
         logger.info("Running because: %s", reason)
         try:
-            with tracking.listening(dependencies.note_read), contextlib.closing(step.executor):
+            with tracking.listening(dependencies), contextlib.closing(step.executor):
                 yield step
             dependencies.note_settings_and_code()
             record.seconds = round(time.time() - dependencies.started, 2)

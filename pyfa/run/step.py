@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -64,6 +65,7 @@ class StepParser(argparse.ArgumentParser):
         record = Record(
             path=str(store / f"{script}.{digest}.json"),
             script=self.prog,
+            command=sys.argv,
             arguments=json.loads(json.dumps(own, default=os.path.abspath)),
             stage=int(os.environ["PYFA_STAGE"]) if "PYFA_STAGE" in os.environ else None,
             task=task,

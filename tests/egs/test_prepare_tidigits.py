@@ -61,6 +61,15 @@ def test_a_copy_with_adults_only_runs_and_says_so(local, corpus, table, tmp_path
     assert "no children in its train set" in (tmp_path / "out/notes").read_text()
 
 
+def test_a_disc_copied_into_an_empty_folder_is_noticed(local, corpus, put, table, tmp_path):
+    discs = corpus()
+    (discs / "later").mkdir()
+    local("prepare_tidigits", discs, "out")
+    put(discs / "later/test/boy/zz/1a.wav", "")
+    local("prepare_tidigits", discs, "out")
+    assert "boy_zz-1a" in table(tmp_path / "out/test/text")
+
+
 def test_two_copies_are_refused(local, corpus):
     corpus("flac")
     with pytest.raises(SystemExit, match=r"3z9a\.flac: 'man_fd-3z9a' is also in .*3z9a\.sph"):

@@ -87,6 +87,8 @@ def test_files_are_found_once_through_symlinks_and_loops(tmp_path):
     (tmp_path / "root").mkdir()
     for name in ("A.WAV", "._A.WAV", "b.txt"):
         (tmp_path / "disc/deep" / name).touch()
+    (tmp_path / "root/exp/.pyfa").mkdir(parents=True)
+    (tmp_path / "root/exp/made.wav").touch()
     for link, target in (("root/one", "disc"), ("root/two", "disc"), ("disc/loop", "root")):
         (tmp_path / link).symlink_to(tmp_path / target)
     assert find_files([tmp_path / "root", tmp_path / "disc"], r"\.wav$") == [tmp_path / "root/one/deep/A.WAV"]

@@ -79,6 +79,15 @@ def test_every_fault_in_the_audio_is_listed_with_file_line_and_id(script, bursts
     assert not (tmp_path / "out/feats.scp").exists()
 
 
+def test_a_setting_chooses_the_side_of_all_stereo_files(script, bursts, tmp_path):
+    write_audio(tmp_path / "call.wav", np.stack([0 * bursts(), bursts()], axis=1), 8000)
+    write(tmp_path / "data", wav_scp="call call.wav\n")
+    for side, usable in (("A", []), ("B", ["call"])):
+        (tmp_path / "side.yaml").write_text(f"features: {{channel: {side}}}")
+        script("steps/make_features.py", "--config", "side.yaml", "data", "out", cwd=tmp_path)
+        assert FeatureSet(tmp_path / "out").ids == usable
+
+
 def test_kaldis_cepstra_are_finished_as_audio_would_be(script, run_kaldi, bursts, front_end, tmp_path):
     write_audio(tmp_path / "a.wav", bursts(), 8000)
     (tmp_path / "wav.scp").write_text(f"a {tmp_path}/a.wav\n")

@@ -1,0 +1,33 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TASKS = {"sre05": "speaker", "tidigits": "asr"}
+
+# Values for the keys whose default suggests no other.
+VALUES = {"submission.system": ["map"]}
+
+# Keys that act only on input that the built-in corpora do not have, and the test that gives it to them.
+TESTED_ELSEWHERE = {
+    "features.channel": "pipeline/test_features.py",
+    "skip.max_count": "pipeline/test_skipping.py",
+    "skip.max_fraction": "pipeline/test_skipping.py",
+}
+
+
+@pytest.mark.slow
+def test_every_setting_changes_some_output(unbroken):
+    probe = [sys.executable, Path(__file__).with_name("probe_settings.py"), TASKS[unbroken.recipe]]
+    done = subprocess.run([*probe, json.dumps(VALUES)], cwd=unbroken.folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-5000:]
+    found = json.loads(done.stdout)
+    assert found["changed_by_nothing"] == []
+    assert [key for key in found["idle"] if key not in TESTED_ELSEWHERE] == []
+
+
+@pytest.mark.parametrize("key", TESTED_ELSEWHERE)
+def test_the_other_tests_use_their_keys(key):
+    assert key.rpartition(".")[2] in (Path(__file__).parents[1] / TESTED_ELSEWHERE[key]).read_text("utf-8")
