@@ -26,11 +26,11 @@ class Record:
 
     path: str  # of this record
     script: str
-    command: list[str]
     arguments: dict[str, Any]
     stage: int | None
     task: str
     config: str | None
+    command: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
     searched: dict[str, str] = field(default_factory=dict)  # folders

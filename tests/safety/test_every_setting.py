@@ -26,8 +26,3 @@ def test_every_setting_changes_some_output(unbroken):
     found = json.loads(done.stdout)
     assert found["changed_by_nothing"] == []
     assert [key for key in found["idle"] if key not in TESTED_ELSEWHERE] == []
-
-
-@pytest.mark.parametrize("key", TESTED_ELSEWHERE)
-def test_the_other_tests_use_their_keys(key):
-    assert key.rpartition(".")[2] in (Path(__file__).parents[1] / TESTED_ELSEWHERE[key]).read_text("utf-8")

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from pyfa.errors import UserError
 from pyfa.io.search import find_files
 from pyfa.io.tables import Row, read_rows
-from pyfa.io.tracking import note_read
 
 SYNTHETIC_MARK = "synthetic-nist.txt"
 _OPENSLR = "https://www.openslr.org/resources/10/"
@@ -87,9 +86,6 @@ class Corpus:
     """The files under some folders, by the keys of PARTS."""
 
     def __init__(self, roots: Sequence[Path]) -> None:
-        # The step runs again when a folder with a match changes. Also watch where a missing key may arrive.
-        for root in roots:
-            note_read(root)
         patterns = [re.escape(SYNTHETIC_MARK), _PACKED_KEYS, *(part.pattern for part in PARTS.values())]
         found = find_files(roots, rf"/(?:{'|'.join(patterns)})$")
         self.is_synthetic = any(path.name == SYNTHETIC_MARK for path in found)
