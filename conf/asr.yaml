@@ -58,9 +58,9 @@ hmm:
   states_per_phone: 3  # >= 1, <= 10
   # In each state. It is halved until the training data has this many frames for each Gaussian.
   gaussians: 32  # >= 1, <= 256
-  min_frames_per_gaussian: 50  # >= 0
+  min_frames_per_gaussian: 50  # >= 1
   # Baum-Welch iterations: with one Gaussian, after each doubling, and at the full size.
-  flat_iterations: 10  # >= 1
+  flat_iterations: 20  # >= 1
   split_iterations: 3  # >= 1
   final_iterations: 8  # >= 1
   # The least variance, as a share of that of all training frames.
@@ -80,6 +80,8 @@ classes:
   counts: [2, 4, 8, 16, 32]  # >= 2, <= 256
   # In each class's GMM. It shrinks as hmm.gaussians does.
   gaussians: 256  # >= 1, <= 2048
+  # The classes look at every n-th speech frame. Neighbouring frames say much the same about a voice.
+  frame_step: 2  # >= 1
   # A class splits along the direction in which its utterances differ most, or along a random one.
   seeding: principal  # principal | random
   # A class's GMM is adapted from the common one, with this weight in frames on that prior.

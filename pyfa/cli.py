@@ -33,9 +33,7 @@ def new_recipe(args: argparse.Namespace) -> None:
     (folder / "path.sh").write_text(
         _PATH_SH.format(root=shlex.quote(str(ROOT)), python_bin=python_bin), "utf-8"
     )
-    print(
-        f"Made {folder}. Run {shlex.quote(str(folder.absolute() / 'run.sh'))}; --help lists its stages."
-    )
+    print(f"Made {folder}. Run {shlex.quote(str(folder.absolute() / 'run.sh'))}; --help lists its stages.")
 
 
 def _dispatch() -> None:

@@ -15,7 +15,7 @@ from pyfa.asr.emissions import Emissions, add_frame, add_state_frame
 from pyfa.asr.forward import Trellis
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Moves
-from pyfa.asr.simd import LANES, inlined, kernel, load, store
+from pyfa.asr.simd import LANES, inlined, load, store, subroutine
 from pyfa.asr.strands import LEAST_SHARE, LEAVE, STAY, blend
 
 _NEGLIGIBLE = 1e-8
@@ -48,19 +48,19 @@ def _arc_share(graph: Graph, trellis: Trellis, t: int, target: int, arc: int, le
     return math.exp(leaving + graph.log_probs[arc] - trellis.entered[trellis.bases[t] + target])
 
 
-@kernel
+@subroutine
 def backward(
     graph: Graph,
     moves: Moves,
     emissions: Emissions,
+    length: int,
     trellis: Trellis,
     least: float,
-    scratch: np.ndarray,
     counts: Counts,
 ) -> None:
-    """Add a plain model's counts. Scratch is (2, N) zeros. Gaussians with γ <= `least` get no frame."""
-    nodes, length = len(graph.states), len(trellis.firsts) - 1
-    posteriors, flows = scratch[0], scratch[1]  # of being in a node, and of entering it by an arc
+    """Add a plain model's counts. Gaussians with γ <= `least` get no frame."""
+    nodes = len(graph.states)
+    posteriors, flows = trellis.posteriors, trellis.inflow  # of being in a node, and of entering it by an arc
     for t in range(length, -1, -1):
         for node in range(trellis.ends[t] - 1, trellis.firsts[t] - 1, -1):
             left = 1.0 if t == length and node == nodes - 1 else 0.0
@@ -85,7 +85,7 @@ def backward(
             counts.moves[state, LEAVE] += left
 
 
-@kernel
+@subroutine
 def _carry_back(
     mtm: np.ndarray, alpha: np.ndarray, ratios: np.ndarray, counted: float, pairs: np.ndarray, out: np.ndarray
 ) -> float:
@@ -108,14 +108,14 @@ def _carry_back(
     return total
 
 
-@kernel
+@subroutine
 def stranded_backward(
     graph: Graph,
     moves: Moves,
     emissions: Emissions,
+    length: int,
     trellis: Trellis,
     least: float,
-    scratch: np.ndarray,
     counts: Counts,
 ) -> None:
     """Add a stranded model's counts, as `backward` does.
@@ -123,8 +123,8 @@ def stranded_backward(
     What flows back along an arc is a vector of ratios: each Gaussian's posterior over its predicted
     probability. `flows` holds a bound on that vector, only to tell when it is negligible.
     """
-    nodes, length = len(graph.states), len(trellis.firsts) - 1
-    posteriors, flows, ratios = scratch[0], scratch[1], trellis.strands
+    nodes = len(graph.states)
+    posteriors, flows, ratios = trellis.posteriors, trellis.inflow, trellis.strands
     gammas, work = trellis.posterior_strands, nodes
     for t in range(length, -1, -1):
         for node in range(trellis.ends[t] - 1, trellis.firsts[t] - 1, -1):

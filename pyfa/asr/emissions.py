@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyfa.asr import simd
-from pyfa.asr.simd import LANES, inlined, kernel, load, spread, store, unsigned
+from pyfa.asr.simd import LANES, inlined, kernel, load, spread, store, subroutine, unsigned
 from pyfa.gmm import LOG_ZERO, DiagGmm
 
 GROUP = 8  # Gaussians scored together: enough independent sums to keep the multipliers busy
@@ -52,13 +52,15 @@ def pack_states(gmm: DiagGmm, weighted: bool = True, scale: float = 1.0) -> np.n
     return np.ascontiguousarray(full.reshape(states, -1, GROUP, terms).transpose(0, 1, 3, 2))
 
 
-def prepare(gaussians: np.ndarray, frames: np.ndarray, workspace: Workspace, *, shares: bool) -> Emissions:
-    """Start on finite frames (T, D). The result is valid until the workspace's next utterance."""
+def make_emissions(
+    gaussians: np.ndarray, shape: tuple[int, ...], workspace: Workspace, *, shares: bool
+) -> Emissions:
+    """Room for utterances of up to (T, D), valid until the workspace is used again."""
     states, groups, terms, _ = gaussians.shape
-    if frames.ndim != 2 or 1 + 2 * frames.shape[1] != terms:
-        raise ValueError(f"the model has {terms // 2} dimensions, but the frames have shape {frames.shape}")
-    blocks, width = simd.padded(len(frames)) // LANES, simd.padded(groups * GROUP)
-    emissions = Emissions(
+    if len(shape) != 2 or 1 + 2 * shape[1] != terms:
+        raise ValueError(f"the model has {terms // 2} dimensions, but the frames have shape {shape}")
+    blocks, width = simd.padded(shape[0]) // LANES, simd.padded(groups * GROUP)
+    return Emissions(
         gaussians,
         workspace.take("rows", (blocks * LANES, simd.padded(terms))),
         workspace.take("blocks", (blocks, simd.padded(terms), LANES)),
@@ -68,14 +70,21 @@ def prepare(gaussians: np.ndarray, frames: np.ndarray, workspace: Workspace, *, 
         workspace.take("shares", (blocks * states if shares else 0, LANES, width)),
         workspace.take("scratch", (width, LANES)),
     )
-    _start(emissions, np.require(frames, np.float32, ["C", "W"]))
+
+
+def prepare(gaussians: np.ndarray, frames: np.ndarray, workspace: Workspace, *, shares: bool) -> Emissions:
+    """Start on one utterance's finite frames (T, D)."""
+    emissions = make_emissions(gaussians, frames.shape, workspace, shares=shares)
+    start_utterance(emissions, np.require(frames, np.float32, ["C", "W"]))
     return emissions
 
 
 @kernel
-def _start(emissions: Emissions, frames: np.ndarray) -> None:
+def start_utterance(emissions: Emissions, frames: np.ndarray) -> None:
+    """Expand the frames (T, D), and forget all results."""
     rows, (length, dimension) = emissions.rows, frames.shape
-    for t in range(len(rows)):
+    blocks = (length + LANES - 1) // LANES
+    for t in range(blocks * LANES):
         for k in range(0, rows.shape[1], LANES):
             store(rows, (t, k), 0.0)
         if t < length:
@@ -84,7 +93,7 @@ def _start(emissions: Emissions, frames: np.ndarray) -> None:
             for d in range(dimension):
                 values[d] = frame[d]
                 squares[d] = frame[d] * frame[d]
-    for block in range(len(emissions.blocks)):
+    for block in range(blocks):
         for k in range(0, rows.shape[1], LANES):
             simd.transpose(rows, (block * LANES, k), emissions.blocks, (block, k, 0))
         for state in range(emissions.slots.shape[1]):
@@ -94,7 +103,7 @@ def _start(emissions: Emissions, frames: np.ndarray) -> None:
     emissions.used[0] = 0
 
 
-@kernel
+@subroutine
 def _score_block(emissions: Emissions, block: int, state: int) -> None:
     """Fill a new slot. Each log density is the dot product of a packed Gaussian with [1, o, o²]."""
     gaussians, scratch = emissions.gaussians, emissions.scratch

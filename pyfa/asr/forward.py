@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.asr.emissions import Emissions, Workspace, find_slot
+from pyfa.asr.emissions import Emissions, find_slot
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Moves
-from pyfa.asr.simd import LANES, inlined, kernel
+from pyfa.asr.simd import LANES, aligned_empty, inlined, subroutine
 from pyfa.asr.strands import LEAVE, STAY, advance, blend, observe
 
 _MAX_CELLS = 1 << 23
@@ -30,20 +30,23 @@ class Trellis(NamedTuple):
     alphas: np.ndarray  # (cells,): that times the emission; -inf once pruned
     predicted_strands: np.ndarray  # (cells, M')
     alpha_strands: np.ndarray  # (cells, M')
-    inflow: np.ndarray  # (N,): scratch
-    strands: np.ndarray  # (N + 1, M'): scratch
-    posterior_strands: np.ndarray  # (N + 1, M'): scratch for the backward pass
+    # Scratch: what enters each node by arcs, and each node's posterior in the backward pass.
+    inflow: np.ndarray  # (N,)
+    posteriors: np.ndarray  # (N,)
+    strands: np.ndarray  # (N + 1, M')
+    posterior_strands: np.ndarray  # (N + 1, M')
 
 
-def make_trellis(length: int, graph: Graph, moves: Moves, workspace: Workspace) -> Trellis:
-    nodes, width = len(graph.states), moves.uniform.shape[1] if len(moves.mtms) else 0
+def make_trellis(length: int, nodes: int, moves: Moves) -> Trellis:
+    """Room for up to this many frames and nodes. Only the pages that a band reaches take memory."""
+    width = moves.uniform.shape[1] if len(moves.mtms) else 0
     cells = min((length + 1) * nodes, _MAX_CELLS)
     return Trellis(
-        *workspace.take("bands", (3, length + 1), np.int64),
-        *workspace.take("masses", (3, cells), np.float64),
-        *workspace.take("cell_strands", (2, cells, width)),
-        workspace.take("inflow", (nodes,), np.float64),
-        *workspace.take("node_strands", (2, nodes + 1, width)),
+        *aligned_empty((3, length + 1), np.int64),
+        *aligned_empty((3, cells), np.float64),
+        *aligned_empty((2, cells, width)),
+        *aligned_empty((2, nodes), np.float64),
+        *aligned_empty((2, nodes + 1, width)),
     )
 
 
@@ -59,8 +62,10 @@ def _add_logs(a: float, b: float) -> tuple[float, float, float]:
     return a + math.log(total), 1.0 / total, ratio / total
 
 
-@kernel
-def forward(graph: Graph, moves: Moves, emissions: Emissions, beam: float, trellis: Trellis) -> float:
+@subroutine
+def forward(
+    graph: Graph, moves: Moves, emissions: Emissions, length: int, beam: float, trellis: Trellis
+) -> float:
     """Fill the trellis. Return the utterance's log-likelihood, or -inf if no path ends inside the beam.
 
     plain:     α_t(j)    = b_j(o_t)  Σ_i a[i, j] α_{t-1}(i)
@@ -68,10 +73,10 @@ def forward(graph: Graph, moves: Moves, emissions: Emissions, beam: float, trell
 
     All arcs lead forward, so one sweep a frame has every node's inflow complete when it gets there.
     """
-    nodes, length, stranded = len(graph.states), len(trellis.firsts) - 1, len(moves.mtms) > 0
+    nodes, stranded = len(graph.states), len(moves.mtms) > 0
     inflow, strands, alphas = trellis.inflow, trellis.strands, trellis.alphas
     for node in range(nodes):
-        inflow[node] = -np.inf
+        inflow[node], trellis.posteriors[node] = -np.inf, 0.0
     inflow[0] = 0.0
     if stranded:
         blend(strands, 0, 0.0, moves.uniform, 0, 1.0)

@@ -1,5 +1,6 @@
 """The acoustic model, plain or stranded, its statistics and its maximum-likelihood update."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -73,9 +74,14 @@ class HmmStats:
         )
 
 
-def flat_start(states: int, mean: np.ndarray, variance: np.ndarray) -> Hmm:
-    """Give every state the same single Gaussian."""
+def flat_start(states: int, mean: np.ndarray, variance: np.ndarray, quiet: Sequence[int]) -> Hmm:
+    """Give every state the data's Gaussian, but start the `quiet` ones lower in column 0, the log energy.
+
+    Without that hint, the first and last states of words learn the pauses, and silence does not.
+    """
     means, variances = (np.tile(values, (states, 1, 1)) for values in (mean, variance))
+    if quiet:
+        means[:, 0, 0] += np.sqrt(variance[0]) * np.where(np.isin(np.arange(states), quiet), -1.0, 0.5)
     return Hmm(DiagGmm(np.ones((states, 1)), means, variances), np.full(states, _FLAT_LOOP))
 
 

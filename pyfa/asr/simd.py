@@ -18,10 +18,11 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 16
 
 # Kernels allocate nothing, so they do without reference counts, which are atomic and slow in inner loops.
-kernel = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)
-inlined = njit(
-    error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_FOR_KERNELS_ONLY: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # compiles faster
+kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+subroutine = njit(cache=True, **_FOR_KERNELS_ONLY, **_OPTIONS)
+inlined = njit(forceinline=True, **_FOR_KERNELS_ONLY, **_OPTIONS)
 
 # Indexing with an unsigned number spares numba its test for counting from the end.
 unsigned = np.uint32

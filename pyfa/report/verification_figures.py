@@ -64,9 +64,7 @@ def _probit_axes(axes: Axes, heading: str) -> None:
     axes.plot(limits, limits, color="#BBBBBB", linewidth=0.8, zorder=1)
     axes.set_xticks(ndtri(_DET_TICKS / 100), labels)
     axes.set_yticks(ndtri(_DET_TICKS / 100), labels)
-    axes.set(
-        xlim=limits, ylim=limits, xlabel="False alarms (%)", ylabel="Misses (%)", title=heading
-    )
+    axes.set(xlim=limits, ylim=limits, xlabel="False alarms (%)", ylabel="Misses (%)", title=heading)
     axes.grid()
 
 

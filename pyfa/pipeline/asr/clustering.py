@@ -1,6 +1,5 @@
 """Find unsupervised classes among the training utterances, and classify new utterances."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,25 +10,39 @@ import numpy as np
 from pyfa.asr import classes
 from pyfa.asr.classes import ClassStats
 from pyfa.features import VadOptions, speech_frames
-from pyfa.gmm import DiagGmm, GmmStats, accumulate, map_update, ml_update, split
+from pyfa.gmm import DiagGmm, map_update
 from pyfa.io.feature_set import FeatureSet, Shard
 from pyfa.io.models import load_model, save_model
 from pyfa.io.tables import read_table, write_table
-from pyfa.pipeline.asr.plan import affordable
-from pyfa.pipeline.asr.training import growth_schedule
 from pyfa.pipeline.asr.training_set import TrainingSet, evenly_spaced, log_fit, shard_frames
+from pyfa.pipeline.gmm_training import GmmOptions, train_gmm
 from pyfa.run.step import Step
 
-logger = logging.getLogger(__name__)
-
-_ITERATIONS_A_SPLIT = 3
 _SEEDING_UTTERANCES = 1000  # of a class, at most: bounds the memory of its supervectors
+
+
+@dataclass(frozen=True)
+class FrameChoice:
+    """The frames that classes look at. With silence left in, they would follow the recording, not the voice."""
+
+    vad: VadOptions | None  # None where the features hold no energy
+    step: int
+
+    def read(self, shard: Shard) -> list[np.ndarray]:
+        return [self._speech(frames)[:: self.step] for _, frames in shard.read()]
+
+    def stack(self, shard: Shard) -> np.ndarray:
+        return np.concatenate(self.read(shard))
+
+    def _speech(self, frames: np.ndarray) -> np.ndarray:
+        speech = frames[speech_frames(frames[:, 0], self.vad)] if self.vad else frames
+        return speech if len(speech) else frames
 
 
 @dataclass(frozen=True)
 class Classifier:
     gmms: DiagGmm  # (Z, G)
-    vad: VadOptions
+    choice: FrameChoice
 
 
 @dataclass(frozen=True)
@@ -39,26 +52,16 @@ class _Clustering:
     moved: float  # the share of them that changed class in the last iteration
 
 
-def _speech(vad: VadOptions, shard: Shard) -> list[np.ndarray]:
-    """With silence left in, classes would follow the recording and not the voice."""
-    masked = ((frames, speech_frames(frames[:, 0], vad)) for _, frames in shard.read())
-    return [frames[mask] if mask.any() else frames for frames, mask in masked]
+def _accumulate_classes(gmms: DiagGmm, choice: FrameChoice, shard: Shard) -> ClassStats:
+    return classes.accumulate_classes(gmms, choice.read(shard))
 
 
-def _accumulate_root(gmm: DiagGmm, vad: VadOptions, shard: Shard) -> GmmStats:
-    return accumulate(gmm, np.concatenate(_speech(vad, shard)))
-
-
-def _accumulate_classes(gmms: DiagGmm, vad: VadOptions, shard: Shard) -> ClassStats:
-    return classes.accumulate_classes(gmms, _speech(vad, shard))
-
-
-def _supervectors(gmm: DiagGmm, vad: VadOptions, shard: Shard) -> list[np.ndarray]:
-    return [classes.supervector(gmm, frames) for frames in _speech(vad, shard)]
+def _supervectors(gmm: DiagGmm, choice: FrameChoice, shard: Shard) -> list[np.ndarray]:
+    return [classes.supervector(gmm, frames) for frames in choice.read(shard)]
 
 
 def _classify_shard(classifier: Classifier, shard: Shard) -> np.ndarray:
-    return classes.classify(classifier.gmms, _speech(classifier.vad, shard))
+    return classes.classify(classifier.gmms, classifier.choice.read(shard))
 
 
 def classify(step: Step, class_dir: Path, count: int, features: FeatureSet, ids: Sequence[str]) -> list[int]:
@@ -77,7 +80,8 @@ def read_members(class_dir: Path, count: int) -> list[list[str]]:
 class Clusterer:
     def __init__(self, training: TrainingSet) -> None:
         self._training, self._step, self._settings = training, training.step, training.step.settings
-        self._vad = self._settings.options("vad", VadOptions)
+        vad = self._settings.options("vad", VadOptions) if self._settings["features.keep_energy"] else None
+        self._choice = FrameChoice(vad, self._settings["classes.frame_step"])
         self._shards = training.features.shards(training.ids, training.shard_frames)
 
     def run(self, counts: Sequence[int], out_dir: Path) -> None:
@@ -94,32 +98,27 @@ class Clusterer:
             )
             if count in counts:
                 save_model(
-                    self._step.output(out_dir / f"classes{count}.npz"), Classifier(state.gmms, self._vad)
+                    self._step.output(out_dir / f"classes{count}.npz"), Classifier(state.gmms, self._choice)
                 )
                 table = dict(zip(ids, state.classes + 1, strict=True))
                 write_table(self._step.output(out_dir / f"utt2class{count}"), table)
 
     def _train_root(self) -> DiagGmm:
-        training, setup = self._training, self._training.setup
-        frames = sum(training.features.frames[key] for key in training.ids)
-        gaussians = affordable(self._settings["classes.gaussians"], frames, self._settings)
-        logger.info("Each class has %d Gaussians", gaussians)
-        sizes = growth_schedule(gaussians, 1, _ITERATIONS_A_SPLIT, 2 * _ITERATIONS_A_SPLIT)
-
-        def advance(gmm: DiagGmm, iteration: int) -> DiagGmm:
-            gmm = split(gmm, sizes[iteration], np.random.default_rng(iteration))
-            stats = self._step.executor.sum(partial(_accumulate_root, gmm, self._vad), self._shards, "EM")
-            log_fit(f"One class, {gmm.gaussians} Gaussians", iteration, stats)
-            return ml_update(gmm, stats, training.floors)
-
-        start = DiagGmm(np.ones(1), setup.mean[None], setup.variance[None])
-        return self._step.iterate("One class", start, len(sizes), advance)
+        settings = self._settings
+        options = GmmOptions(
+            gaussians=settings["classes.gaussians"],
+            min_frames_per_gaussian=settings["hmm.min_frames_per_gaussian"],
+            iterations_per_split=settings["hmm.split_iterations"],
+            iterations=settings["hmm.final_iterations"],
+            variance_floor=settings["hmm.variance_floor"],
+        )
+        return train_gmm(self._step, self._choice.stack, self._shards, self._training.features.dim, options)
 
     def _advance(self, root: DiagGmm, state: _Clustering, iteration: int) -> _Clustering:
         rng = np.random.default_rng([len(state.gmms.weights), iteration])
         gmms = classes.refill(state.gmms, state.classes, rng) if iteration else self._doubled(state, rng)
         stats = self._step.executor.sum(
-            partial(_accumulate_classes, gmms, self._vad), self._shards, "Classes"
+            partial(_accumulate_classes, gmms, self._choice), self._shards, "Classes"
         )
         moved = float(np.mean(stats.classes != state.classes)) if iteration else np.inf
         sizes = np.bincount(stats.classes, minlength=len(gmms.weights))
@@ -135,7 +134,9 @@ class Clusterer:
             if self._settings["classes.seeding"] == "principal":
                 members = [training.ids[i] for i in np.flatnonzero(state.classes == index)]
                 shards = training.features.shards(evenly_spaced(members, _SEEDING_UTTERANCES), 8_000)
-                results = self._step.executor.map(partial(_supervectors, gmm, self._vad), shards, "Seeding")
+                results = self._step.executor.map(
+                    partial(_supervectors, gmm, self._choice), shards, "Seeding"
+                )
                 vectors = np.array([vector for result in results for vector in result])
                 direction = classes.principal_direction(vectors, direction)
             halves += classes.nudged_pair(gmm, direction)

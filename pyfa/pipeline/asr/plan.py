@@ -85,7 +85,7 @@ def make_plan(
 ) -> Plan:
     """The groups are those of each training speaker, and of each speaker who will be decoded."""
     wanted, notes = settings["hmm.gaussians"], []
-    gaussians = affordable(wanted, frames / states, settings)
+    gaussians = _affordable(wanted, frames / states, settings)
     if gaussians < wanted:
         notes.append(f"Gaussians a state: {gaussians}, not {wanted}, for {frames:,} training frames.")
 
@@ -106,7 +106,7 @@ def make_plan(
     return Plan(gaussians, systems, notes)
 
 
-def affordable(gaussians: int, frames: float, settings: Settings) -> int:
+def _affordable(gaussians: int, frames: float, settings: Settings) -> int:
     """Halve a mixture's size until each Gaussian has enough frames."""
     while gaussians > 1 and frames < gaussians * settings["hmm.min_frames_per_gaussian"]:
         gaussians //= 2

@@ -31,7 +31,9 @@ def train_from_flat_start(training: TrainingSet, system: str, ids: Sequence[str]
         log_fit(f"{system}, {sizes[iteration]} Gaussians", iteration, stats.gmm)
         return update(hmm, stats, training.floors)
 
-    start = flat_start(setup.language.lexicon.state_count, setup.mean, setup.variance)
+    lexicon = setup.language.lexicon
+    quiet = lexicon.silence_states if settings["features.keep_energy"] else []
+    start = flat_start(lexicon.state_count, setup.mean, setup.variance, quiet)
     return AcousticModel.of(training.step.iterate(system, start, len(sizes), advance))
 
 
