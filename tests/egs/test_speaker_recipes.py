@@ -1,0 +1,53 @@
+"""The two verification recipes, whole."""
+
+import csv
+import subprocess
+
+import pytest
+
+from pyfa.run.paths import ROOT
+
+pytestmark = pytest.mark.slow
+
+ROWS = [
+    f"{system}{kind}"
+    for system in ("map", "fa", "fa_model", "fa_linear", "svm", "nap")
+    for kind in ("", "+z", "+t", "+zt")
+] + ["fa_unlabelled", *(f"fa_r{rank}" for rank in range(0, 101, 20))]
+
+
+def run(recipe, work_dir, *options):
+    command = [ROOT / "egs" / recipe / "run.sh", "--work-dir", work_dir, *options]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def figures(work_dir, test_sets):
+    """(row, test set, metric) -> value, once every row is known to be there with a score for each trial."""
+    lines = (work_dir / "exp/results.tsv").read_text().splitlines()
+    results = [row for row in csv.DictReader(lines, delimiter="\t") if row["group"] == "all"]
+    assert {(r["system"], r["test_set"]) for r in results} == {(row, name) for row in ROWS for name in test_sets}
+    for result in results:
+        scores = work_dir / "exp/scores" / result["system"] / f"{result['test_set']}.txt"
+        assert len(scores.read_text().splitlines()) == int(result["n"])
+    return {(r["system"], r["test_set"], r["metric"]): float(r["value"]) for r in results}
+
+
+def test_sre05_on_the_built_in_corpus(tmp_path):
+    assert "synthetic" in run("sre05", tmp_path)
+    value = figures(tmp_path, ["sre05", "sre06"])
+    for name in ("sre05", "sre06"):
+        assert value["fa", name, "min_dcf"] < value["map", name, "min_dcf"]
+        assert (tmp_path / f"exp/submission/{name}.txt").read_text().startswith("1conv4w n 1conv4w m M")
+    steps = [line for line in run("sre05", tmp_path).splitlines() if ".py " in line]
+    assert len(steps) > 40
+    assert all(line.endswith("up to date") for line in steps)
+
+
+def test_librispeech(tmp_path, corpora):
+    assert "13,507 trials, 459 of them targets" in run("librispeech", tmp_path, "--corpus", corpora)
+    value = figures(tmp_path, ["recorded", "channels"])
+    for condition in ("recorded", "channels"):
+        assert value["fa", condition, "min_dcf"] < value["map", condition, "min_dcf"]
+    assert value["fa", "channels", "eer"] <= 0.8 * value["map", "channels", "eer"]
