@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""Set every measured figure beside its target."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from comparison import SPEED_UP_TARGETS, Comparison, figure_of, read_comparisons
+from recipe_runs import Cost, read_cost
+
+from pyfa.io.tables import write_lines
+from pyfa.report.table import Table, write_tables
+from pyfa.run.executor import usable_cores
+from pyfa.run.step import StepParser, run_script
+
+GIGABYTE = 1e9
+PAPER_MINUTES = {"sre05": 30, "tidigits": 60}
+
+
+class Target(NamedTuple):
+    measure: str
+    value: float
+    bound: str  # "at least" or "at most"
+    limit: float
+
+    @property
+    def cells(self) -> list[str]:
+        is_met = self.value >= self.limit if self.bound == "at least" else self.value <= self.limit
+        verdict = "unknown" if math.isnan(self.value) else "met" if is_met else "missed"
+        return [self.measure, figure_of(self.value), f"{self.bound} {self.limit:g}", verdict]
+
+
+def task_targets(found: Mapping[str, Comparison]) -> Iterator[Target]:
+    for task, limit in SPEED_UP_TARGETS.items():
+        if task in found and found[task].theirs:
+            yield Target(f"{task}: times as fast as its peer", found[task].ratio, "at least", limit)
+    if products := found.get("ubm_products"):
+        yield Target("ubm_stats: % of the speed of its two products", 100 * products.ratio, "at least", 80)
+    if stranded := found.get("stranded_pass"):
+        yield Target("a stranded pass, in plain passes", 1 / stranded.ratio, "at most", 3)
+
+
+def thread_targets(name: str, one: Cost, two: Cost, heavy_seconds: float) -> Iterator[Target]:
+    """Of each script, the run that took longest with one thread."""
+    longest = {key.partition(".")[0]: key for key in sorted(one.steps, key=one.steps.__getitem__)}
+    for script, key in sorted(longest.items()):
+        if one.steps[key] >= heavy_seconds:
+            measure = f"{name}: two threads against one, {script} ({one.steps[key]:.0f} s)"
+            yield Target(measure, one.steps[key] / two.steps[key], "at least", 1.7)
+
+
+def size_targets(name: str, tenth: Cost, whole: Cost) -> Iterator[Target]:
+    yield Target(f"{name}: minutes at the paper's size", whole.seconds / 60, "at most", PAPER_MINUTES[name])
+    yield Target(f"{name}: GB at the paper's size", whole.peak_bytes / GIGABYTE, "at most", 4)
+    growth = f"{name}: ten times the data, growth of training"
+    yield Target(f"{growth} time", whole.training_seconds / tenth.training_seconds, "at most", 11)
+    yield Target(f"{growth} memory", whole.training_peak_bytes / tenth.training_peak_bytes, "at most", 1.5)
+
+
+def trial_targets(cost: Cost) -> Iterator[Target]:
+    yield Target("a million trials: seconds", cost.seconds, "at most", 60)
+    yield Target("a million trials: GB", cost.peak_bytes / GIGABYTE, "at most", 2)
+
+
+def main() -> None:
+    parser = StepParser(__doc__, "benchmark")
+    parser.add_input("times_dir", help="output of time_task.py and time_recipe.py")
+    parser.add_output("out_dir", help="receives targets.tsv and targets.txt")
+    with parser.start() as step:
+        settings, folder, costs = step.settings, step.args.times_dir, {}
+
+        def cost(name: str, size: str) -> Cost:
+            costs[name, size] = read_cost(folder, name, size)
+            return costs[name, size]
+
+        targets = list(task_targets(read_comparisons(folder, settings["tasks"])))
+        for name in settings["recipes.threads"]:
+            one, two = cost(name, "one_thread"), cost(name, "tenth")
+            targets += thread_targets(name, one, two, settings["recipes.heavy_seconds"])
+        for name in settings["recipes.long"]:
+            whole = cost(name, "whole")
+            targets += (
+                trial_targets(whole) if name == "trials" else size_targets(name, cost(name, "tenth"), whole)
+            )
+        for (name, size), own in costs.items():
+            seconds, script = own.slowest_skip
+            if size != "one_thread":
+                targets.append(
+                    Target(f"{name}, {size}: seconds of the slowest skip, {script}", seconds, "at most", 0.5)
+                )
+
+        notes = []
+        if costs and settings["recipes.scale"] < 1:
+            notes.append(
+                f"The recipes ran on {settings['recipes.scale']:g} of the data that the targets name."
+            )
+        if costs and usable_cores() < 2:
+            notes.append("Only one core was free to use, where the recipes' targets name two.")
+        header, rows = ["measure", "value", "target", "verdict"], [target.cells for target in targets]
+        write_lines(step.output(step.args.out_dir / "targets.tsv"), map("\t".join, [header, *rows]))
+        write_tables(step.output(step.args.out_dir / "targets.txt"), [Table("Targets", header, rows, notes)])
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Write the table and the figure of pyfa's times beside its peers'."""
+
+import math
+import os
+import platform
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from comparison import SPEED_UP_TARGETS, Comparison, figure_of, read_comparisons
+
+from pyfa.io.tables import write_lines
+from pyfa.report.table import Table, write_tables
+from pyfa.run.step import StepParser, run_script
+
+ABSENT = "absent"
+WHOLE_SET = 2500
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    kernels = [f"{key}={value}" for key, value in sorted(os.environ.items()) if key == "OPENBLAS_CORETYPE"]
+    return ", ".join([name[1] if name else platform.machine(), *kernels])
+
+
+def tsv_line(row: Comparison) -> str:
+    theirs = (f"{row.theirs.seconds:.4f}", f"{row.ratio:.2f}") if row.theirs else (ABSENT, ABSENT)
+    return "\t".join([row.task, row.peer, f"{row.ours.seconds:.4f}", *theirs])
+
+
+def table(rows: Sequence[Comparison], clock: str, utterances: int) -> Table:
+    def cells(row: Comparison) -> list[str]:
+        theirs = [*map(figure_of, (*row.theirs, row.ratio, row.ratio_with_start_up))] if row.theirs else None
+        return [row.task, row.peer, *map(figure_of, row.ours), *(theirs or [ABSENT, "", "", ""])]
+
+    notes = [f"{row.task}: {row.remark}." for row in rows]
+    if utterances < WHOLE_SET:
+        notes.append(f"A quick run on {utterances} utterances of each set: its figures are rough.")
+    header = ["task", "peer", "pyfa", "start-up", "peer", "start-up", "ratio", "with start-up"]
+    title = f"Seconds on one core, by the {clock} clock ({hardware()})"
+    return Table(title, header, [cells(row) for row in rows], notes)
+
+
+def draw(path: Path, rows: Sequence[Comparison]) -> None:
+    from pyfa.report.figure import drawing
+
+    with drawing(path, "How many times as fast as its peer pyfa is, on one core") as figure:
+        axes, names = figure.subplots(), [f"{row.task}\n{row.peer.replace('+', ' + ')}" for row in rows]
+        bars = axes.barh(names, [0 if math.isnan(row.ratio) else row.ratio for row in rows], height=0.6)
+        axes.bar_label(bars, [figure_of(row.ratio) if row.theirs else ABSENT for row in rows], padding=6)
+        targets = [SPEED_UP_TARGETS[row.task] for row in rows]
+        axes.plot(targets, names, "|", color="C1", markersize=24, markeredgewidth=2, label="target")
+        axes.set(xlabel="the peer's seconds / pyfa's, without start-up")
+        axes.margins(x=0.1)
+        axes.invert_yaxis()
+        figure.legend(loc="outside lower right", markerscale=0.5)
+
+
+def main() -> None:
+    parser = StepParser(__doc__, "benchmark")
+    parser.add_input("times_dir", help="output of time_task.py")
+    parser.add_output("out_dir", help="receives results.tsv, results.txt and figures/speed.png")
+    with parser.start() as step:
+        settings, out_dir = step.settings, step.args.out_dir
+        found = read_comparisons(step.args.times_dir, settings["tasks"])
+        rows = [found[task] for task in SPEED_UP_TARGETS if task in found]
+        header = "task\tpeer\tpyfa_seconds\tpeer_seconds\tratio"
+        write_lines(step.output(out_dir / "results.tsv"), [header, *map(tsv_line, rows)])
+        text = table(rows, settings["timing.clock"], settings["utterances"])
+        write_tables(step.output(out_dir / "results.txt"), [text] if rows else [])
+        draw(step.output(out_dir / "figures/speed.png"), rows)
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,0 +1,96 @@
+#!/usr/bin/env bash
+# Time pyfa beside Kaldi and bob.learn.em on one core, then its recipes on two.
+# --corpus names a folder that holds speechocean762; without it, it is downloaded.
+#
+# options of this recipe, which the work directory remembers:
+#   --kaldi-bin DIR  the folder of Kaldi's programs (default: the one on PATH)
+#   --bob-env DIR    a virtual environment with bob.learn.em; pip makes it if it is
+#                    not there (default: exp/bob)
+set -euo pipefail
+. "$(dirname "$0")/path.sh"
+
+folder_of() {
+  case ${2:-} in
+    "" | --*) echo "run.sh: error: $1 needs a folder" >&2 && exit 2 ;;
+    /*) echo "$2" ;;
+    *) echo "$PWD/$2" ;;
+  esac
+}
+common=()
+while [ $# -gt 0 ]; do
+  case $1 in
+    --kaldi-bin=* | --bob-env=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
+    --kaldi-bin) PYFA_KALDI_BIN=$(folder_of "$@"); export PYFA_KALDI_BIN; shift ;;
+    --bob-env) PYFA_BOB_ENV=$(folder_of "$@"); export PYFA_BOB_ENV; shift ;;
+    *) common+=("$1") ;;
+  esac
+  shift
+done
+set -- ${common[@]+"${common[@]}"}
+
+task=benchmark
+. start_run.sh
+
+if [ -n "$data" ]; then
+  echo "run.sh: error: the benchmark's input is speechocean762. Give --corpus, not --data." >&2
+  exit 1
+fi
+scripts=$recipe_dir/local
+phones=$PYFA_ROOT/egs/speechocean762
+has_task() { [[ " $(setting tasks) " == *" $1 "* ]]; }
+
+"$scripts/find_peers.py" --kaldi-bin "${PYFA_KALDI_BIN:-}" --bob-env "${PYFA_BOB_ENV:-}" exp/peers
+
+if stage 0 "Prepare the data"; then
+  "$phones/local/prepare_speechocean.py" --config /dev/null ${corpus[@]+"${corpus[@]}"} data/speechocean
+  "$scripts/prepare_inputs.py" data/speechocean data
+fi
+
+if stage 1 "Train the models to time"; then
+  if has_task ubm_stats || has_task u_iteration; then
+    config=$recipe_dir/conf/ubm.yaml
+    PYFA_TASK=speaker make_features.py --config "$config" data/narrow exp/speaker/feats
+    train_ubm.py --config "$config" data/narrow exp/speaker/feats exp/speaker/ubm
+    export_ubm.py --config "$config" exp/speaker/ubm/ubm.npz exp/speaker/ubm
+    accumulate_stats.py --config "$config" background exp/speaker/ubm/ubm.npz data/narrow exp/speaker/{feats,stats}
+  fi
+  if has_task train_pass || has_task decode; then
+    PYFA_PART=phones PYFA_CONFIG=$phones/conf/recipe.yaml PYFA_LAST_STAGE=7 "$BASH" "$PYFA_ROOT/egs/tidigits/run.sh" \
+      --stage 0 --data data/phones --config "$recipe_dir/conf/phones.yaml" --work-dir exp/phones
+  fi
+fi
+
+if stage 2 "Give Kaldi the same recogniser, and choose its beam" && [ -s exp/peers/kaldi ]; then
+  if has_task train_pass || has_task decode; then
+    "$scripts/make_kaldi_system.py" exp/kaldi
+  fi
+  if has_task decode; then
+    "$scripts/choose_kaldi_beam.py" exp/kaldi
+  fi
+fi
+
+if stage 3 "Time each task beside its peer"; then
+  for name in $(setting tasks); do
+    "$scripts/time_task.py" "$name" exp/times
+  done
+  "$scripts/report_tasks.py" exp/times exp
+fi
+
+if stage 4 "Time the recipes with one thread and with two"; then
+  for name in $(setting recipes.threads); do
+    "$scripts/time_recipe.py" "$name" tenth exp/times
+    "$scripts/time_recipe.py" "$name" one_thread exp/times
+  done
+fi
+
+if stage 5 "Time the long runs"; then
+  for name in $(setting recipes.long); do
+    [ "$name" = trials ] || "$scripts/time_recipe.py" "$name" tenth exp/times
+    "$scripts/time_recipe.py" "$name" whole exp/times
+  done
+fi
+
+if stage 6 "Write the table of targets"; then
+  "$scripts/report_targets.py" exp/times exp
+  cat exp/results.txt exp/targets.txt
+fi
