@@ -71,13 +71,13 @@ def test_the_recipes_own_options_are_shown_checked_and_remembered(tmp_path, put)
 
 def test_a_command_is_timed_on_one_core_without_this_runs_settings(monkeypatch):
     monkeypatch.setenv("PYFA_FORCE", "1")
-    code = "import os; held = b'x' * 10**9; print(os.getenv('PYFA_FORCE'), len(os.sched_getaffinity(0)))"
+    code = "import os; held = b'x' * 10**8; print(os.getenv('PYFA_FORCE'), len(os.sched_getaffinity(0)))"
     if not hasattr(os, "sched_getaffinity"):
         pytest.skip("this system cannot pin a process")
     before = os.sched_getaffinity(0)
     usage = stopwatch.measure([sys.executable, "-c", code], cores=1)
     assert [line for _, line in usage.lines] == ["None 1"]
-    assert usage.peak_bytes > 10**9
+    assert 10**8 < usage.peak_bytes < 10**11
     assert os.sched_getaffinity(0) == before
     with pytest.raises(UserError, match="its last words"):
         stopwatch.measure([sys.executable, "-c", "exit('its last words')"], cores=1)

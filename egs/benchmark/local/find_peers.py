@@ -30,8 +30,8 @@ def find_bob(folder: Path, log: Path) -> str:
     if not folder.exists() and not install_bob(folder, log):
         print(f"bob.learn.em is absent: pip could not install it. See {log}.")
         return ""
-    probe = [folder / "bin/python", "-I", "-c", "import importlib.metadata as m; m.version('bob.learn.em')"]
-    if not (folder / "bin/python").exists() or subprocess.run(probe, capture_output=True).returncode:
+    python, probe = folder / "bin/python", "import importlib.metadata as m; m.version('bob.learn.em')"
+    if not python.exists() or subprocess.run([python, "-I", "-c", probe], capture_output=True).returncode:
         raise UserError(
             f"--bob-env {folder}: it is not a virtual environment with bob.learn.em. "
             "Name one that is, or a new folder to make one in."

@@ -11,6 +11,7 @@ from pyfa.io.tracking import note_read
 from pyfa.run.step import StepParser, run_script
 
 RATE = 8000
+TABLES = ("wav.scp", "utt2spk", "text")
 # The corpus has one sitting a speaker. Cut up, its training set gives U 500 sessions.
 UTTERANCES_A_SESSION = 5
 
@@ -39,8 +40,8 @@ def main() -> None:
         sets = {name: DataDir(source / name) for name in ("train", "test")}
         chosen = {name: choose(data, step.settings["utterances"]) for name, data in sets.items()}
         for name, data in sets.items():
-            columns = {"wav.scp": data.audio, "utt2spk": data.speaker, "text": data.text}
-            tables = {file: {key: own[key] for key in chosen[name]} for file, own in columns.items()}
+            columns = data.portable_tables()
+            tables = {file: {key: columns[file][key] for key in chosen[name]} for file in TABLES}
             write_data_dir(out_dir / "phones" / name, tables, step.output)
         lexicon = {word: row.value for word, row in read_table(source / "lexicon.txt").items()}
         write_table(step.output(out_dir / "phones/lexicon.txt"), lexicon)

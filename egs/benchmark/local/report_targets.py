@@ -9,7 +9,7 @@ from comparison import SPEED_UP_TARGETS, Comparison, figure_of, read_comparisons
 from recipe_runs import Cost, read_cost
 
 from pyfa.io.tables import write_lines
-from pyfa.report.table import Table, write_tables
+from pyfa.report.table import Table
 from pyfa.run.executor import usable_cores
 from pyfa.run.step import StepParser, run_script
 
@@ -98,7 +98,8 @@ def main() -> None:
             notes.append("Only one core was free to use, where the recipes' targets name two.")
         header, rows = ["measure", "value", "target", "verdict"], [target.cells for target in targets]
         write_lines(step.output(step.args.out_dir / "targets.tsv"), map("\t".join, [header, *rows]))
-        write_tables(step.output(step.args.out_dir / "targets.txt"), [Table("Targets", header, rows, notes)])
+        text = Table("Targets", header, rows, notes).as_text() if rows else "No target was measured."
+        write_lines(step.output(step.args.out_dir / "targets.txt"), ["", text])
 
 
 if __name__ == "__main__":

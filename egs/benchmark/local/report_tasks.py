@@ -11,7 +11,8 @@ from pathlib import Path
 from comparison import SPEED_UP_TARGETS, Comparison, figure_of, read_comparisons
 
 from pyfa.io.tables import write_lines
-from pyfa.report.table import Table, write_tables
+from pyfa.report.table import Table
+from pyfa.report.table_files import write_table_files
 from pyfa.run.step import StepParser, run_script
 
 ABSENT = "absent"
@@ -69,7 +70,7 @@ def main() -> None:
         header = "task\tpeer\tpyfa_seconds\tpeer_seconds\tratio"
         write_lines(step.output(out_dir / "results.tsv"), [header, *map(tsv_line, rows)])
         text = table(rows, settings["timing.clock"], settings["utterances"])
-        write_tables(step.output(out_dir / "results.txt"), [text] if rows else [])
+        write_table_files(step.output, out_dir, [text] if rows else [])
         draw(step.output(out_dir / "figures/speed.png"), rows)
 
 

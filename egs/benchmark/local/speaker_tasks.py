@@ -35,8 +35,7 @@ def mfcc(bench: Bench) -> list[Comparison]:
     peer, kaldi, folders = "compute-mfcc-feats", installed_kaldi(), (layout.NARROW_FIRST, layout.NARROW)
     note_read(layout.NARROW / "wav.scp", by_content=True)
     step = [sys.executable, ROOT / "steps/make_features.py", "--nj=1", "--type=mfcc"]
-    least, whole = ([[*step, folder, bench.ours]] for folder in folders)
-    ours = bench.watch.time(least, whole, bench.ours)
+    ours = bench.watch.time([[*step, folders[0], bench.ours]], [[*step, folders[1], bench.ours]], bench.ours)
     work = f"{sum(map(int, read_output(bench.ours / 'utt2num_frames').values())):,} frames"
     if kaldi is None:
         return [Comparison("mfcc", peer, ours, None, work)]
@@ -91,7 +90,7 @@ def u_iteration(bench: Bench) -> list[Comparison]:
     """bob starts each iteration from y = 0 and pyfa does not, so only their first iterations are equal."""
     peer, environment = "bob.learn.em", read_text(layout.PEERS / "bob")
     sessions, settings = SessionSet(layout.SESSION_STATS), load_settings("speaker")
-    rank, counts = settings["subspace.rank"], (1, 1 + TIMED_ITERATIONS)
+    rank, more = settings["subspace.rank"], 1 + TIMED_ITERATIONS
     work = f"{len(sessions.entries)} sessions of {len(sessions.by_speaker())} speakers, rank {rank}"
 
     def train(iterations: int) -> Command:
@@ -100,7 +99,7 @@ def u_iteration(bench: Bench) -> list[Comparison]:
         step = [sys.executable, ROOT / "steps/train_subspace.py", "--nj=1", "--config", config]
         return [*step, layout.SESSION_STATS, bench.ours]
 
-    ours = time_an_iteration(bench, *map(train, counts), bench.ours)
+    ours = time_an_iteration(bench, train(1), train(more), bench.ours)
     if not environment:
         return [Comparison("u_iteration", peer, ours, None, work)]
 
@@ -116,7 +115,7 @@ def u_iteration(bench: Bench) -> list[Comparison]:
         relevance=settings["enroll.relevance"],
     )
     bob = [Path(environment, "bin/python"), "-I", HERE / "run_bob_isv.py", given]
-    theirs = time_an_iteration(bench, [*bob, counts[0], output], [*bob, counts[1], output], bench.theirs)
+    theirs = time_an_iteration(bench, [*bob, 1, output], [*bob, more, output], bench.theirs)
 
     measure(train(1), cores=1)
     measure([*bob, 1, output], cores=1)
