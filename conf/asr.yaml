@@ -39,6 +39,8 @@ vad:
   gaussians: 2  # >= 2, <= 8
   # Keep frames above the loudest Gaussian's mean less this many of its deviations.
   alpha: 2.0
+  # Also keep frames this close to the loud ones, if they are 8 dB above the noise floor. 0 keeps none.
+  quiet_db: 0.0  # >= 0
 
 # Training skips and lists an utterance that is silent or cannot be aligned. A step fails
 # when the skipped ones are more than both of these allow.

@@ -41,6 +41,8 @@ vad:
   gaussians: 2  # >= 2, <= 8
   # Keep frames above the loudest Gaussian's mean less this many of its deviations.
   alpha: 2.0
+  # Also keep frames this close to the loud ones, if they are 8 dB above the noise floor. 0 keeps none.
+  quiet_db: 0.0  # >= 0
 
 ubm:
   gaussians: 512  # >= 1, <= 16384
@@ -50,7 +52,7 @@ ubm:
   max_frames: 10000000  # >= 1
   # EM after each doubling, on a share of the frames; then EM at full size, on all of them.
   iterations_per_split: 4  # >= 1
-  iterations: 10  # >= 1
+  iterations: 20  # >= 1
   # As a share of the variance of all frames.
   variance_floor: 0.01  # > 0, <= 1
   # A Kaldi DiagGmm to use in place of training.
@@ -62,7 +64,7 @@ subspace:
   rank: 40  # >= 1, <= 1000
   iterations: 10  # >= 1
   # Deviation of U's random start, in the UBM's standard deviations.
-  initial_scale: 0.001  # > 0, <= 1
+  initial_scale: 0.006  # > 0, <= 1
 
 enroll:
   # The relevance factor of MAP and of factor analysis.

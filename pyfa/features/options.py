@@ -18,6 +18,7 @@ class Unusable(Exception):
 class VadOptions:
     gaussians: int
     alpha: float
+    quiet_db: float
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,16 @@ MIN_DEVIATION = 1e-3
 ITERATIONS = 10
 # As a share of the variance of all frames.
 VARIANCE_FLOOR = 0.05
+DECIBEL = np.log(10) / 10
+# Quiet speech must stand this far above the noise floor.
+NOISE_MARGIN = 8 * DECIBEL
 
 
 def speech_frames(log_energy: np.ndarray, vad: VadOptions) -> np.ndarray:
     """Return bool (T,): which frames are speech, given their natural-log energies (T,).
 
     A frame is speech if it lies above the loudest Gaussian's mean less vad.alpha of its deviations.
+    So is one within vad.quiet_db of the loud frames, if it is well above the noise floor.
     Adding a constant to the energies changes nothing.
     """
     energy = np.asarray(log_energy, np.float64)
@@ -30,8 +34,11 @@ def speech_frames(log_energy: np.ndarray, vad: VadOptions) -> np.ndarray:
     means, variances = np.linspace(-2, 2, vad.gaussians), np.ones(vad.gaussians)
     _fit_mixture((values - centre) / deviation, means, variances)
     loudest = means.argmax()
-    threshold = means[loudest] - vad.alpha * np.sqrt(variances[loudest])
-    return audible & (energy > centre + deviation * threshold)
+    threshold = centre + deviation * (means[loudest] - vad.alpha * np.sqrt(variances[loudest]))
+    if vad.quiet_db:
+        floor, loud = np.percentile(values, [5, 95])
+        threshold = min(threshold, max(loud - vad.quiet_db * DECIBEL, floor + NOISE_MARGIN))
+    return audible & (energy > threshold)
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

@@ -16,7 +16,7 @@ from pyfa.io.labels import parse_channel
 from pyfa.pipeline.recordings import choose_channel
 from pyfa.run.settings import Settings
 
-_NO_VAD = VadOptions(gaussians=0, alpha=0.0)  # never run: it stands where all frames are kept
+_NO_VAD = VadOptions(gaussians=0, alpha=0.0, quiet_db=0.0)  # never run: all frames are kept
 
 
 @dataclass(frozen=True)

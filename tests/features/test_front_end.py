@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyfa.features import Unusable, VadOptions, extract, finish, normalise, resample, speech_frames
 from pyfa.features.cepstra import static_cepstra
 
-VAD = VadOptions(gaussians=2, alpha=2.0)
+VAD = VadOptions(gaussians=2, alpha=2.0, quiet_db=0.0)
 
 
 def test_deltas_come_first_then_speech_frames_then_normalisation(front_end, bursts):
@@ -184,15 +184,22 @@ def test_the_threshold_is_the_loud_gaussians_mean_less_alpha_deviations(share):
     energy, is_speech = planted_energy(0, share)
     loud = energy[is_speech]
     for alpha in 0.0, 2.0:
-        found = speech_frames(energy, VadOptions(2, alpha))
+        found = speech_frames(energy, VadOptions(2, alpha, 0.0))
         assert not found[~is_speech].any()
         assert found.sum() == pytest.approx((loud > loud.mean() - alpha * loud.std()).sum(), rel=0.05)
+
+
+@pytest.mark.parametrize(("noise_db", "kept_from_db"), [(-60, -30), (-28, -20)])
+def test_quiet_speech_is_kept_unless_it_is_near_the_noise(noise_db, kept_from_db):
+    decibels = np.r_[np.full(500, noise_db), np.arange(noise_db + 0.5, 0), np.zeros(500)]
+    found = speech_frames(decibels * np.log(10) / 10, VadOptions(2, 1.0, 30.0))
+    assert_array_equal(found, decibels > kept_from_db)
 
 
 def test_a_third_gaussian_sets_a_middle_level_aside():
     energy = np.random.default_rng(0).normal(np.repeat([8, 16, 22], 500), 0.5)
     assert speech_frames(energy, VAD)[500:1000].all()
-    assert not speech_frames(energy, VadOptions(3, 2.0))[:1000].any()
+    assert not speech_frames(energy, VadOptions(3, 2.0, 0.0))[:1000].any()
 
 
 @given(seed=st.integers(0, 1000), shift=st.floats(-100, 100))
