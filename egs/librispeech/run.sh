@@ -24,5 +24,6 @@ done
 
 if stage 7 "Write the tables and figures"; then
   report_verification.py . exp --conditions exp/recorded exp/channels
+  write_report.py speaker exp
   cat exp/results.txt
 fi

@@ -79,5 +79,6 @@ if stage 7 "Write the tables and figures"; then
   else
     report_verification.py . exp --published "$recipe_dir/local/published.tsv"
   fi
+  write_report.py speaker exp
   cat exp/results.txt
 fi

@@ -55,8 +55,10 @@ class _Planner:
         background, self._data = experiment.sessions("background"), experiment.data("background")
         gaussians, dimension = background.shape
         sessions, speakers = len(background.speaker), len(background.by_speaker())
-        self._greatest_rank = min(sessions - speakers, gaussians * dimension)
-        self._greatest_unlabelled_rank = min(sessions, gaussians * dimension)
+        # A rank near the data's own would explain every session exactly, and leave the cohort no variance.
+        self._has_repeats = sessions > speakers
+        self._greatest_rank = min(sessions - speakers, gaussians * dimension) // 2
+        self._greatest_unlabelled_rank = min(sessions, gaussians * dimension) // 2
 
         evaluated: set[str] = set()
         self._model_sexes: set[str] = set()
@@ -129,8 +131,10 @@ class _Planner:
         return systems
 
     def _obstacle(self, system: System, impostors: list[str]) -> str | None:
-        if system.models not in ("map", "fa_unlabelled") and self._greatest_rank == 0:
-            return "no background speaker has two sessions"
+        if system.models == "fa_unlabelled":
+            return None if self._greatest_unlabelled_rank else "the background has only one session"
+        if system.models != "map" and self._greatest_rank == 0:
+            return f"{'only one' if self._has_repeats else 'no'} background speaker has two sessions"
         if (swept_rank(system.name) or 0) > self._greatest_rank:
             return f"the data supports no rank above {self._greatest_rank}"
         if system.models in SVM_MODELS and not impostors:

@@ -9,7 +9,8 @@ from pyfa.pipeline.speaker.evaluation import Evaluation, evaluate, score_files
 from pyfa.pipeline.speaker.experiment import Experiment
 from pyfa.pipeline.speaker.systems import swept_rank
 from pyfa.report import verification_figures as figures
-from pyfa.report.table import read_remarks, write_results, write_tables
+from pyfa.report.table import read_remarks, write_results
+from pyfa.report.table_files import write_table_files
 from pyfa.report.verification_tables import Published, paper_tables, write_gains
 from pyfa.run.step import Step
 
@@ -68,8 +69,9 @@ def write_report(step: Step, runs: Sequence[Run], published: Published, out_dir:
         if run.description
     ]
     notes = [*(each.summary for each in evaluations.values()), *_notes(runs)]
-    write_tables(
-        step.output(out_dir / "results.txt"),
+    write_table_files(
+        step.output,
+        out_dir,
         paper_tables(results, gains, published, "; ".join(labels), notes),
     )
 

@@ -64,10 +64,24 @@ def test_other_silence_is_an_error(small_run, silent, message):
 
 
 def test_one_background_speaker_gives_the_rows_that_need_no_others(small_run):
-    run = small_run(speakers=1, sessions=2, systems=EVERY_KIND, ubm={"gaussians": 64}).score().report()
+    run = small_run(speakers=1, sessions=3, systems=EVERY_KIND, ubm={"gaussians": 64}).score().report()
     assert {row["system"] for row in run.rows("exp/results.tsv")} == {*EVERY_KIND.split()}
-    for note in ("4 Gaussians, not 64", "No Z-, T- or ZT-norm", "The rank of fa is 1, not 2"):
+    for note in ("6 Gaussians, not 64", "No Z-, T- or ZT-norm", "The rank of fa is 1, not 2"):
         assert note in run.text("exp/results.txt")
+
+
+@pytest.mark.parametrize(
+    ("speakers", "sessions", "has_sexes"),
+    [(1, 1, False), (2, 1, True), (3, 2, False), (6, 1, False), (8, 3, True)],
+)
+def test_the_default_sizes_shrink_to_any_small_background(small_run, speakers, sessions, has_sexes):
+    run = small_run(speakers=speakers, sessions=sessions, systems=EVERY_KIND, ubm={}, subspace={})
+    for tables in () if has_sexes else run.tables.values():
+        del tables["spk2gender"]
+    run.score()
+    assert (run.path / "exp/scores/nap+zt").exists() == (sessions > 1)
+    for path in (run.path / "exp/scores").glob("*/test.txt"):
+        assert len(set(run.scores(path.parent.name).values())) > 90
 
 
 def test_without_speaker_labels_only_map_and_fa_unlabelled_run(small_run):

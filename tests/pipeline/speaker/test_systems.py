@@ -32,7 +32,7 @@ def test_every_row_scores_every_trial(full_run):
     assert {(row["group"], row["n"]) for row in results} == {("all", "96"), ("man", "48"), ("woman", "48")}
     for row in expected:
         assert list(full_run.scores(row)) == sorted((model, test) for model, test, _ in full_run.trials)
-    assert "No fa_r99: the data supports no rank above 24." in full_run.text("exp/results.txt")
+    assert "No fa_r99: the data supports no rank above 12." in full_run.text("exp/results.txt")
 
 
 @pytest.mark.parametrize("system", ["fa", "fa_model", "fa_linear", "svm", "nap", "fa_unlabelled", "fa+zt"])
