@@ -78,7 +78,7 @@ fi
 
 if stage 4 "Time the recipes with one thread and with two"; then
   for name in $(setting recipes.threads); do
-    "$scripts/time_recipe.py" "$name" tenth exp/times
+    "$scripts/time_recipe.py" "$name" two_threads exp/times
     "$scripts/time_recipe.py" "$name" one_thread exp/times
   done
 fi

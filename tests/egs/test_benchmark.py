@@ -134,8 +134,18 @@ def test_the_generated_experiments_have_the_papers_sizes():
     assert sum(own.trials for own in sizes.test_sets.values()) == 18_732
     assert generate_sessions.million_trials(1.0).test_sets["million"].trials == 1_000_000
     for share, utterances in ((1.0, 25_102), (0.1, 2464)):
-        *speakers, each = recipe_runs.tidigits_settings(share)["synth"].values()
+        *speakers, each = recipe_runs.tidigits_sizes(share).values()
         assert sum(speakers) * each == utterances
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "after"),
+    [("sre05", "Train the universal", "Enrol"), ("tidigits", "Train the base", "Tune")],
+)
+def test_the_stages_that_count_as_training_are_the_recipes_own(name, first, after):
+    script, stages = (ROOT / "egs" / name / "run.sh").read_text(), recipe_runs.EXPERIMENTS[name].training
+    assert f'stage {stages.start} "{first}' in script
+    assert f'stage {stages.stop} "{after}' in script
 
 
 def test_generated_sessions_are_valid_data_with_true_labels(local):
@@ -161,9 +171,10 @@ def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
     for task, own in found.items():
         comparison.write_comparisons(times / f"{task}.json", [comparison.Comparison(*row) for row in own])
     for size, cost in {
-        "one_thread": (0, 0, 0, 0, {"train.a": 18.0, "train.b": 6.0, "plan.a": 1.0}, (0.1, "x.py")),
-        "tenth": (0, 0, 10, 1e9, {"train.a": 10.0, "train.b": 6.0, "plan.a": 1.0}, (0.2, "x.py")),
-        "whole": (600, 5e9, 90, 2e9, {}, (0.6, "y.py")),
+        "one_thread": (0, 0, 0, 0, 0, {"train.a": 18.0, "train.b": 6.0, "plan.a": 1.0}, (0.1, "x.py")),
+        "tenth": (0, 0, 0, 10, 1e9, {}, (0.1, "x.py")),
+        "two_threads": (0, 0, 0, 0, 0, {"train.a": 10.0, "train.b": 6.0, "plan.a": 1.0}, (0.2, "x.py")),
+        "whole": (600, 1100, 5e9, 90, 2e9, {}, (0.6, "y.py")),
     }.items():
         put(times / f"sre05.{size}.json", json.dumps(vars(recipe_runs.Cost(*cost))))
 
@@ -180,12 +191,12 @@ def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
         ("too short", "unknown"),  # train_pass
         ("2.50", "met"),  # a stranded pass
         ("1.80", "met"),  # two threads
+        ("0.20", "met"),  # a skipped step
         ("10.00", "met"),  # minutes
         ("5.00", "missed"),  # GB
         ("9.00", "met"),  # growth of time
         ("2.00", "missed"),  # growth of memory
-        ("0.20", "met"),  # skips
-        ("0.60", "missed"),
+        ("0.60", "missed"),  # a skipped step
     ]
 
 

@@ -21,7 +21,7 @@ from pyfa.io.trials import write_trials
 from pyfa.run.step import Step, StepParser, run_script
 
 COMPONENTS, DIMENSION, RANK = 1024, 50, 30
-MEAN_SPREAD, SPEAKER_SPREAD, SESSION_SPREAD = 0.55, 0.08, 0.2  # in deviations of a component
+MEAN_SPREAD, SPEAKER_SPREAD, SESSION_SPREAD = 0.6, 0.15, 0.15  # in deviations of a component
 ARCHIVE_FRAMES = 500_000
 
 

@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,96 +15,109 @@ from pyfa.run.records import STORE, load_record
 
 TIDIGITS_SPEAKERS = {"men": 111, "women": 114, "boys": 50, "girls": 51}
 TIDIGITS_UTTERANCES = 77  # a speaker
+PAST_ALL_STAGES = 100
 
 
-class Size(NamedTuple):
+class Run(NamedTuple):
     share: float  # of the papers' sizes
     threads: int
+    few_systems: bool = False
+    training_only: bool = False
 
 
-SIZES = {"whole": Size(1.0, 2), "tenth": Size(0.1, 2), "one_thread": Size(0.1, 1)}
+RUNS = {
+    "whole": Run(1.0, 2),
+    "tenth": Run(0.1, 2, training_only=True),
+    "one_thread": Run(0.1, 1, few_systems=True),
+    "two_threads": Run(0.1, 2, few_systems=True),
+}
 
 
 class Experiment(NamedTuple):
-    """Stages before `timed` only make the input. Training ends before `after_training`."""
-
     recipe: str
-    settings: Callable[[float], dict[str, Any]]  # for a share of the size
-    timed: int
-    training: int
-    after_training: int
+    settings: dict[str, Any]
+    few_systems: dict[str, Any]  # settings under which every step script still has work
+    first_timed: int  # earlier stages only make the input
+    training: range  # of stages
 
 
-def tidigits_settings(share: float) -> dict[str, Any]:
+# The models keep the papers' sizes, however little data there is.
+EXPERIMENTS = {
+    "sre05": Experiment(
+        "sre05", {"ubm": {"min_frames_per_gaussian": 1}}, {"systems": ["fa", "svm"]}, 1, range(2, 5)
+    ),
+    "tidigits": Experiment(
+        "tidigits",
+        {"hmm": {"min_frames_per_gaussian": 0}},
+        {"systems": ["si", "oracle_age", "ca32", "sgmm", "ssgmm32"]},
+        1,
+        range(3, 8),
+    ),
+    "trials": Experiment("sre05", {"systems": ["fa_linear"], "ubm": {"iterations": 2}}, {}, 6, range(6, 6)),
+}
+
+
+def tidigits_sizes(share: float) -> dict[str, int]:
     speakers = {group: max(2, round(count * share)) for group, count in TIDIGITS_SPEAKERS.items()}
     each = share * TIDIGITS_UTTERANCES * sum(TIDIGITS_SPEAKERS.values()) / sum(speakers.values())
-    utterances = min(max(1, round(each)), TIDIGITS_UTTERANCES)
-    return {"synth": {**speakers, "utterances": utterances}, "hmm": {"min_frames_per_gaussian": 0}}
-
-
-def sre05_settings(share: float) -> dict[str, Any]:
-    return {"ubm": {"min_frames_per_gaussian": 1}}
-
-
-def trials_settings(share: float) -> dict[str, Any]:
-    return {"systems": ["fa_linear"], "ubm": {"iterations": 2}}
-
-
-# The settings keep the models at the papers' sizes, however little data there is.
-EXPERIMENTS = {
-    "sre05": Experiment("sre05", sre05_settings, timed=1, training=2, after_training=5),
-    "tidigits": Experiment("tidigits", tidigits_settings, timed=1, training=3, after_training=8),
-    "trials": Experiment("sre05", trials_settings, timed=6, training=6, after_training=6),
-}
+    return speakers | {"utterances": min(max(1, round(each)), TIDIGITS_UTTERANCES)}
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     training_seconds: float
     training_peak_bytes: int
     steps: dict[str, float]  # seconds, by the name of the step's record: script.digest
-    slowest_skip: tuple[float, str]  # in a second run
+    slowest_skip: tuple[float, str]  # when the recipe is run again
 
 
-def run_experiment(name: str, share: float, threads: int, folder: Path) -> Cost:
+def run_experiment(name: str, run: Run, scale: float, folder: Path) -> Cost:
     """Run it in folder/work, which must be new."""
-    experiment, work = EXPERIMENTS[name], folder / "work"
-    write_lines(folder / "settings.yaml", [json.dumps(experiment.settings(share))])
-    command: list[object] = [ROOT / "egs" / experiment.recipe / "run.sh", "--nj", threads, "--work-dir", work]
-    command += ["--config", folder / "settings.yaml"]
-    if experiment.recipe == "sre05":
+    experiment, work, share = EXPERIMENTS[name], folder / "work", run.share * scale
+    settings = experiment.settings | (experiment.few_systems if run.few_systems else {})
+    command: list[object] = [ROOT / "egs" / experiment.recipe / "run.sh", "--nj", run.threads]
+    command += ["--work-dir", work, "--config", folder / "settings.yaml"]
+    if experiment.recipe == "tidigits":
+        settings["synth"] = tidigits_sizes(share)
+    else:
         generate = Path(__file__).with_name("generate_sessions.py")
         measure([sys.executable, generate, name, share, folder / "sessions"], cores=2)
         command += ["--data", folder / "sessions"]
+    write_lines(folder / "settings.yaml", [json.dumps(settings)])
 
-    def run(first: int, end: int) -> Usage:
+    def stages(first: int, end: int) -> Usage:
         if first == end:
             return Usage(0, 0, 0, [])
-        return measure([*command, "--stage", first, "--stop-stage", end - 1], threads)
+        return measure([*command, "--stage", first, "--stop-stage", end - 1], run.threads)
 
-    run(0, experiment.timed)
-    before = run(experiment.timed, experiment.training)
-    training = run(experiment.training, experiment.after_training)
-    parts = before, training, measure([*command, "--stage", experiment.after_training], threads)
+    bounds = experiment.first_timed, experiment.training.start, experiment.training.stop
+    end = bounds[-1] if run.training_only else PAST_ALL_STAGES
+    _, features, training, rest = starmap(stages, pairwise([0, *bounds, end]))
+    parts = features, training, rest
+    again = stages(1, end)  # stage 0 also runs checks that are not steps, and print nothing
     records = {path.stem: load_record(path) for path in sorted((work / "exp" / STORE).glob("*.json"))}
-    skips = [
-        (wait, line.split()[0]) for wait, line in measure(command, threads).lines if "up to date" in line
-    ]
     return Cost(
         sum(part.wall for part in parts),
+        sum(part.cpu for part in parts),
         max(part.peak_bytes for part in parts),
         training.wall,
         training.peak_bytes,
         {key: record.seconds for key, record in records.items() if record},
-        max(skips),
+        slowest_skip(again),
     )
 
 
-def cost_path(folder: Path, name: str, size: str) -> Path:
-    return folder / f"{name}.{size}.json"
+def slowest_skip(again: Usage) -> tuple[float, str]:
+    """A skipped step's time is the wait for its line."""
+    return max((wait, line.split()[0]) for wait, line in again.lines if line.endswith("up to date"))
 
 
-def read_cost(folder: Path, name: str, size: str) -> Cost:
-    return Cost(**json.loads(read_text(cost_path(folder, name, size))))
+def cost_path(folder: Path, name: str, run: str) -> Path:
+    return folder / f"{name}.{run}.json"
+
+
+def read_cost(folder: Path, name: str, run: str) -> Cost:
+    return Cost(**json.loads(read_text(cost_path(folder, name, run))))

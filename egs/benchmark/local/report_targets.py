@@ -62,40 +62,35 @@ def trial_targets(cost: Cost) -> Iterator[Target]:
     yield Target("a million trials: GB", cost.peak_bytes / GIGABYTE, "at most", 2)
 
 
+def skip_target(name: str, cost: Cost) -> Target:
+    seconds, script = cost.slowest_skip
+    return Target(f"{name}: seconds of the slowest skipped step, {script}", seconds, "at most", 0.5)
+
+
 def main() -> None:
     parser = StepParser(__doc__, "benchmark")
     parser.add_input("times_dir", help="output of time_task.py and time_recipe.py")
     parser.add_output("out_dir", help="receives targets.tsv and targets.txt")
     with parser.start() as step:
-        settings, folder, costs = step.settings, step.args.times_dir, {}
-
-        def cost(name: str, size: str) -> Cost:
-            costs[name, size] = read_cost(folder, name, size)
-            return costs[name, size]
-
+        settings, folder, notes = step.settings, step.args.times_dir, []
         targets = list(task_targets(read_comparisons(folder, settings["tasks"])))
         for name in settings["recipes.threads"]:
-            one, two = cost(name, "one_thread"), cost(name, "tenth")
+            one, two = (read_cost(folder, name, run) for run in ("one_thread", "two_threads"))
             targets += thread_targets(name, one, two, settings["recipes.heavy_seconds"])
+            targets.append(skip_target(f"{name} at a tenth", two))
         for name in settings["recipes.long"]:
-            whole = cost(name, "whole")
-            targets += (
-                trial_targets(whole) if name == "trials" else size_targets(name, cost(name, "tenth"), whole)
-            )
-        for (name, size), own in costs.items():
-            seconds, script = own.slowest_skip
-            if size != "one_thread":
-                targets.append(
-                    Target(f"{name}, {size}: seconds of the slowest skip, {script}", seconds, "at most", 0.5)
-                )
+            whole = read_cost(folder, name, "whole")
+            if name == "trials":
+                targets += trial_targets(whole)
+            else:
+                targets += size_targets(name, read_cost(folder, name, "tenth"), whole)
+            targets.append(skip_target(name, whole))
 
-        notes = []
-        if costs and settings["recipes.scale"] < 1:
-            notes.append(
-                f"The recipes ran on {settings['recipes.scale']:g} of the data that the targets name."
-            )
-        if costs and usable_cores() < 2:
-            notes.append("Only one core was free to use, where the recipes' targets name two.")
+        if settings["recipes.threads"] or settings["recipes.long"]:
+            if (scale := settings["recipes.scale"]) < 1:
+                notes.append(f"The recipes ran on {scale:g} of the data that the targets name.")
+            if usable_cores() < 2:
+                notes.append("Only one core was free to use, where the recipes' targets name two.")
         header, rows = ["measure", "value", "target", "verdict"], [target.cells for target in targets]
         write_lines(step.output(step.args.out_dir / "targets.tsv"), map("\t".join, [header, *rows]))
         text = Table("Targets", header, rows, notes).as_text() if rows else "No target was measured."
