@@ -21,6 +21,7 @@ from pyfa.io.archive import ArchiveWriter
 from pyfa.io.trials import read_trials
 from pyfa.io.validation import check_data_dir
 from pyfa.run.paths import ROOT
+from pyfa.run.settings import load_settings
 
 RECIPE = ROOT / "egs/benchmark"
 sys.path.append(str(RECIPE / "local"))
@@ -146,6 +147,16 @@ def test_the_stages_that_count_as_training_are_the_recipes_own(name, first, afte
     script, stages = (ROOT / "egs" / name / "run.sh").read_text(), recipe_runs.EXPERIMENTS[name].training
     assert f'stage {stages.start} "{first}' in script
     assert f'stage {stages.stop} "{after}' in script
+
+
+def test_the_settings_that_the_benchmark_lays_over_others_are_valid(tmp_path):
+    overlays = [("asr", RECIPE / "conf/phones.yaml"), ("speaker", RECIPE / "conf/ubm.yaml")]
+    overlays += [("benchmark", RECIPE / f"conf/{name}.yaml") for name in ("quick", "long")]
+    for name, experiment in recipe_runs.EXPERIMENTS.items():
+        (tmp_path / name).write_text(json.dumps(experiment.settings | experiment.few_systems))
+        overlays.append(("asr" if name == "tidigits" else "speaker", tmp_path / name))
+    for task, path in overlays:
+        assert load_settings(task, [path]).values != load_settings(task).values
 
 
 def test_generated_sessions_are_valid_data_with_true_labels(local):

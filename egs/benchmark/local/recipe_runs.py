@@ -48,7 +48,7 @@ EXPERIMENTS = {
     ),
     "tidigits": Experiment(
         "tidigits",
-        {"hmm": {"min_frames_per_gaussian": 0}},
+        {"hmm": {"min_frames_per_gaussian": 1}},
         {"systems": ["si", "oracle_age", "ca32", "sgmm", "ssgmm32"]},
         1,
         range(3, 8),
