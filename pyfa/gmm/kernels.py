@@ -55,11 +55,8 @@ def fast_exp(x: np.float32) -> np.float32:
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def exponentiate_rows(scores: np.ndarray, peaks: np.ndarray, sums: np.ndarray) -> None:
-    """Replace float32 scores (T, G) by exp(scores - row maximum); fill peaks (T,) and sums (T,).
-
-    A row's log-sum-exp is then peak + log(sum), and its posteriors are the row divided by its sum.
-    """
+def normalise_rows(scores: np.ndarray, log_sums: np.ndarray) -> None:
+    """Replace float32 log scores (T, G) by posteriors, and fill log_sums (T,) with each row's log-sum-exp."""
     count, gaussians = scores.shape
     for t in range(count):
         peak = scores[t, 0]
@@ -71,7 +68,10 @@ def exponentiate_rows(scores: np.ndarray, peaks: np.ndarray, sums: np.ndarray) -
             value = fast_exp(gap) if gap > _NEGLIGIBLE else np.float32(0)
             scores[t, g] = value
             total += value
-        peaks[t], sums[t] = peak, total
+        scale = np.float32(1) / total
+        for g in range(gaussians):
+            scores[t, g] *= scale
+        log_sums[t] = peak + np.log(total)
 
 
 @njit(nogil=True, cache=True)
@@ -84,3 +84,11 @@ def expand_rows(frames: np.ndarray, expanded: np.ndarray) -> None:
             expanded[t, 1 + d] = frames[t, d]
         for d in range(dimension):
             expanded[t, np.uint64(1 + dimension + d)] = frames[t, d] ** 2  # an unsigned index vectorises
+
+
+@njit(nogil=True, cache=True)
+def add_to(totals: np.ndarray, block: np.ndarray) -> None:
+    """Add float32 block (K, G) to the first K rows of float64 totals. numpy is slow at mixed precisions."""
+    for k in range(block.shape[0]):
+        for g in range(block.shape[1]):
+            totals[k, g] += block[k, g]

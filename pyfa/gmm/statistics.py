@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyfa.gmm.kernels import exponentiate_rows
+from pyfa.gmm.kernels import add_to, normalise_rows
 from pyfa.gmm.model import DiagGmm, expand
 
 _BLOCK_SCORES = 1 << 18  # frames × Gaussians in a block
@@ -44,8 +44,7 @@ class GmmStats:
 class _Block:
     span: slice
     expanded: np.ndarray  # (T, 1 + 2D)
-    likelihoods: np.ndarray  # (T, G), relative to each frame's best; the next block overwrites them
-    totals: np.ndarray  # (T, 1), their sums
+    posteriors: np.ndarray  # (T, G); the next block overwrites them
     log_likelihoods: np.ndarray  # (T,)
 
 
@@ -58,9 +57,9 @@ def _blocks(gmm: DiagGmm, frames: np.ndarray) -> Iterator[_Block]:
         span = slice(start, start + size)
         expanded = expand(frames[span])
         scores = np.matmul(expanded, gmm.packed.T, out=buffer[: len(expanded)])
-        peaks, totals = np.empty((2, len(expanded)), np.float32)
-        exponentiate_rows(scores, peaks, totals)
-        yield _Block(span, expanded, scores, totals[:, None], peaks + np.log(totals))
+        log_likelihoods = np.empty(len(expanded))
+        normalise_rows(scores, log_likelihoods)
+        yield _Block(span, expanded, scores, log_likelihoods)
 
 
 def frame_log_likelihoods(gmm: DiagGmm, frames: np.ndarray) -> np.ndarray:
@@ -75,17 +74,16 @@ def posterior_average(gmm: DiagGmm, frames: np.ndarray, values: np.ndarray) -> n
     """Return Σ_g γ_g(t) values[g] as float32 (T, K), for values (G, K)."""
     result = np.empty((len(frames), values.shape[1]), np.float32)
     for block in _blocks(gmm, frames):
-        np.divide(block.likelihoods @ values, block.totals, out=result[block.span])
+        np.matmul(block.posteriors, values, out=result[block.span])
     return result
 
 
 def accumulate(gmm: DiagGmm, frames: np.ndarray, squares: bool = True) -> GmmStats:
     """Return the statistics of frames (T, D). With `squares` false those stay zero, which is faster."""
-    moments = np.zeros(gmm.packed.shape)
+    moments = np.zeros(gmm.packed.T.shape)
     width = 1 + (2 if squares else 1) * gmm.dimension
     log_likelihood = 0.0
     for block in _blocks(gmm, frames):
-        # Dividing the frames by the totals costs less than dividing the G likelihoods.
-        moments[:, :width] += block.likelihoods.T @ (block.expanded[:, :width] * (1 / block.totals))
-        log_likelihood += float(block.log_likelihoods.sum(dtype=np.float64))
-    return GmmStats.from_moments(moments, log_likelihood)
+        add_to(moments, block.expanded[:, :width].T @ block.posteriors)
+        log_likelihood += float(block.log_likelihoods.sum())
+    return GmmStats.from_moments(np.ascontiguousarray(moments.T), log_likelihood)
