@@ -95,7 +95,7 @@ evaluation:
 # Scores in NIST's format. A trial is accepted when its score exceeds the threshold.
 submission:
   system: fa+zt
-  threshold: 3.0
+  threshold: 3.5
 
 # Training skips and lists an utterance that is silent or cannot be aligned. A step fails
 # when the skipped ones are more than both of these allow.

@@ -1,5 +1,6 @@
 """The compiled passes around the two matrix products of a GMM."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,11 @@ from numba.extending import intrinsic
 _NEGLIGIBLE = np.float32(-30.0)
 _UNDERFLOW = np.float32(-87.0)
 
+# Called without their first argument, which mypy cannot know.
+_intrinsic: Callable[[Any], Any] = intrinsic
 
-@intrinsic
+
+@_intrinsic
 def _float_from_bits(_context: Any, _bits: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(types.float32))
@@ -20,7 +24,7 @@ def _float_from_bits(_context: Any, _bits: Any) -> Any:
     return types.float32(types.int32), generate
 
 
-@intrinsic
+@_intrinsic
 def fast_max(_context: Any, _a: Any, _b: Any) -> Any:
     """The greater of two finite float32 values, inside a kernel. Unlike `max`, a loop over it vectorises."""
 

@@ -78,7 +78,8 @@ class FrameScorer:
     def _best_gaussians(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each frame's best Gaussians (T, K), and their log posteriors among themselves."""
         shape = len(frames), min(self.top, self.ubm.gaussians)
-        best, scores = np.empty(shape, np.uint16), np.empty(shape, np.float32)
+        best = np.empty(shape, np.min_scalar_type(self.ubm.gaussians))  # small integers sort in linear time
+        scores = np.empty(shape, np.float32)
         for start in range(0, len(frames), _SELECTION_FRAMES):
             span = slice(start, start + _SELECTION_FRAMES)
             kernels.select_best(gmm.expand(frames[span]) @ self.ubm.packed.T, best[span], scores[span])

@@ -7,8 +7,14 @@ import pytest
 
 from pyfa.run.paths import ROOT
 
-pytestmark = pytest.mark.slow
-
+TINY = """
+systems: [fa]
+nist: {test_sets: sre05}
+synth:
+  {ubm_calls: 0, background_speakers: 5, background_sessions: 2,
+   test_speakers: 3, test_sessions: 2, seconds: 4}
+ubm: {gaussians: 4, iterations: 2}
+"""
 ROWS = [
     f"{system}{kind}"
     for system in ("map", "fa", "fa_model", "fa_linear", "svm", "nap")
@@ -23,28 +29,47 @@ def run(recipe, work_dir, *options):
     return done.stdout
 
 
+def step_lines(printed):
+    return [line.strip() for line in printed.splitlines() if ".py " in line]
+
+
 def figures(work_dir, test_sets):
     """(row, test set, metric) -> value, once every row is known to be there with a score for each trial."""
     lines = (work_dir / "exp/results.tsv").read_text().splitlines()
     results = [row for row in csv.DictReader(lines, delimiter="\t") if row["group"] == "all"]
-    assert {(r["system"], r["test_set"]) for r in results} == {(row, name) for row in ROWS for name in test_sets}
+    assert {(r["system"], r["test_set"]) for r in results} == {
+        (row, name) for row in ROWS for name in test_sets
+    }
     for result in results:
         scores = work_dir / "exp/scores" / result["system"] / f"{result['test_set']}.txt"
         assert len(scores.read_text().splitlines()) == int(result["n"])
     return {(r["system"], r["test_set"], r["metric"]): float(r["value"]) for r in results}
 
 
+def test_sre05_resumes_and_does_not_depend_on_the_jobs(tmp_path):
+    config, work_dir = tmp_path / "tiny.yaml", tmp_path / "a run"
+    config.write_text(TINY)
+    assert "Table 3. Factor analysis (synthetic" in run("sre05", work_dir, "--config", config, "--nj", "2")
+    scores, submission = (work_dir / "exp" / name / "sre05.txt" for name in ("scores/fa+zt", "submission"))
+    first = scores.read_text()
+    assert len(first.splitlines()) == len(submission.read_text().splitlines()) > 0
+
+    assert all(line.endswith("up to date") for line in step_lines(run("sre05", work_dir)))
+    again = step_lines(run("sre05", work_dir, "--stage", "6", "--stop-stage", "6", "--nj", "1", "--force"))
+    assert again == ["score_trials.py fa exp/scores"]
+    assert scores.read_text() == first
+
+
+@pytest.mark.slow
 def test_sre05_on_the_built_in_corpus(tmp_path):
     assert "synthetic" in run("sre05", tmp_path)
     value = figures(tmp_path, ["sre05", "sre06"])
     for name in ("sre05", "sre06"):
         assert value["fa", name, "min_dcf"] < value["map", name, "min_dcf"]
         assert (tmp_path / f"exp/submission/{name}.txt").read_text().startswith("1conv4w n 1conv4w m M")
-    steps = [line for line in run("sre05", tmp_path).splitlines() if ".py " in line]
-    assert len(steps) > 40
-    assert all(line.endswith("up to date") for line in steps)
 
 
+@pytest.mark.slow
 def test_librispeech(tmp_path, corpora):
     assert "13,507 trials, 459 of them targets" in run("librispeech", tmp_path, "--corpus", corpora)
     value = figures(tmp_path, ["recorded", "channels"])

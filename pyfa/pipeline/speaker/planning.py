@@ -122,6 +122,9 @@ class _Planner:
         if not systems:
             raise UserError(" ".join(["The setting 'systems' leaves nothing to run.", *reasons]))
         self.notes += reasons
+        limit = self._settings["svm.impostors"]
+        if len(impostors) < limit and any(system.models in SVM_MODELS for system in systems):
+            self.notes.append(f"The SVMs train against {len(impostors):,} sessions, not {limit:,}.")
         wanted = self._settings["subspace.rank"]
         for name in ("fa", "fa_unlabelled"):
             if 0 < self.rank_of(name) < wanted:
