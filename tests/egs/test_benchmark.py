@@ -153,8 +153,8 @@ def test_the_settings_that_the_benchmark_lays_over_others_are_valid(tmp_path):
     overlays = [("asr", RECIPE / "conf/phones.yaml"), ("speaker", RECIPE / "conf/ubm.yaml")]
     overlays += [("benchmark", RECIPE / f"conf/{name}.yaml") for name in ("quick", "long")]
     for name, experiment in recipe_runs.EXPERIMENTS.items():
-        (tmp_path / name).write_text(json.dumps(experiment.settings | experiment.few_systems))
-        overlays.append(("asr" if name == "tidigits" else "speaker", tmp_path / name))
+        (tmp_path / name).write_text(experiment.settings(0.1, few_systems=True).as_yaml())
+        overlays.append((experiment.task, tmp_path / name))
     for task, path in overlays:
         assert load_settings(task, [path]).values != load_settings(task).values
 

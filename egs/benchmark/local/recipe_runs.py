@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from stopwatch import Usage, measure
 
-from pyfa.io.tables import read_text, write_lines
+from pyfa.io.tables import read_text
 from pyfa.run.paths import ROOT
 from pyfa.run.records import STORE, load_record
+from pyfa.run.settings import Settings, load_settings
 
 TIDIGITS_SPEAKERS = {"men": 111, "women": 114, "boys": 50, "girls": 51}
 TIDIGITS_UTTERANCES = 77  # a speaker
@@ -35,25 +36,36 @@ RUNS = {
 
 class Experiment(NamedTuple):
     recipe: str
-    settings: dict[str, Any]
-    few_systems: dict[str, Any]  # settings under which every step script still has work
+    task: str
+    changes: dict[str, Any]  # to the default settings
+    few_systems: list[str]  # with which each kind of heavy work is still done
     first_timed: int  # earlier stages only make the input
     training: range  # of stages
 
+    def settings(self, share: float, few_systems: bool) -> Settings:
+        """All of them, so that the small models of a built-in corpus do not replace the papers'."""
+        values = load_settings(self.task).values | self.changes
+        if self.recipe == "tidigits":
+            values |= {f"synth.{key}": size for key, size in tidigits_sizes(share).items()}
+        return Settings(values | {"systems": self.few_systems} if few_systems else values)
 
-# The models keep the papers' sizes, however little data there is.
+
+# With one frame a Gaussian allowed, the models keep their sizes however little data there is.
 EXPERIMENTS = {
     "sre05": Experiment(
-        "sre05", {"ubm": {"min_frames_per_gaussian": 1}}, {"systems": ["fa", "svm"]}, 1, range(2, 5)
+        "sre05", "speaker", {"ubm.min_frames_per_gaussian": 1}, ["fa", "svm"], 1, range(2, 5)
     ),
     "tidigits": Experiment(
         "tidigits",
-        {"hmm": {"min_frames_per_gaussian": 1}},
-        {"systems": ["si", "oracle_age", "ca32", "sgmm", "ssgmm32"]},
+        "asr",
+        {"hmm.min_frames_per_gaussian": 1},
+        ["si", "ca32", "sgmm", "ssgmm32"],
         1,
         range(3, 8),
     ),
-    "trials": Experiment("sre05", {"systems": ["fa_linear"], "ubm": {"iterations": 2}}, {}, 6, range(6, 6)),
+    "trials": Experiment(
+        "sre05", "speaker", {"systems": ["fa_linear"], "ubm.iterations": 2}, ["fa_linear"], 6, range(6, 6)
+    ),
 }
 
 
@@ -77,16 +89,13 @@ class Cost:
 def run_experiment(name: str, run: Run, scale: float, folder: Path) -> Cost:
     """Run it in folder/work, which must be new."""
     experiment, work, share = EXPERIMENTS[name], folder / "work", run.share * scale
-    settings = experiment.settings | (experiment.few_systems if run.few_systems else {})
+    (folder / "settings.yaml").write_text(experiment.settings(share, run.few_systems).as_yaml())
     command: list[object] = [ROOT / "egs" / experiment.recipe / "run.sh", "--nj", run.threads]
     command += ["--work-dir", work, "--config", folder / "settings.yaml"]
-    if experiment.recipe == "tidigits":
-        settings["synth"] = tidigits_sizes(share)
-    else:
+    if experiment.recipe == "sre05":
         generate = Path(__file__).with_name("generate_sessions.py")
         measure([sys.executable, generate, name, share, folder / "sessions"], cores=2)
         command += ["--data", folder / "sessions"]
-    write_lines(folder / "settings.yaml", [json.dumps(settings)])
 
     def stages(first: int, end: int) -> Usage:
         if first == end:
