@@ -89,8 +89,8 @@ classes:
   # A class's GMM is adapted from the common one, with this weight in frames on that prior.
   relevance: 10.0  # > 0
   # Reassignment stops after this many iterations, or once no more than this share of utterances moves.
-  iterations: 8  # >= 2
-  settled_fraction: 0.01  # >= 0, <= 1
+  iterations: 20  # >= 2
+  settled_fraction: 0.005  # >= 0, <= 1
 
 # MLLR and MAP, for oracle_age, oracle_sex_age and ca. The relevance also serves sw.
 adaptation:
