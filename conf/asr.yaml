@@ -110,6 +110,9 @@ stranded:
   # Frames of its starting values that are added to each row of a mixture transition matrix.
   # 0 is the paper's maximum likelihood. Training uses this value; tuning then chooses the decoder's.
   smoothing: 10.0  # >= 0
+  # Each Gaussian's density is raised to this power, in training and decoding. Below 1 it gives the
+  # matrices more say than the paper does. The decoding weights and beam are scaled with it.
+  acoustic_scale: 1.0  # >= 0.01, <= 1
 
 # Tuning starts from these weights, and they stand where there is nothing to tune on.
 decoding:

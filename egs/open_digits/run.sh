@@ -23,5 +23,6 @@ if stage 10 "Pool the folds, score, and draw the figures"; then
   pool_folds.py exp/fold{0,1,2,3}/exp exp/decode exp/summary
   plot_models.py exp/fold0/exp/final exp/figures
   score_recognition.py data/all exp/decode exp/summary exp
+  write_report.py asr exp
   cat exp/results.txt
 fi

@@ -16,5 +16,6 @@ if stage 10 "Score, and draw the figures"; then
   pool_folds.py exp/phones/exp exp/decode exp/summary
   plot_models.py exp/phones/exp/final exp/figures
   score_recognition.py exp/phones/data/test exp/decode exp/summary exp
+  write_report.py asr exp
   cat exp/results.txt
 fi

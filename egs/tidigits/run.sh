@@ -87,5 +87,6 @@ if stage 10 "Score, and draw the figures"; then
   [ -n "$data" ] || options+=(--published "$recipe_dir/conf/published.tsv")
   plot_models.py --about data exp/final exp/figures
   score_recognition.py "${options[@]}" data/test exp/decode exp/summary exp
+  write_report.py asr exp
   cat exp/results.txt
 fi

@@ -50,7 +50,7 @@ def accumulate_classes(gmms: DiagGmm, utterances: Sequence[np.ndarray]) -> Class
     classes, nothing = classify(gmms, utterances), np.zeros((0, gmms.dimension), np.float32)
     stats = []
     for index in range(len(gmms.weights)):
-        members = [utterances[i] for i in np.flatnonzero(classes == index)]
+        members = [utterances[i] for i in np.flatnonzero(classes == index).tolist()]
         stats.append(accumulate(select(gmms, index), np.concatenate([nothing, *members])))
     return ClassStats(stack_stats(stats), classes)
 
@@ -93,7 +93,7 @@ def refill(gmms: DiagGmm, classes: np.ndarray, rng: np.random.Generator) -> Diag
     """Give each class that has no utterance one half of the largest class."""
     members = [select(gmms, index) for index in range(len(gmms.weights))]
     sizes = np.bincount(classes, minlength=len(members)).astype(float)
-    for empty in np.flatnonzero(sizes == 0):
+    for empty in np.flatnonzero(sizes == 0).tolist():
         largest = int(sizes.argmax())
         members[largest], members[empty] = nudged_pair(
             members[largest], random_direction(members[largest], rng)

@@ -1,7 +1,7 @@
 """The forward pass over a transcript's graph, plain or stranded, within a beam."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def make_trellis(length: int, nodes: int, moves: Moves) -> Trellis:
 
 
 @inlined
-def _add_logs(a: float, b: float) -> tuple[float, float, float]:
+def _add_logs(a: float, b: float) -> tuple[float, Any, Any]:
     """Return log(e^a + e^b), and the shares of that sum that a and b hold. One must be finite."""
     if a - b > _NEGLIGIBLE_GAP:
         return a, 1.0, 0.0

@@ -31,7 +31,7 @@ class Hmm:
     gmm: DiagGmm  # (S, M)
     loops: np.ndarray  # (S,): the probability of staying in a state
     mtms: np.ndarray | None = None  # (S, 2, M, M): for staying and for leaving; rows sum to 1
-    acoustic_scale: float = 1.0  # the power of each Gaussian's density in a stranded model
+    acoustic_scale: float = 1.0  # each Gaussian's density is raised to this power
 
     def __post_init__(self) -> None:
         states, gaussians = self.gmm.weights.shape

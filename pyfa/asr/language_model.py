@@ -33,8 +33,7 @@ def estimate_bigram(sentences: Iterable[Sequence[int]], words: int) -> Bigram:
     pairs = np.array(sorted(seen)).reshape(-1, 2)
     counts = np.array([seen[pair] for pair in sorted(seen)])
     histories, followers = pairs.T
-    unigrams = np.bincount(followers, counts, words + 1) + 1
-    unigrams /= unigrams.sum()
+    unigrams = (np.bincount(followers, counts, words + 1) + 1) / (counts.sum() + words + 1)
     kinds = np.maximum(np.bincount(histories, minlength=words + 1), 1)
     totals = np.bincount(histories, counts, words + 1) + kinds
     probs = (counts + kinds[histories] * unigrams[followers]) / totals[histories]

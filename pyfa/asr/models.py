@@ -34,10 +34,12 @@ class AcousticModel:
         mixing = self.weights if self.mtms is None else self.mtms.counts
         return (self.means.size + self.variances.size + mixing.size) // len(self.loops)
 
-    def hmm(self, index: int = 0, smoothing: float = 0.0) -> Hmm:
+    def hmm(self, index: int = 0, smoothing: float = 0.0, acoustic_scale: float = 1.0) -> Hmm:
         own = index % len(self.means)
         gmm = DiagGmm(self.weights[index], self.means[own], self.variances[own])
-        return Hmm(gmm, self.loops, None if self.mtms is None else self.mtms.matrices(smoothing))
+        return Hmm(
+            gmm, self.loops, None if self.mtms is None else self.mtms.matrices(smoothing), acoustic_scale
+        )
 
 
 def collapse(gmm: DiagGmm) -> DiagGmm:
@@ -49,7 +51,7 @@ def collapse(gmm: DiagGmm) -> DiagGmm:
 
 
 def concatenate_classes(gmms: DiagGmm) -> DiagGmm:
-    """Join class models (Z, S, L) into (S, Z L), so that Gaussian k belongs to class k // L in every state."""
+    """Join class models (Z, S, L) into (S, Z L), so that Gaussian k is class k // L's in every state."""
     weights = np.concatenate(list(gmms.weights), axis=1) / len(gmms.weights)
     return DiagGmm(
         weights, np.concatenate(list(gmms.means), axis=1), np.concatenate(list(gmms.variances), axis=1)

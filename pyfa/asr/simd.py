@@ -11,24 +11,27 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
 
+intrinsic: Any = extending.intrinsic  # its own annotations count the typing context as an argument
+
 # Kernels allocate nothing, so they do without reference counts, which are atomic and slow in inner loops.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_FOR_KERNELS_ONLY: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # compiles faster
-kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
-subroutine = njit(cache=True, **_FOR_KERNELS_ONLY, **_OPTIONS)
-inlined = njit(forceinline=True, **_FOR_KERNELS_ONLY, **_OPTIONS)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}  # only kernels call it; it compiles faster
+kernel = njit(cache=True, **_OPTIONS)
+subroutine = njit(cache=True, **_INNER)
+inlined = njit(forceinline=True, **_INNER)
 
 # Indexing with an unsigned number spares numba its test for counting from the end.
 unsigned = np.uint32
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_OPERATOR_OPTIONS: Any = {"forceinline": True, "_nrt": False}
 _FUSABLE = ("contract",)
 _LOWEST_EXPONENT = -40.0  # keeps products of a few results clear of slow denormals
 
@@ -141,7 +144,7 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 def _define_operator(operation: Any, instruction: str) -> None:
     function = _lanewise(lambda builder, *both: getattr(builder, instruction)(*both, flags=_FUSABLE))
 
-    @overload(operation, jit_options={"forceinline": True, "_nrt": False})
+    @overload(operation, jit_options=_OPERATOR_OPTIONS)
     def _(left, right):  # type: ignore[no-untyped-def]  # numba compares this signature with the lambda's
         return (lambda left, right: function(left, right)) if _VECTOR in (left, right) else None
 

@@ -33,7 +33,7 @@ def uniform_start(states: int, gaussians: int) -> MtmCounts:
 
 
 def start_from_weights(weights: np.ndarray, ends_phone: np.ndarray) -> MtmCounts:
-    """Rows for staying are a state's weights (S, M); for leaving, the next state's, or uniform at a phone's end."""
+    """Rows for staying are a state's weights; for leaving, the next state's, or uniform at a phone's end."""
     start = uniform_start(*weights.shape)
     inner = np.flatnonzero(~ends_phone)
     start.prior[:, STAY] = weights[:, None]

@@ -97,13 +97,14 @@ class Decoder:
         if graph.states.max() >= len(moves.log_probs):
             raise ValueError("the graph has a state that the model lacks")
         nodes, width = len(graph.states), moves.uniform.shape[1] if self._hmm.stranded else 0
-        tokens = _Tokens(
+        arrays = (
             *take("scores", (2, nodes), np.float64),
             *take("links", (3, nodes), unsigned),
             *take("strands", (2, nodes + 1, width)),
             take("visits", (min((length + 1) * nodes, _MAX_VISITS), 3), unsigned),
             take("path", (length, 2), np.int32),
         )
+        tokens = _Tokens._make(arrays)
         for beam in widening(float(search.beam)):
             score, count = _search(search.network, moves, emissions, beam, tokens)
             if score > -np.inf:
@@ -220,7 +221,7 @@ def _search(
                     _add_strand_scores(network, moves, emissions, t, node, tokens)
                     best = max(best, max(scores[node], offers[node]))
         for node in network.emitting:
-            # The visit is written either way, and kept only if the offer won: a branch would be guessed wrong.
+            # The visit is always written, and kept only if the offer won: a branch would be guessed wrong.
             entered = offers[node] > scores[node]
             visits[used, 0], visits[used, 1], visits[used, 2] = node, t, tokens.offer_links[node]
             tokens.links[node] = simd.choose(entered, used, tokens.links[node])

@@ -1,4 +1,4 @@
-"""NIST's time-marked words: `utterance channel start duration word`, in seconds from the utterance's start."""
+"""Time-marked words: `utterance channel start duration word`, in seconds from the utterance's start."""
 
 from collections.abc import Iterable
 from pathlib import Path

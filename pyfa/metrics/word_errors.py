@@ -112,5 +112,5 @@ def error_rate(errors: np.ndarray, words: np.ndarray, replicates: int) -> Estima
 def paired_p_value(differences: np.ndarray, replicates: int) -> float:
     """Two-sided p of each speaker's difference in errors, by swapping the two systems at random in each."""
     differences = differences[differences != 0]
-    signs = np.random.default_rng(0).choice(np.int8([-1, 1]), (replicates, len(differences)))
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (replicates, len(differences)))
     return float((1 + np.sum(np.abs(signs @ differences) >= abs(differences.sum()))) / (1 + replicates))

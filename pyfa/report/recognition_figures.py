@@ -47,7 +47,7 @@ def plot_class_weights(path: Path, title: str, weights: np.ndarray) -> None:
 
 def plot_mean_mtms(path: Path, title: str, matrices: Mapping[str, np.ndarray]) -> None:
     """One row of heat maps a system, from its (2, M, M) matrices for staying and for leaving."""
-    with drawing(path, title, width=7.5, height=0.8 + 3.1 * len(matrices)) as figure:
+    with drawing(path, title, width=8, height=0.6 + 3.2 * len(matrices)) as figure:
         grid = figure.subplots(len(matrices), 2, squeeze=False)
         for row, (system, pair) in zip(grid, matrices.items(), strict=True):
             for axes, move, matrix in zip(row, ("staying", "leaving"), pair, strict=True):
@@ -57,7 +57,7 @@ def plot_mean_mtms(path: Path, title: str, matrices: Mapping[str, np.ndarray]) -
                 axes.set(xlabel="next Gaussian", ylabel="previous Gaussian")
                 for axis in (axes.xaxis, axes.yaxis):
                     axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        figure.colorbar(image, ax=grid, label="probability", shrink=0.8)
+        figure.colorbar(image, ax=grid, label="probability", shrink=0.8, format="%g")
 
 
 def plot_errors_by_classes(path: Path, title: str, results: Sequence[Result]) -> None:
@@ -66,7 +66,8 @@ def plot_errors_by_classes(path: Path, title: str, results: Sequence[Result]) ->
     with drawing(path, title, width=2 + 4 * len(groups)) as figure:
         panels = figure.subplots(1, len(groups), squeeze=False)[0]
         for axes, group in zip(panels, groups, strict=True):
-            own, ticks = {r.system: r for r in results if r.group == group}, set()
+            own = {r.system: r for r in results if r.group == group}
+            ticks: set[int] = set()
             for system in (system for system in _REFERENCE_COLOURS if system in own):
                 colour, result = _REFERENCE_COLOURS[system], own[system]
                 axes.axhline(result.value, color=colour, linestyle="--", linewidth=1.2, label=system)

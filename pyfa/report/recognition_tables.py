@@ -91,7 +91,8 @@ def utterance_error_lines(alignments: Mapping[str, Sequence[Pair]]) -> Iterator[
     counts = {key: ErrorCounts.of(pairs) for key, pairs in alignments.items()}
     for key in sorted((key for key in counts if counts[key].errors), key=lambda key: -counts[key].errors):
         own, pairs = counts[key], [(said or _GAP, heard or _GAP) for said, heard in alignments[key]]
-        yield f"{key} {own.errors} / {own.words}, {own.insertions} ins, {own.deletions} del, {own.substitutions} sub"
+        kinds = f"{own.insertions} ins, {own.deletions} del, {own.substitutions} sub"
+        yield f"{key} {own.errors} / {own.words}, {kinds}"
         for side, label in enumerate(("ref", "hyp")):
             yield f"  {label} " + " ".join(pair[side].ljust(max(map(len, pair))) for pair in pairs).rstrip()
 

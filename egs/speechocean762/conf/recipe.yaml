@@ -6,7 +6,7 @@ scoring:
   unit: phone
 decoding:
   penalty: 0.0
-  beam: 60.0
+  beam: 20.0
 tuning:
   max_utterances: 250
   penalties: [-10.0, -5.0, 0.0, 5.0]

@@ -23,7 +23,7 @@ _SEEDING_UTTERANCES = 1000  # of a class, at most: bounds the memory of its supe
 
 @dataclass(frozen=True)
 class FrameChoice:
-    """The frames that classes look at. With silence left in, they would follow the recording, not the voice."""
+    """The frames that classes look at. With silence, they would follow the recording and not the voice."""
 
     vad: VadOptions | None  # None where the features hold no energy
     step: int

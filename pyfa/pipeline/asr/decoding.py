@@ -93,11 +93,14 @@ class Recogniser:
     ) -> dict[str, list[np.ndarray]]:
         """Utterance -> its Path.words under each (language-model weight, penalty)."""
         graph, beam = self.setup.language.decoding_graph, self._step.settings["decoding.beam"]
-        searches = [weighted_search(graph, weight, penalty, beam) for weight, penalty in costs]
+        scale = self._step.settings["stranded.acoustic_scale"] if model.mtms else 1.0
+        searches = [
+            weighted_search(graph, scale * weight, scale * penalty, scale * beam) for weight, penalty in costs
+        ]
         chosen, size = self._choose_classes(model), shard_frames(self._features, self.ids)
         jobs = []
         for index in sorted(set(chosen)):
-            hmm = model.hmm(index, smoothing)
+            hmm = model.hmm(index, smoothing, scale)
             members = [key for key, own in zip(self.ids, chosen, strict=True) if own == index]
             jobs += [(hmm, shard) for shard in self._features.shards(members, size)]
         results = self._step.executor.map(partial(_decode_shard, searches), jobs, system)

@@ -90,7 +90,7 @@ def make_plan(
         notes.append(f"Gaussians a state: {gaussians}, not {wanted}, for {frames:,} training frames.")
 
     left_out: dict[str, list[str]] = {}
-    systems = []
+    systems: list[str] = []
     for system in requested_systems(settings):
         count = classes_of(system)
         if count and gaussians % count:

@@ -16,7 +16,8 @@ from pyfa.pipeline.asr.scoring import TEST_SET, GroupScorer, align_transcripts, 
 from pyfa.report import recognition_figures as figures
 from pyfa.report import recognition_tables as tables
 from pyfa.report.recognition_tables import BASELINE
-from pyfa.report.table import read_remarks, write_results, write_tables
+from pyfa.report.table import read_remarks, write_results
+from pyfa.report.table_files import write_table_files
 from pyfa.run.step import Step
 
 _UNLABELLED = "unlabelled"
@@ -53,8 +54,9 @@ def write_recognition_results(step: Step) -> None:
     notes += read_remarks(args.summary_dir / "notes") + scorer.notes
     published = read_published(args.published) if args.published else {}
     summary = tables.summary_table(results, comparisons, about, notes)
-    write_tables(
-        step.output(out_dir / "results.txt"),
+    write_table_files(
+        step.output,
+        out_dir,
         [*tables.paper_tables(results, parameters, published, about), summary],
     )
     if any(map(classes_of, parameters)):

@@ -42,7 +42,7 @@ def train_stranded(training: TrainingSet, system: str, start: Hmm, mtms: MtmCoun
     settings, shards = training.step.settings, training.shards(training.ids)
 
     def advance(model: AcousticModel, iteration: int) -> AcousticModel:
-        hmm = model.hmm(smoothing=settings["stranded.smoothing"])
+        hmm = model.hmm(0, settings["stranded.smoothing"], settings["stranded.acoustic_scale"])
         stats = training.accumulate(hmm, shards, system)
         log_fit(system, iteration, stats.gmm)
         return AcousticModel.of(update(hmm, stats, training.floors), replace(mtms, counts=stats.mtms))

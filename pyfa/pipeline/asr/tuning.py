@@ -57,7 +57,9 @@ class Tuner:
     ) -> np.ndarray:
         errors = np.zeros(len(costs), int)
         for key, results in self.recogniser.decode(system, model, smoothing, costs).items():
-            errors += [edit_distance(self._references[key], spans[:, 0]) for spans in results]
+            errors += np.array(
+                [edit_distance(self._references[key], spans[:, 0].tolist()) for spans in results]
+            )
         words, stranded = sum(map(len, self._references.values())), model.mtms is not None
         for (weight, penalty), count in zip(costs, errors, strict=True):
             setting = f"lm_weight {weight:g}, penalty {penalty:g}" + f", smoothing {smoothing:g}" * stranded

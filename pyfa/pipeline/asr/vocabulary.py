@@ -51,7 +51,8 @@ def read_vocabulary(train: DataDir, lexicon_path: Path, case_sensitive: bool) ->
         return Vocabulary(spellings, pronunciations, case_sensitive)
 
     entries, faults = read_lexicon(lexicon_path), []
-    pronunciations, first_words = {}, {}
+    pronunciations = {}
+    first_words: dict[str, str] = {}
     for word, entry in sorted(entries.items()):
         key = word_key(word, case_sensitive)
         first = first_words.setdefault(key, word)

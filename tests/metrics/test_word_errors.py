@@ -1,0 +1,78 @@
+import subprocess
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+from pyfa.metrics.word_errors import ErrorCounts, align, confusions, error_rate, paired_p_value
+
+sentences = st.lists(st.sampled_from("abc"), max_size=7).map(tuple)
+
+
+@cache
+def distance(left, right):
+    if not left or not right:
+        return len(left) + len(right)
+    return min(
+        distance(left[1:], right[1:]) + (left[0] != right[0]),
+        distance(left[1:], right) + 1,
+        distance(left, right[1:]) + 1,
+    )
+
+
+@given(sentences, sentences)
+def test_an_alignment_holds_both_sentences_with_the_fewest_edits(reference, hypothesis):
+    pairs = align(reference, hypothesis)
+    assert tuple(said for said, _ in pairs if said) == reference
+    assert tuple(heard for _, heard in pairs if heard) == hypothesis
+    counts = ErrorCounts.of(pairs)
+    assert (counts.errors, counts.words) == (distance(reference, hypothesis), len(reference))
+
+
+def test_confusions_come_commonest_first():
+    alignments = [align("ab", "ac"), align("bab", "cac"), align("a", "")]
+    assert confusions(alignments) == [(("b", "c"), 3), (("a", None), 1)]
+
+
+def test_the_interval_is_that_of_the_mean_over_speakers():
+    errors = np.random.default_rng(0).integers(0, 20, 400)
+    margin = 1.96 * errors.std() / 20
+    expected = errors.mean(), errors.mean() - margin, errors.mean() + margin
+    assert error_rate(errors, np.full(400, 100), 4000) == pytest.approx(expected, abs=0.04)
+
+
+def test_one_speaker_has_no_interval():
+    assert error_rate(np.array([1]), np.array([8]), 100) == pytest.approx((12.5, np.nan, np.nan), nan_ok=True)
+
+
+def test_equal_differences_give_the_sign_test():
+    assert paired_p_value(np.array([2] * 12 + [-2] * 4 + [0] * 9), 20_000) == pytest.approx(
+        binomtest(4, 16).pvalue, abs=0.006
+    )
+    assert paired_p_value(np.zeros(5, int), 100) == 1
+
+
+def test_the_script_prints_what_kaldi_does(tmp_path, script, kaldi):
+    rng = np.random.default_rng(0)
+    for name in ("ref", "hyp"):
+        lines = (
+            " ".join([f"u{n:03}", *rng.choice(list("abcd"), rng.integers(8))]) + "\n" for n in range(300)
+        )
+        (tmp_path / name).write_text("".join(lines))
+    command = [kaldi / "compute-wer", "--text", "ark:ref", "ark:hyp"]
+    theirs = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert script("steps/compute_wer.py", "ref", "hyp", cwd=tmp_path) == theirs
+
+
+def test_the_script_takes_files_as_people_save_them_and_never_scores_a_subset(tmp_path, script):
+    (tmp_path / "ref").write_text("a one two\nb three\nc four\n")
+    (tmp_path / "hyp").write_bytes(b"\xef\xbb\xbfc\r\n\r\nb\tTHREE oh\r\na One Two")
+    printed = script("steps/compute_wer.py", "ref", "hyp", cwd=tmp_path)
+    assert printed.startswith("%WER 50.00 [ 2 / 4, 1 ins, 1 del, 0 sub ]\n%SER 66.67 [ 2 / 3 ]")
+    (tmp_path / "hyp").write_text("a one two\nd four\n")
+    printed = script("steps/compute_wer.py", "ref", "hyp", cwd=tmp_path, status=1)
+    assert "ref:2: utterance 'b' has no line in hyp" in printed
+    assert "hyp:2: utterance 'd' has no reference" in printed
