@@ -18,18 +18,25 @@ METRICS = ("eer", "min_dcf")
 
 
 def _sorted_trials(scores: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the order of rising score, and whether a threshold fits after each trial in that order."""
+    """Return the order of rising score, and whether the DET curve turns after each trial in that order.
+
+    A threshold inside a straight stretch of the curve, such as a run of one class, adds nothing.
+    """
     if scores.shape != is_target.shape or not np.isfinite(scores).all():
         raise ValueError("need one finite score for each trial")
     if is_target.all() or not is_target.any():
         raise ValueError("need both target and non-target trials")
     order = np.argsort(scores, kind="stable")
-    return order, np.append(np.diff(scores[order]) > 0, True)
+    ends = np.flatnonzero(np.append(np.diff(scores[order]) > 0, True))  # of each run of equal scores
+    target_share = np.diff(np.cumsum(is_target[order])[ends], prepend=0) / np.diff(ends, prepend=-1)
+    cuts = np.zeros(len(scores), bool)
+    cuts[ends] = np.append(np.diff(target_share) != 0, True)
+    return order, cuts
 
 
 @dataclass(frozen=True)
 class DetCurve:
-    """The error rates at every threshold, from accept-all to reject-all."""
+    """The error rates at the corners of the curve, from accept-all to reject-all."""
 
     misses: np.ndarray
     false_alarms: np.ndarray
@@ -39,12 +46,6 @@ class DetCurve:
         order, cuts = _sorted_trials(scores, is_target)
         targets, others = (np.append(0, np.cumsum(kind[order])[cuts]) for kind in (is_target, ~is_target))
         return cls(targets / targets[-1], 1 - others / others[-1])
-
-    def corners(self) -> "DetCurve":
-        """The same curve without the points that lie inside a level or upright stretch."""
-        kept = np.ones(len(self.misses), bool)
-        kept[1:-1] = (self.misses[2:] > self.misses[:-2]) & (self.false_alarms[2:] < self.false_alarms[:-2])
-        return DetCurve(self.misses[kept], self.false_alarms[kept])
 
     @property
     def costs(self) -> np.ndarray:
@@ -61,35 +62,39 @@ class DetCurve:
         return 100 * float(np.interp(0, self.misses - self.false_alarms, self.misses))
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def _weighted_metrics(
     is_target: np.ndarray, cuts: np.ndarray, first: np.ndarray, second: np.ndarray, draws: np.ndarray
-) -> tuple[float, float]:
-    """Return the EER and least cost of sorted trials, when speaker s counts draws[s] times.
+) -> np.ndarray:
+    """Return the EER and least cost (2, B) of sorted trials, in B replicates at once.
 
-    A trial counts draws[first] × draws[second] times. Both are NaN if one class is left without trials.
+    In replicate b a trial counts draws[first, b] × draws[second, b] times. One with a single class is NaN.
     """
-    targets = trials = 0
+    replicates = draws.shape[1]
+    totals, rejected = np.zeros((2, replicates)), np.zeros((2, replicates))  # of non-targets and targets
     for i in range(len(cuts)):
-        weight = draws[first[i]] * draws[second[i]]
-        trials += weight
-        targets += weight * is_target[i]
-    if targets == 0 or targets == trials:
-        return np.nan, np.nan
-    miss_step, alarm_step = 1 / targets, 1 / (trials - targets)
-    missed, alarms = 0, trials - targets
-    eer, cost, last_miss, last_gap = np.nan, FALSE_ALARM_WEIGHT, 0.0, -1.0
+        kind, one, other = is_target[i], first[i], second[i]
+        for b in range(replicates):
+            totals[kind, b] += draws[one, b] * draws[other, b]
+    metrics, last = np.full((2, replicates), np.nan), np.zeros((2, replicates))
+    for b in range(replicates):
+        last[1, b] = -1
+        if totals[0, b] > 0 and totals[1, b] > 0:
+            metrics[1, b] = FALSE_ALARM_WEIGHT
     for i in range(len(cuts)):
-        weight = draws[first[i]] * draws[second[i]]
-        missed += weight * is_target[i]
-        alarms -= weight * (1 - is_target[i])
-        if cuts[i]:
-            miss, alarm = missed * miss_step, alarms * alarm_step
-            cost = min(cost, MISS_WEIGHT * miss + FALSE_ALARM_WEIGHT * alarm)
-            if last_gap < 0 <= miss - alarm:
-                eer = last_miss + (miss - last_miss) * last_gap / (last_gap - (miss - alarm))
-            last_miss, last_gap = miss, miss - alarm
-    return eer, cost
+        kind, one, other = is_target[i], first[i], second[i]
+        for b in range(replicates):
+            rejected[kind, b] += draws[one, b] * draws[other, b]
+        for b in range(replicates if cuts[i] else 0):
+            miss, alarm = rejected[1, b] / totals[1, b], 1 - rejected[0, b] / totals[0, b]
+            cost, gap = MISS_WEIGHT * miss + FALSE_ALARM_WEIGHT * alarm, miss - alarm
+            last_miss, last_gap = last[0, b], last[1, b]
+            if cost < metrics[1, b]:
+                metrics[1, b] = cost
+            if last_gap < 0 <= gap:
+                metrics[0, b] = last_miss + (miss - last_miss) * last_gap / (last_gap - gap)
+            last[0, b], last[1, b] = miss, gap
+    return metrics
 
 
 def bootstrap(
@@ -109,11 +114,7 @@ def bootstrap(
     speakers = int(max(model_speakers.max(), test_speakers.max())) + 1
     nobody = speakers  # stands second in a trial of one speaker, and is always drawn once
     second = np.where(is_target | (model_speakers == test_speakers), nobody, test_speakers)
-    trials = (
-        is_target[order].astype(np.int8),
-        cuts,
-        model_speakers[order].astype(np.uint32),
-        second[order].astype(np.uint32),
-    )
-    draws = resample_speakers(speakers, replicates)
-    return 100 * np.array([_weighted_metrics(*trials, np.append(counts, 1)) for counts in draws])
+    draws = np.ones((speakers + 1, replicates), np.float32)
+    draws[:speakers] = resample_speakers(speakers, replicates).T
+    first, second = (indices[order].astype(np.uint32) for indices in (model_speakers, second))
+    return 100 * _weighted_metrics(is_target[order].astype(np.uint8), cuts, first, second, draws).T

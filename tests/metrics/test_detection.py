@@ -27,7 +27,6 @@ def test_metrics_equal_a_count_at_every_threshold_in_any_order(targets, others, 
     order = np.random.default_rng(seed).permutation(len(targets) + len(others))
     curve = DetCurve.of(np.array(targets + others, float)[order], order < len(targets))
     assert (curve.eer, curve.min_dcf) == pytest.approx(counted(targets, others))
-    assert (curve.corners().eer, curve.corners().min_dcf) == pytest.approx(counted(targets, others))
 
 
 @pytest.mark.parametrize(("scores", "expected"), [([1, 0], (0, 0)), ([0, 0], (50, 10)), ([0, 1], (100, 10))])

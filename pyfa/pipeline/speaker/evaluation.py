@@ -82,7 +82,7 @@ def evaluate(step: Step, experiment: Experiment, test_set: str, name: str) -> Ev
         f"{len(trials.models):,} models of {len(np.unique(model_speakers)):,} speakers, "
         f"{len(trials.tests):,} tests."
     )
-    curves = {row: DetCurve.of(values, trials.is_target).corners() for row, values in scores.items()}
+    curves = {row: DetCurve.of(values, trials.is_target) for row, values in scores.items()}
     return Evaluation(results, _gains(name, measured["all"]), curves, summary)
 
 
