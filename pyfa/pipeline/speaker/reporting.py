@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pyfa.io.tables import read_text, write_lines
 from pyfa.pipeline.speaker.evaluation import Evaluation, evaluate, score_files
 from pyfa.pipeline.speaker.experiment import Experiment
+from pyfa.pipeline.speaker.scoring import copy_scores
 from pyfa.pipeline.speaker.systems import swept_rank
 from pyfa.report import verification_figures as figures
 from pyfa.report.table import read_remarks, write_results
@@ -53,9 +53,7 @@ def write_report(step: Step, runs: Sequence[Run], published: Published, out_dir:
                 run.titled(name),
             )
             for row, path in score_files(step, run.experiment, test_set).items() if run.condition else ():
-                write_lines(
-                    step.output(out_dir / "scores" / row / f"{name}.txt"), read_text(path).splitlines()
-                )
+                copy_scores(step, path, out_dir / "scores" / row / f"{name}.txt")
     results = [result for each in evaluations.values() for result in each.results]
     gains = [gain for each in evaluations.values() for gain in each.gains]
     write_results(step.output(out_dir / "results.tsv"), [r for r in results if r.test_set != "dev"])

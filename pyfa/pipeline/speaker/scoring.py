@@ -9,10 +9,11 @@ import numpy as np
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.archive import Entry
 from pyfa.io.feature_set import Shard, read_scp
+from pyfa.io.tables import read_text, write_lines
 from pyfa.io.trials import Trials, write_scores
 from pyfa.pipeline.speaker.experiment import ANY_SEX, Experiment
 from pyfa.pipeline.speaker.pairs import ByFrames, ByVectors, Test, score_pairs
-from pyfa.pipeline.speaker.systems import System, subspace_of
+from pyfa.pipeline.speaker.systems import System, subspace_of, swept_rank
 from pyfa.run.step import Step
 from pyfa.speaker import svm
 from pyfa.speaker.normalisation import CohortScores, FlatCohortError, normalise
@@ -20,11 +21,23 @@ from pyfa.speaker.scoring import FrameScorer, linear_test_vectors
 
 
 def score_system(step: Step, experiment: Experiment, system: System, out_dir: Path) -> None:
+    if swept_rank(system.name) is not None and system.models in set(experiment.planned("systems")) - {
+        system.name
+    }:
+        for name in (f"{test_set}.txt" for test_set in experiment.test_sets):  # it is map or fa over again
+            copy_scores(
+                step, experiment.exp_dir / "scores" / system.models / name, out_dir / system.name / name
+            )
+        return
     scoring = _Scoring(step, experiment, system)
     for test_set in experiment.test_sets:
         trials = experiment.trials(test_set)
         for row, scores in scoring.rows(test_set, trials).items():
             write_scores(step.output(out_dir / row / f"{test_set}.txt"), trials, scores)
+
+
+def copy_scores(step: Step, source: Path, target: Path) -> None:
+    write_lines(step.output(target), read_text(source).splitlines())
 
 
 def _scorer(step: Step, experiment: Experiment, system: System) -> ByFrames | ByVectors:

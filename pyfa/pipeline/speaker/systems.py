@@ -62,7 +62,7 @@ def requested_systems(settings: Settings) -> list[str]:
         names.append(name)
     if not names:
         raise UserError("The setting 'systems' is empty.")
-    return list(dict.fromkeys(names))
+    return sorted(dict.fromkeys(names), key=lambda name: swept_rank(name) is not None)  # the sweep goes last
 
 
 def subspace_of(models: str) -> str | None:

@@ -40,9 +40,11 @@ def test_compensation_halves_the_errors_that_a_planted_channel_causes(full_run, 
     assert figure(full_run, system) < 0.5 * figure(full_run, "map")
 
 
-def test_the_sweep_meets_map_and_fa(full_run):
-    assert full_run.scores("fa_r0") == pytest.approx(full_run.scores("map"), abs=1e-6)
-    assert full_run.scores("fa_r2") == pytest.approx(full_run.scores("fa"), abs=1e-6)
+@pytest.mark.parametrize("systems", ["fa_r0 fa_r2", "fa_r2 fa_r0 fa map"])
+def test_the_sweep_meets_map_and_fa_whether_or_not_they_run(small_run, full_run, systems):
+    run = small_run(systems=systems, normalisations=[]).score()
+    assert run.scores("fa_r0") == pytest.approx(full_run.scores("map"), abs=1e-6)
+    assert run.scores("fa_r2") == pytest.approx(full_run.scores("fa"), abs=1e-6)
 
 
 def test_zt_norm_equals_a_loop_over_the_cohort_of_the_models_sex(full_run):
