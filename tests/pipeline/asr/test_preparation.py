@@ -84,6 +84,7 @@ def test_whole_speakers_are_held_out_evenly():
     assert hold_out(speaker_of, list(speaker_of), 0) == hold_out(speaker_of, ["1-0"], 0.5) == []
 
 
+@pytest.mark.slow
 def test_one_unlabelled_speaker_with_three_utterances_and_no_lexicon_gets_a_table(corpus):
     corpus.add("train", "me", 0, 3)
     corpus.add("test", "you", 0, 2)
