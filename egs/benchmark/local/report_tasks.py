@@ -47,14 +47,13 @@ def table(rows: Sequence[Comparison], clock: str, utterances: int) -> Table:
 def draw(path: Path, rows: Sequence[Comparison]) -> None:
     from pyfa.report.figure import drawing
 
-    with drawing(path, "How many times as fast as its peer pyfa is, on one core") as figure:
-        axes, names = figure.subplots(), [f"{row.task}\n{row.peer.replace('+', ' + ')}" for row in rows]
-        bars = axes.barh(names, [0 if math.isnan(row.ratio) else row.ratio for row in rows], height=0.6)
-        axes.bar_label(bars, [figure_of(row.ratio) if row.theirs else ABSENT for row in rows], padding=6)
+    with drawing(path, "How many times as fast as its peer pyfa is, on one core", width=8) as figure:
+        axes, ratios = figure.subplots(), [figure_of(row.ratio) if row.theirs else ABSENT for row in rows]
+        names = [f"{row.task}: {ratio}\n{row.peer}" for row, ratio in zip(rows, ratios, strict=True)]
+        axes.barh(names, [0 if math.isnan(row.ratio) else row.ratio for row in rows], height=0.6)
         targets = [SPEED_UP_TARGETS[row.task] for row in rows]
         axes.plot(targets, names, "|", color="C1", markersize=24, markeredgewidth=2, label="target")
         axes.set(xlabel="the peer's seconds / pyfa's, without start-up")
-        axes.margins(x=0.1)
         axes.invert_yaxis()
         figure.legend(loc="outside lower right", markerscale=0.5)
 

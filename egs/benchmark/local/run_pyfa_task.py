@@ -31,7 +31,8 @@ def train_pass(step: Step, count: int | None) -> None:
 
     training, system = TrainingSet(step), step.args.system
     model = training.load(model_path(layout.PHONE_MODELS, system))
-    hmm = model.hmm(smoothing=step.settings["stranded.smoothing"])
+    scale = step.settings["stranded.acoustic_scale"] if model.mtms else 1.0
+    hmm = model.hmm(smoothing=step.settings["stranded.smoothing"], acoustic_scale=scale)
     stats = training.accumulate(hmm, training.shards(training.ids[:count]), system)
     save_model(step.output(step.args.out_dir / STATS_FILE), stats.gmm)
 
