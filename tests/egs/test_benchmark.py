@@ -209,6 +209,15 @@ def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
         ("2.00", "missed"),  # growth of memory
         ("0.60", "missed"),  # a skipped step
     ]
+    local(
+        "report_targets",
+        times,
+        "out",
+        tasks=["mfcc"],
+        utterances=400,
+        recipes={"threads": ["sre05"], "scale": 0.5},
+    )
+    assert {row[-1] for row in rows(Path("out/targets.tsv"))[1:]} == {"too little data"}
 
 
 @pytest.mark.slow

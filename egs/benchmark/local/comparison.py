@@ -15,6 +15,7 @@ from pyfa.errors import UserError
 from pyfa.io.tables import decode_file, read_rows, read_text, write_lines
 
 HERE = Path(__file__).parent
+WHOLE_SET = 2500  # utterances
 SPEED_UP_TARGETS = {
     "mfcc": 2,
     "ubm_stats": 8,

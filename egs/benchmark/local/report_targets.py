@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from comparison import SPEED_UP_TARGETS, Comparison, figure_of, read_comparisons
+from comparison import SPEED_UP_TARGETS, WHOLE_SET, Comparison, figure_of, read_comparisons
 from recipe_runs import Cost, read_cost
 
 from pyfa.io.tables import write_lines
@@ -22,11 +22,13 @@ class Target(NamedTuple):
     value: float
     bound: str  # "at least" or "at most"
     limit: float
+    is_full_size: bool = True
 
     @property
     def cells(self) -> list[str]:
         is_met = self.value >= self.limit if self.bound == "at least" else self.value <= self.limit
         verdict = "unknown" if math.isnan(self.value) else "met" if is_met else "missed"
+        verdict = verdict if self.is_full_size else "too little data"
         return [self.measure, figure_of(self.value), f"{self.bound} {self.limit:g}", verdict]
 
 
@@ -73,7 +75,7 @@ def main() -> None:
     parser.add_output("out_dir", help="receives targets.tsv and targets.txt")
     with parser.start() as step:
         settings, folder, notes = step.settings, step.args.times_dir, []
-        targets = list(task_targets(read_comparisons(folder, settings["tasks"])))
+        tasks, targets = task_targets(read_comparisons(folder, settings["tasks"])), list[Target]()
         for name in settings["recipes.threads"]:
             one, two = (read_cost(folder, name, run) for run in ("one_thread", "two_threads"))
             targets += thread_targets(name, one, two, settings["recipes.heavy_seconds"])
@@ -91,7 +93,9 @@ def main() -> None:
                 notes.append(f"The recipes ran on {scale:g} of the data that the targets name.")
             if usable_cores() < 2:
                 notes.append("Only one core was free to use, where the recipes' targets name two.")
-        header, rows = ["measure", "value", "target", "verdict"], [target.cells for target in targets]
+        rows = [own._replace(is_full_size=settings["utterances"] >= WHOLE_SET).cells for own in tasks]
+        rows += [own._replace(is_full_size=settings["recipes.scale"] == 1).cells for own in targets]
+        header = ["measure", "value", "target", "verdict"]
         write_lines(step.output(step.args.out_dir / "targets.tsv"), map("\t".join, [header, *rows]))
         text = Table("Targets", header, rows, notes).as_text() if rows else "No target was measured."
         write_lines(step.output(step.args.out_dir / "targets.txt"), ["", text])

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from comparison import SPEED_UP_TARGETS, Comparison, figure_of, read_comparisons
+from comparison import SPEED_UP_TARGETS, WHOLE_SET, Comparison, figure_of, read_comparisons
 
 from pyfa.io.tables import write_lines
 from pyfa.report.table import Table
@@ -16,7 +16,6 @@ from pyfa.report.table_files import write_table_files
 from pyfa.run.step import StepParser, run_script
 
 ABSENT = "absent"
-WHOLE_SET = 2500
 
 
 def hardware() -> str:
