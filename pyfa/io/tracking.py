@@ -25,13 +25,17 @@ _listeners: list[Listener] = []
 
 
 def fingerprint(path: PathLike, *, by_content: bool) -> str:
-    """Identify a file's state: tables by content; audio, archives and folders by size and time."""
+    """Identify a file's state: tables by content; audio and archives by size and time; folders by listing."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return ABSENT
-    if by_content and stat.S_ISDIR(status.st_mode):
-        return _CONTENT_PREFIX  # only that it is there
+    if stat.S_ISDIR(status.st_mode):
+        if by_content:
+            return _CONTENT_PREFIX  # only that it is there
+        # Not its time, which a hidden file that a file browser leaves there would change.
+        names = sorted(name for name in os.listdir(path) if not name.startswith("."))
+        return hashlib.sha1(os.fsencode("/".join(names))).hexdigest()
     if by_content and stat.S_ISREG(status.st_mode):
         with open(path, "rb") as file:
             return _CONTENT_PREFIX + hashlib.file_digest(file, "sha1").hexdigest()

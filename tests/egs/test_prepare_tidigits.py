@@ -65,6 +65,9 @@ def test_a_disc_copied_into_an_empty_folder_is_noticed(local, corpus, put, table
     discs = corpus()
     (discs / "later").mkdir()
     local("prepare_tidigits", discs, "out")
+    put(discs / "tidigits/test/man/ah/.DS_Store", "")
+    with pytest.raises(SystemExit, match="0"):  # up to date
+        local("prepare_tidigits", discs, "out")
     put(discs / "later/test/boy/zz/1a.wav", "")
     local("prepare_tidigits", discs, "out")
     assert "boy_zz-1a" in table(tmp_path / "out/test/text")

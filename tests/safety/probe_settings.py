@@ -59,7 +59,7 @@ def changes_output(record, values, key, value):
         return verdict.args[0]
     finally:
         sys.path.pop(0)
-    return False  # a value that is refused is no change of output
+    return None  # the value was refused, which is no change of output
 
 
 def main():
@@ -78,8 +78,12 @@ def main():
         ]
         if not any(changes_output(record, values, key, other) for other in others for record in readers):
             idle.append(key)
-    unchanged = [record.script for record in records if changes_output(record, values, "skip.max_count", 3)]
-    print(json.dumps({"idle": idle, "changed_by_nothing": unchanged}))
+    unchanged = [
+        record.script
+        for record in records
+        if changes_output(record, values, "skip.max_count", 3) is not False
+    ]
+    print(json.dumps({"idle": idle, "not_repeatable": unchanged}))
 
 
 if __name__ == "__main__":

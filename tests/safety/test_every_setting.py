@@ -24,5 +24,5 @@ def test_every_setting_changes_some_output(unbroken):
     done = subprocess.run([*probe, json.dumps(VALUES)], cwd=unbroken.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-5000:]
     found = json.loads(done.stdout)
-    assert found["changed_by_nothing"] == []
-    assert [key for key in found["idle"] if key not in TESTED_ELSEWHERE] == []
+    assert found["not_repeatable"] == []
+    assert " ".join(key for key in found["idle"] if key not in TESTED_ELSEWHERE) == ""
