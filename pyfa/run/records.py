@@ -7,7 +7,7 @@ A run makes one in `data/` and one in `exp/`.
 import dataclasses
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -88,20 +88,23 @@ class Ledger:
     def __init__(self) -> None:
         self._producers: dict[str, Record] = {}
         self._folders: set[str] = set()
-        self._fingerprints: dict[tuple[str, bool], str] = {}
+        self._fingerprints: dict[str, str] = {}
+        self._digests: dict[str, str] = {}
         self._verdicts: dict[str, Stale | None] = {}
         self._settings: dict[tuple[str, str | None], Mapping[str, Any]] = {}
 
     def fingerprint(self, path: str, by_content: bool) -> str:
-        if (path, by_content) not in self._fingerprints:
-            self._fingerprints[path, by_content] = fingerprint(path, by_content=by_content)
-        return self._fingerprints[path, by_content]
+        cache = self._digests if by_content else self._fingerprints
+        if path not in cache:
+            cache[path] = fingerprint(path, by_content=by_content)
+        return cache[path]
 
     def changed(self, files: Mapping[str, str]) -> str | None:
         """Say how the first of these files that differs from its fingerprint does so."""
         for path, known in files.items():
-            now = self.fingerprint(path, is_by_content(known))
-            if now != known:
+            if self._fingerprints.get(path) == known:
+                continue
+            if (now := self.fingerprint(path, is_by_content(known))) != known:
                 how = "is missing" if now == ABSENT else "is new" if known == ABSENT else "has changed"
                 return f"{shown(path)} {how}"
         return None
@@ -115,16 +118,18 @@ class Ledger:
 
     def producer(self, path: str) -> Record | None:
         """The record of the step that wrote a file."""
-        folder = path.rpartition("/")[0]
+        self._load_records_above(path.rpartition("/")[0])
+        return self._producers.get(path)
+
+    def _load_records_above(self, folder: str) -> None:
         while folder not in self._folders:
             self._folders.add(folder)
             if os.path.isdir(f"{folder}/{STORE}"):
                 for record in filter(None, map(load_record, Path(folder, STORE).glob("[!.]*.*.json"))):
                     self._producers |= dict.fromkeys(record.outputs, record)
             folder = folder.rpartition("/")[0]
-        return self._producers.get(path)
 
-    def require_fresh(self, paths: Iterable[str]) -> None:
+    def require_fresh(self, paths: Collection[str]) -> None:
         """Check files all the way back to the user's own, and name the earliest stage to run again."""
         stale = self._earliest(paths)
         if stale is None:
@@ -137,20 +142,24 @@ class Ledger:
             f"Run again with --stage {record.stage}."
         )
 
-    def _earliest(self, paths: Iterable[str]) -> Stale | None:
-        found = [stale for path in paths if (stale := self._check_file(path))]
+    def _earliest(self, paths: Collection[str]) -> Stale | None:
+        """By folder and by record, not file by file: there may be tens of thousands of audio files."""
+        for folder in {path.rpartition("/")[0] for path in paths}:
+            self._load_records_above(folder)
+        made: dict[str, list[str]] = {}
+        for path in filter(self._producers.__contains__, paths):
+            made.setdefault(self._producers[path].path, []).append(path)
+        found = filter(None, map(self._check_outputs, made.values()))
         return min(found, key=lambda stale: stale.record.stage or 0, default=None)
 
-    def _check_file(self, path: str) -> Stale | None:
-        record = self.producer(path)
-        if record is None:
-            return None
+    def _check_outputs(self, paths: list[str]) -> Stale | None:
+        """Of one step."""
+        record = self._producers[paths[0]]
         if record.path not in self._verdicts:
             self._verdicts[record.path] = None  # ends a cycle
             self._verdicts[record.path] = self._check_record(record)
-        if self._verdicts[record.path] is None and (reason := self.changed({path: record.outputs[path]})):
-            return Stale(record, reason)
-        return self._verdicts[record.path]
+        reason = self.changed({path: record.outputs[path] for path in paths})
+        return self._verdicts[record.path] or (Stale(record, reason) if reason else None)
 
     def _check_record(self, record: Record) -> Stale | None:
         """Code is left out: people edit it and resume from a later stage."""
