@@ -52,10 +52,6 @@ def write_results(path: Path, results: Iterable[Result]) -> None:
     write_lines(path, ["\t".join(Result._fields), *map(line, results)])
 
 
-def write_tables(path: Path, tables: Iterable[Table]) -> None:
-    write_lines(path, (f"\n{table.as_text()}" for table in tables))
-
-
 def read_remarks(path: Path) -> list[str]:
     """The lines of an optional file such as data/description or data/notes."""
     return [line.strip() for line in read_text(path).split("\n") if line.strip()] if exists(path) else []
