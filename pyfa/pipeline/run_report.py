@@ -63,16 +63,18 @@ def _data_table(records: list[Record], work_dir: Path, frame_ms: float) -> Table
                 DataDir(Path(record.arguments["data_dir"])),
                 FeatureSet(Path(record.arguments["out_dir"])),
             )
-            groups = Counter(
-                own[-1] if own else data.sex.get(name, "unlabelled") for name, own in data.groups.items()
-            )
+            labels = {
+                data.person[name]: own[-1] if own else data.sex.get(name, "unlabelled")
+                for name, own in data.groups.items()
+            }
+            groups = Counter(labels.values())
             rows.append(
                 [
                     os.path.relpath(data.path, work_dir),
                     f"{len(data.utterances):,}",
                     f"{len(features.unusable):,}",
                     f"{sum(features.frames.values()) * frame_ms / 60_000:,.1f}",
-                    f"{len(data.groups):,}",
+                    f"{len(set(data.person.values())):,}",
                     ", ".join(f"{count} {group}" for group, count in sorted(groups.items())),
                 ]
             )

@@ -32,7 +32,7 @@ def as_markdown(table: Table) -> str:
 
     rule = "|---|" + "---:|" * (len(table.header) - 1)
     body = "\n".join([line(table.header), rule, *map(line, table.rows)])
-    notes = "\n".join(f"- {escape(note)}" for note in table.notes)
+    notes = "\n".join(f"- {escape(note)}" for note in table.notes if note)
     return "\n\n".join(filter(None, [f"### {escape(table.title)}", body, notes]))
 
 
@@ -57,7 +57,7 @@ def as_latex(table: Table) -> str:
             *map(line, table.rows),
             r"\bottomrule",
             r"\end{tabular}",
-            *(rf"\par {escape(note)}" for note in table.notes),
+            *(rf"\par {escape(note)}" for note in table.notes if note),
             r"\end{table}",
         ]
     )
@@ -68,7 +68,7 @@ def as_html(table: Table) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
     rows = "\n".join(line("td", row) for row in table.rows)
-    notes = "".join(f"<li>{html.escape(note)}</li>" for note in table.notes)
+    notes = "".join(f"<li>{html.escape(note)}</li>" for note in table.notes if note)
     return (
         f'<h3>{html.escape(table.title)}</h3>\n<div class="scroll"><table>\n'
         f"<thead>{line('th', table.header)}</thead>\n<tbody>\n{rows}\n</tbody></table></div>\n"
