@@ -204,6 +204,13 @@ def test_an_own_list_is_kept_whole_and_labelled_from_the_key(local, discs, out, 
     ).read_text() == "m1 naac-a nontarget\nm3 naab-a target\nm4 naaa-b nontarget\n"
 
 
+def test_each_year_has_its_own_list(local, discs, out, put, tmp_path):
+    put(tmp_path / "mine", "T2 m oaaa A\nT1 m oaab A\n")
+    local("prepare_nist", discs, out, nist={"sre06_trials": "mine"})
+    assert (out / "sre06/trials").read_text() == "t1 oaab-a target\nt2 oaaa-a nontarget\n"
+    assert (out / "sre05/trials").read_text() == SRE05_TRIALS
+
+
 def test_an_own_list_with_labels_needs_no_key(local, discs, out, put, table, tmp_path):
     (discs / "05/sre05-key-v7b.txt").unlink()
     put(tmp_path / "mine", SRE05_TRIALS)
