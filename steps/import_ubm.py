@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Take a Kaldi DiagGmm as the UBM. Its file does not say which features it models, so you name them."""
 
-from pyfa.errors import UserError
 from pyfa.run.step import StepParser, run_script
 
 
@@ -12,21 +11,11 @@ def main() -> None:
     parser.add_output("out_dir", help="receives ubm.npz")
     with parser.start() as step:
         from pyfa.io.feature_set import FeatureSet
-        from pyfa.io.kaldi_gmm import read_kaldi_gmm
         from pyfa.io.models import save_model
-        from pyfa.io.tracking import note_read
-        from pyfa.pipeline.speaker.ubm import UBM_FILE, Ubm
+        from pyfa.pipeline.speaker.ubm import UBM_FILE, import_ubm
 
-        source = step.args.kaldi_gmm
-        note_read(source)
-        gmm, features = read_kaldi_gmm(source), FeatureSet(step.args.feat_dir)
-        if gmm.dimension != features.dim:
-            raise UserError(
-                f"{source} was made with other features: it has {gmm.dimension} dimensions, "
-                f"and {features.path} has {features.dim}."
-            )
-        note = f"The UBM is the Kaldi model {source.name}, with {gmm.gaussians} Gaussians."
-        save_model(step.output(step.args.out_dir / UBM_FILE), Ubm(gmm, features.front_end, (note,)))
+        ubm = import_ubm(step.args.kaldi_gmm, FeatureSet(step.args.feat_dir))
+        save_model(step.output(step.args.out_dir / UBM_FILE), ubm)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Train the universal background model by EM, on frames drawn across the speakers."""
+"""Train the universal background model by EM, on frames drawn across the speakers.
+
+If ubm.kaldi_model names a Kaldi DiagGmm, that is taken instead.
+"""
 
 from pyfa.run.step import StepParser, run_script
 

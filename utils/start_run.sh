@@ -26,8 +26,6 @@ finish_stage() {
     unset PYFA_STAGE
   fi
 }
-trap '[ $? -ne 0 ] || finish_stage' EXIT
-trap 'exit 130' HUP INT TERM
 
 stage() {
   finish_stage

@@ -37,11 +37,7 @@ if stage 1 "Compute the features of the speech frames"; then
 fi
 
 if stage 2 "Train the universal background model"; then
-  if [ -n "$(setting ubm.kaldi_model)" ]; then
-    import_ubm.py "$(setting ubm.kaldi_model)" "exp/feats/$ubm_data" exp/ubm
-  else
-    train_ubm.py "data/$ubm_data" "exp/feats/$ubm_data" exp/ubm
-  fi
+  train_ubm.py "data/$ubm_data" "exp/feats/$ubm_data" exp/ubm
   export_ubm.py exp/ubm/ubm.npz exp/ubm
 fi
 

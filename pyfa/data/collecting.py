@@ -1,6 +1,7 @@
 """A data directory from a folder of recordings or from a spreadsheet."""
 
 import os
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -24,7 +25,7 @@ COLUMNS = {
 }
 _AUDIO = r"\.(wav|flac|ogg|mp3|sph)$"
 _TRANSCRIPTS = r"\.(txt|lab)$"
-_UNREADABLE_AUDIO = r"\.(m4a|aac|wma|amr|opus|webm|aiff?|mp4)$"
+_UNREADABLE_AUDIO = r"\.(m4a|aac|wma|amr|opus|webm|aif[fc]?|mp4|oga|caf|au|3gp)$"
 _PUNCTUATION = '.,;:!?"“”„«»()…'
 _UNKNOWN = ("na", "n/a", "-", "?", "unknown")
 
@@ -36,8 +37,10 @@ def rows_from_folder(root: Path, *, session_folders: bool, with_text: bool) -> l
         f"{shown(p)}: convert it to WAV, FLAC, Ogg or MP3" for p in find_files([root], _UNREADABLE_AUDIO)
     ]
     transcripts = {path.with_suffix(""): path for path in find_files([root], _TRANSCRIPTS) if with_text}
-    rows = []
+    rows, first_file = [], dict[Path, Path]()
     for path in find_files([root], _AUDIO):
+        if (other := first_file.setdefault(path.with_suffix(""), path)) != path:
+            faults.append(f"{shown(path)}: is it the same recording as {other.name}? Keep one, or rename one")
         *folders, _ = path.relative_to(top).parts
         if not folders:
             faults.append(
@@ -90,7 +93,8 @@ def build_tables(rows: list[SheetRow], speaker_sheet: Path | None = None) -> Tab
 
 
 def _as_id(text: str) -> str:
-    return "_".join(text.split())
+    """macOS stores the accents of folder names apart from their letters, and spreadsheets do not."""
+    return "_".join(unicodedata.normalize("NFC", text).split())
 
 
 def _decimal(row: SheetRow, column: str, default: str = "") -> str:
@@ -119,8 +123,9 @@ class _Builder:
     def add_utterance(self, row: SheetRow) -> None:
         cells = row.cells
         speaker = _as_id(cells["speaker"])
-        if (other := self._spelling.setdefault(speaker.casefold(), cells["speaker"])) != cells["speaker"]:
-            raise ValueError(f"is speaker '{cells['speaker']}' the same as '{other}'? Give each one spelling")
+        typed = unicodedata.normalize("NFC", cells["speaker"])
+        if (other := self._spelling.setdefault(speaker.casefold(), typed)) != typed:
+            raise ValueError(f"is speaker '{typed}' the same as '{other}'? Give each one spelling")
         file_name = self._file_name[cells["path"]]
         side = "AB"[labels.parse_channel(cells["channel"])] if "channel" in cells else ""
         recording = f"{file_name}-{side}" if side else file_name

@@ -1,5 +1,6 @@
 """Find a corpus's files under the folders that the user names."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from pyfa.errors import UserError
 from pyfa.io.tracking import note_read, note_searched
+
+logger = logging.getLogger(__name__)
 
 
 def find_files(roots: Iterable[Path], pattern: str) -> list[Path]:
@@ -29,7 +32,10 @@ def find_files(roots: Iterable[Path], pattern: str) -> list[Path]:
 
 def _walk(folder: str, visited: set[tuple[int, int]]) -> Iterator[str]:
     status = os.stat(folder)
-    if (status.st_dev, status.st_ino) in visited or not os.access(folder, os.R_OK | os.X_OK):
+    if (status.st_dev, status.st_ino) in visited:
+        return
+    if not os.access(folder, os.R_OK | os.X_OK):  # such as lost+found on a disc
+        logger.warning("%s was not searched: permission denied", folder)
         return
     visited.add((status.st_dev, status.st_ino))
     note_searched(folder)

@@ -11,6 +11,7 @@ from pyfa.io.tracking import note_read
 
 # In a folder of imported tables, this file names the folder that they came from.
 ORIGIN_FILE = ".origin"
+_SAVE_AS = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
 
 
 def shown(path: str | Path) -> str:
@@ -47,12 +48,12 @@ def decode_file(path: Path) -> str:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{shown(path)}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
+        raise UserError(f"{shown(path)}:{line}: not UTF-8 text. {_SAVE_AS}") from None
     except OSError as error:
         raise UserError(f"{shown(path)}: {error.strerror}") from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise UserError(f"{shown(path)}:{line}: not UTF-8 text (it holds a zero byte). Save it as UTF-8.")
+        raise UserError(f"{shown(path)}:{line}: not UTF-8 text (it holds a zero byte). {_SAVE_AS}")
     return text
 
 

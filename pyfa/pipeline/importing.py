@@ -10,6 +10,8 @@ from pyfa.io.tables import ORIGIN_FILE, read_text, shown, write_lines
 from pyfa.io.tracking import exists, note_read
 from pyfa.io.trials import read_trials, write_trials
 from pyfa.io.validation import check_data_dir
+from pyfa.pipeline.overlap import shared_audio, shared_speakers, targets_within_sessions
+from pyfa.report.table import read_remarks
 from pyfa.run.step import Step
 
 logger = logging.getLogger(__name__)
@@ -21,6 +23,7 @@ class Importer:
     def __init__(self, step: Step, source: Path, target: Path, base: Path) -> None:
         self._step, self._source, self._target, self._base = step, source, target, base
         self._faults: list[str] = []
+        self._notes: list[str] = []
 
     def speaker_sets(self) -> None:
         test_sets = self._test_sets()
@@ -28,12 +31,13 @@ class Importer:
         for name, folder in test_sets.items():
             enroll, test = (self._directory(folder / part, Path(name, part)) for part in ("enroll", "test"))
             self._trials(folder, name, enroll, test)
-            for background in training:
-                self._note_shared_speakers(background, enroll)
+            if enroll and test and not self._faults:
+                for background in filter(None, training):
+                    self._notes += shared_audio(background, enroll) + shared_audio(background, test)
         write_lines(
             self._step.output(self._target / "test_sets"), [name for name in test_sets if name != "dev"]
         )
-        self._finish("description", "notes")
+        self._finish("description")
 
     def recognition_sets(self) -> None:
         sets = {
@@ -46,9 +50,9 @@ class Importer:
                 self._faults.append(
                     f"{shown(data.path / 'text')}: no such file. Recognition needs transcripts."
                 )
-            if name != "train":
-                self._note_shared_speakers(sets["train"], data)
-        self._finish("description", "notes", "lexicon.txt", "lm.arpa")
+            if name != "train" and data and (train := sets["train"]) and not self._faults:
+                self._notes += shared_speakers(train, data) + shared_audio(train, data)
+        self._finish("description", "lexicon.txt", "lm.arpa")
 
     def _has(self, name: str, *required: str) -> bool:
         return name in required or exists(self._source / name)
@@ -91,6 +95,8 @@ class Importer:
             return
         if enroll and test:
             self._faults += trials.unknown_ids(enroll.speaker_utterances, test.utterances)
+        if enroll and test and not self._faults:
+            self._notes += targets_within_sessions(trials, enroll, test)
         if trials.is_target.all() or not trials.is_target.any():
             only = "target" if trials.is_target.all() else "nontarget"
             self._faults.append(
@@ -102,17 +108,6 @@ class Importer:
         )
         self._note_origin(self._target / name, self._source / folder)
 
-    def _note_shared_speakers(self, training: DataDir | None, held_out: DataDir | None) -> None:
-        if (
-            training
-            and held_out
-            and (shared := set(training.person.values()) & set(held_out.person.values()))
-        ):
-            logger.warning(
-                "%s shares %d speakers with %s, such as '%s'. Figures will be better than for new speakers.",
-                *(shown(held_out.path), len(shared), shown(training.path), min(shared)),
-            )
-
     def _note_origin(self, folder: Path, origin: Path) -> None:
         write_lines(self._step.output(folder / ORIGIN_FILE), [os.path.abspath(origin)])
 
@@ -120,6 +115,11 @@ class Importer:
         """Copy these files line for line, so that their line numbers stay."""
         raise_faults(self._faults)
         self._note_origin(self._target, self._source)
+        for note in self._notes:
+            logger.warning("%s", note)
+        write_lines(
+            self._step.output(self._target / "notes"), read_remarks(self._source / "notes") + self._notes
+        )
         for name in filter(self._has, optional_files):
             lines = read_text(self._source / name).rstrip("\n").split("\n")
             write_lines(self._step.output(self._target / name), lines)

@@ -26,7 +26,7 @@ def write_report(step: Step, exp_dir: Path) -> None:
     tables = read_tables(exp_dir)
     images = [path for path in sorted(exp_dir.glob("figures/*.png")) if ledger.producer(str(path))]
     records = _history(ledger, [exp_dir / TABLES_FILE, *images])
-    for path in [*images, *(record.path for record in records)]:
+    for path in [*images, *(Path(record.path) for record in records)]:
         note_read(path)
     used = {key for record in records for key in record.settings}
     settings = Settings({key: step.settings[key] for key in step.settings.values if key in used})

@@ -25,7 +25,7 @@ _STYLE = {
 @contextmanager
 def drawing(path: Path, title: str, width: float = 7.0, height: float = 4.5) -> Iterator[Figure]:
     """A figure of this size in inches, saved to `path` when the block ends."""
-    with style.context(["default", _STYLE]):  # type: ignore[list-item]
+    with style.context(["default", _STYLE]):
         figure = Figure(figsize=(width, height), layout="constrained")
         figure.suptitle(title, wrap=True)
         yield figure

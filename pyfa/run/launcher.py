@@ -122,7 +122,8 @@ def _check_sources(sources: Sources, work: WorkDir) -> None:
         if not os.path.isdir(folder):
             raise UserError(f"{option} {folder}: no such folder")
         real = Path(folder).resolve()
-        if real.is_relative_to(work.path / "data") or real.is_relative_to(work.path / "exp"):
+        is_inside = real.is_relative_to(work.path / "data") or real.is_relative_to(work.path / "exp")
+        if is_inside or (option == "--data" and real == work.path):
             raise UserError(
                 f"{option} {folder} is where the run writes. Choose another --work-dir, or move it."
             )

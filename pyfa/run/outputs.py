@@ -83,7 +83,7 @@ def _equal(name: str, temporary: Path) -> bool:
 
 
 def _keep_if_edited(name: str, known: str) -> None:
-    if is_by_content(known) and fingerprint(name, by_content=True) not in (known, ABSENT):
+    if known != _UNKNOWN and fingerprint(name, by_content=is_by_content(known)) not in (known, ABSENT):
         backup = next(b for n in itertools.count(1) if not os.path.lexists(b := f"{name}.edited{n}"))
         os.rename(name, backup)
         logger.warning("%s had been edited. That version is kept as %s", shown(name), shown(backup))

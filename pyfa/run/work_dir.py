@@ -57,9 +57,8 @@ class WorkDir:
 
     def recall(self, given: Sources) -> Sources:
         """Complete the command line from what earlier runs here were given."""
-        try:
-            known = Sources(**json.loads((self.store / "sources").read_bytes()))
-        except FileNotFoundError:
+        known = self._known()
+        if known is None:
             return given
         config = given.config or known.config
         if not self._holds_work():
@@ -76,7 +75,16 @@ class WorkDir:
         return given._replace(config=config)
 
     def remember(self, sources: Sources) -> None:
+        known = self._known()
+        if known and not _same_corpus(sources, known):
+            # The records of the old corpus still hold, so only this keeps a later --stage from showing them.
+            for mark in self.store.glob("stage*.done"):
+                mark.unlink()
         write_atomically(self.store / "sources", json.dumps(sources._asdict(), indent=1))
+
+    def _known(self) -> Sources | None:
+        path = self.store / "sources"
+        return Sources(**json.loads(path.read_bytes())) if path.exists() else None
 
     def _holds_work(self) -> bool:
         """Whether any step has finished here. Until then a mistyped --corpus binds nothing."""

@@ -85,7 +85,7 @@ def test_folders_give_speakers_sessions_and_transcripts(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
         (tmp_path / name).with_suffix(".txt").write_bytes(b"\xef\xbb\xbfOne\r\ntwo.\r\n")
-    (tmp_path / "who.csv").write_text("Speaker;Sex;Age\nZoë K;F;9\nbo;m;NA\nabsent;m;3\n", "utf-8")
+    (tmp_path / "who.csv").write_text("Speaker;Sex;Age\nZoe\u0308 K;F;9\nbo;m;NA\nabsent;m;3\n", "utf-8")
     tables = build_tables(
         rows_from_folder(tmp_path, session_folders=True, with_text=True), tmp_path / "who.csv"
     )
@@ -99,5 +99,8 @@ def test_folders_give_speakers_sessions_and_transcripts(tmp_path):
     assert (tables["spk2gender"], tables["spk2age"]) == ({"Zoë_K": "f", "bo": "m"}, {"Zoë_K": "9"})
 
     (tmp_path / "bo/phone.m4a").touch()
-    with pytest.raises(UserError, match=r"phone\.m4a: convert it"):
+    (tmp_path / "bo/x.wav").touch()
+    with pytest.raises(
+        UserError, match=r"phone\.m4a: convert it.*\n.*x\.wav: is it the same recording as x\.mp3"
+    ):
         rows_from_folder(tmp_path, session_folders=True, with_text=True)

@@ -1,4 +1,5 @@
 import os
+import re
 
 import numpy as np
 import pytest
@@ -41,6 +42,9 @@ def test_files_pipes_sides_and_segments_give_the_same_features(script, bursts, f
     expected = extract(speech[4000:].astype(np.float32), *front_end("asr"), 0)
     assert [np.array_equal(matrix, expected) for matrix in features.values()] == [True] * 3
     assert (unusable["silent"], unusable["short"][:9]) == ("digital silence", "too short")
+
+    warned = script("utils/validate_data_dir.py", data, cwd=tmp_path)
+    assert re.findall(r"'(\w+)' is silent or too short", warned) == ["short", "silent"]
 
     write(data, text="a ONE\n")
     assert "up to date" in run()
@@ -86,6 +90,9 @@ def test_a_setting_chooses_the_side_of_all_stereo_files(script, bursts, tmp_path
         (tmp_path / "side.yaml").write_text(f"features: {{channel: {side}}}")
         script("steps/make_features.py", "--config", "side.yaml", "data", "out", cwd=tmp_path)
         assert FeatureSet(tmp_path / "out").ids == usable
+    (tmp_path / "out/feats.1.ark").write_bytes(b"mine")
+    script("steps/make_features.py", "--config", "side.yaml", "data", "out", cwd=tmp_path)
+    assert (tmp_path / "out/feats.1.ark.edited1").read_bytes() == b"mine"
 
 
 def test_kaldis_cepstra_are_finished_as_audio_would_be(script, run_kaldi, bursts, front_end, tmp_path):

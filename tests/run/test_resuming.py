@@ -126,9 +126,11 @@ def test_a_work_directory_keeps_to_one_corpus(toy):
         (toy.caller / name).mkdir()
         (toy.caller / name / "numbers").write_text(f"a {number}\n")
     toy.run()
+    assert "Run with --stage 0" in toy.run("--data", "one", "--stage", 2, status=1)
     assert toy.run("--data", "one").endswith(toy.expected([1]))  # the built-in one may be replaced
     assert toy.run("--stage", 2).endswith(toy.expected([1]))
     assert "holds a run on --data" in toy.run("--data", "two", status=1)
+    assert "is where the run writes" in toy.run("--data", "two", "--work-dir", "two", status=1)
     assert "is where the run writes" in toy.run("--data", toy.folder / "data/numbers", status=1)
     assert toy.run("--data", "two", "--work-dir", "other").endswith(toy.expected([2]))
     assert (toy.caller / "other/exp/report/numbers").exists()

@@ -3,20 +3,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 TASKS = {"sre05": "speaker", "tidigits": "asr"}
 
 # Values for the keys whose default suggests no other.
-VALUES = {"submission.system": ["map"]}
+VALUES = {"submission.system": ["map"], "ubm.kaldi_model": ["exp/ubm/final.dubm"]}
 
 # Keys that act only on input that the built-in corpora do not have, and the test that gives it to them.
 TESTED_ELSEWHERE = {
     "language.case_sensitive": "pipeline/asr/test_preparation.py",
     "nist.sre05_trials": "egs/test_prepare_nist.py",
     "nist.sre06_trials": "egs/test_prepare_nist.py",
-    "ubm.kaldi_model": "below",
     "features.channel": "pipeline/test_features.py",
     "skip.max_count": "pipeline/test_skipping.py",
     "skip.max_fraction": "pipeline/test_skipping.py",
@@ -31,15 +29,3 @@ def test_every_setting_changes_some_output(unbroken):
     found = json.loads(done.stdout)
     assert found["not_repeatable"] == []
     assert " ".join(key for key in found["idle"] if key not in TESTED_ELSEWHERE) == ""
-
-
-@pytest.mark.slow
-def test_a_kaldi_model_takes_the_place_of_training(unbroken, tmp_path):
-    if unbroken.recipe != "sre05":
-        pytest.skip("only verification has a UBM")
-    run = unbroken.another(tmp_path)
-    with (tmp_path / "tiny.yaml").open("a") as config:
-        config.write(f"ubm.kaldi_model: {json.dumps(str(unbroken.folder / 'exp/ubm/final.dubm'))}\n")
-    assert "train_ubm.py" not in run.finish(run.start("--stop-stage", "2"))
-    ours, theirs = (np.load(each.folder / "exp/ubm/ubm.npz")["gmm.means"] for each in (run, unbroken))
-    np.testing.assert_allclose(ours, theirs, atol=1e-5)

@@ -17,6 +17,7 @@ from pyfa.report.table import Result
 from pyfa.report.verification_tables import Gain
 from pyfa.run.step import Step
 
+_FEW_SPEAKERS = 10
 _GROUPS = {"man": "m", "woman": "f"}
 
 
@@ -82,6 +83,8 @@ def evaluate(step: Step, experiment: Experiment, test_set: str, name: str) -> Ev
         f"{len(trials.models):,} models of {len(np.unique(model_speakers)):,} speakers, "
         f"{len(trials.tests):,} tests."
     )
+    if len(np.unique(model_speakers)) < _FEW_SPEAKERS:
+        summary += " With so few speakers the intervals are too narrow."
     curves = {row: DetCurve.of(values, trials.is_target) for row, values in scores.items()}
     return Evaluation(results, _gains(name, measured["all"]), curves, summary)
 

@@ -71,6 +71,9 @@ class _Planner:
             for session, speaker in background.speaker.items()
             if self._data.person[speaker] not in evaluated
         }
+        kept = sum(map(len, background.utterances.values()))
+        if skipped := len(self._data.utterances) - kept:
+            self.notes.append(f"Training skipped {skipped} of {skipped + kept} background utterances.")
         if shared := speakers - _count_speakers(self._strangers):
             self.notes.append(
                 f"{shared} background speakers are also enrolled or tested. The cohorts and the SVM "
@@ -126,8 +129,9 @@ class _Planner:
         if len(impostors) < limit and any(system.models in SVM_MODELS for system in systems):
             self.notes.append(f"The SVMs train against {len(impostors):,} sessions, not {limit:,}.")
         wanted = self._settings["subspace.rank"]
+        used = {"fa" if system.models in SVM_MODELS else system.models for system in systems}
         for name in ("fa", "fa_unlabelled"):
-            if 0 < self.rank_of(name) < wanted:
+            if name in used and 0 < self.rank_of(name) < wanted:
                 self.notes.append(
                     f"The rank of {name} is {self.rank_of(name)}, not {wanted}: the data supports no more."
                 )

@@ -11,7 +11,9 @@ from pyfa.errors import UserError
 from pyfa.gmm import DiagGmm
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.io.kaldi_gmm import read_kaldi_gmm
 from pyfa.io.tables import shown
+from pyfa.io.tracking import note_read
 from pyfa.pipeline.gmm_training import GmmOptions, train_gmm
 from pyfa.pipeline.skipping import list_skipped, split_usable
 from pyfa.run.step import Step
@@ -40,6 +42,8 @@ def require_same_ubm(digest: str, expected: str, path: Path) -> None:
 
 
 def train_ubm(step: Step, data: DataDir, features: FeatureSet, out_dir: Path) -> Ubm:
+    if step.settings["ubm.kaldi_model"]:
+        return import_ubm(Path(step.settings["ubm.kaldi_model"]), features)
     usable, unusable = split_usable(data, features)
     list_skipped(step, data, unusable, len(data.utterances), out_dir / "skipped")
     order = spread_over_speakers({utterance: data.speaker[utterance] for utterance in usable})
@@ -53,6 +57,18 @@ def train_ubm(step: Step, data: DataDir, features: FeatureSet, out_dir: Path) ->
         f"{totals[len(chosen) - 1]:,} frames support no more."
     )
     return Ubm(model, features.front_end, (note,) if model.gaussians < options.gaussians else ())
+
+
+def import_ubm(source: Path, features: FeatureSet) -> Ubm:
+    note_read(source)
+    gmm = read_kaldi_gmm(source)
+    if gmm.dimension != features.dim:
+        raise UserError(
+            f"{source} was made with other features: it has {gmm.dimension} dimensions, "
+            f"and {features.path} has {features.dim}."
+        )
+    note = f"The UBM is the Kaldi model {source.name}, with {gmm.gaussians} Gaussians."
+    return Ubm(gmm, features.front_end, (note,))
 
 
 def _frames(shard: Shard) -> np.ndarray:
