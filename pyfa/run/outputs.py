@@ -23,16 +23,23 @@ class Outputs:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._temporary: dict[str, Path] = {}
+        self._new_folders: list[Path] = []
 
     def add(self, path: Path) -> Path:
         final = Path(os.path.abspath(path))
-        final.parent.mkdir(parents=True, exist_ok=True)
+        if missing := list(itertools.takewhile(lambda folder: not folder.is_dir(), final.parents)):
+            final.parent.mkdir(parents=True, exist_ok=True)
+            self._new_folders += reversed(missing)
         # The suffix stays last, since libraries choose a format by it.
         return self._temporary.setdefault(str(final), final.with_name(f".{final.stem}.partial{final.suffix}"))
 
     def discard(self) -> None:
+        """Remove what was not published."""
         for temporary in self._temporary.values():
             temporary.unlink(missing_ok=True)
+        for folder in reversed(self._new_folders):
+            with contextlib.suppress(OSError):  # not empty
+                folder.rmdir()
 
     def publish(self, record: Record, previous: Record | None) -> None:
         """Give the files their names, remove what the step no longer writes, and save the record."""

@@ -148,3 +148,4 @@ def test_a_failing_shard_stops_the_run_with_its_cause(toy):
     output = toy.run(status=1)
     assert "toy_train.py: error: -2.0 is negative" in output
     assert "Stage 2" not in output
+    assert not (toy.folder / "exp/model").exists()

@@ -7,11 +7,17 @@ import pytest
 
 TASKS = {"sre05": "speaker", "tidigits": "asr"}
 
-# Values for the keys whose default suggests no other.
-VALUES = {"submission.system": ["map"], "ubm.kaldi_model": ["exp/ubm/final.dubm"]}
+# Values for the keys where halving, doubling and the like find none that acts.
+VALUES = {
+    "cohort.sessions": [5],
+    "features.sample_rate": [7000],
+    "submission.system": ["map"],
+    "ubm.kaldi_model": ["exp/ubm/final.dubm"],
+}
 
 # Keys that act only on input that the built-in corpora do not have, and the test that gives it to them.
 TESTED_ELSEWHERE = {
+    "enroll.iterations": "pipeline/speaker/test_inputs.py",
     "language.case_sensitive": "pipeline/asr/test_preparation.py",
     "nist.sre05_trials": "egs/test_prepare_nist.py",
     "nist.sre06_trials": "egs/test_prepare_nist.py",

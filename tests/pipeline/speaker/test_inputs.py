@@ -29,6 +29,15 @@ def test_the_segments_of_one_recording_are_one_session_but_each_test_stands_alon
     assert len(run.arrays("exp/stats/test/test/stats.scp")) == 48
 
 
+def test_enrolment_iterations_act_on_models_of_several_sessions(small_run):
+    def scores(iterations):
+        run = small_run(f"run{iterations}", systems=["fa"], enroll={"iterations": iterations})
+        run.score()
+        return run.scores("fa")
+
+    assert scores(1) != scores(3)
+
+
 def test_two_speakers_in_one_recording_are_two_sessions(small_run):
     run = small_run()
     background = run.tables["background"]
