@@ -78,6 +78,10 @@ def make_lexicon(entries: Iterable[tuple[str, str]], states_per_phone: int) -> L
     return Lexicon(words, phones, states_per_phone)
 
 
+def is_digit(word: str) -> bool:
+    return word.casefold() in _DIGITS or word in _NUMERALS
+
+
 def own_phones(word: str) -> str:
     """Phones that belong to this word alone: a digit's real ones, or else about three for four letters."""
     key = word.casefold()

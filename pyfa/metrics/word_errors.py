@@ -14,6 +14,8 @@ from pyfa.metrics.bootstrap import percentile_interval, resample_speakers
 Pair = tuple[str | None, str | None]
 
 _PAIRED, _DELETED, _INSERTED = range(3)
+_FEW_SPEAKERS = 10
+_NORMAL_QUANTILE = 1.959964
 
 
 @dataclass(frozen=True)
@@ -97,16 +99,47 @@ def confusions(alignments: Iterable[Sequence[Pair]]) -> list[tuple[Pair, int]]:
 def error_rate(errors: np.ndarray, words: np.ndarray, replicates: int) -> Estimate:
     """The pooled rate of each speaker's errors and words, with an interval from resampling speakers.
 
-    Given the difference of two systems' errors, it is the paired interval of their difference. One
-    speaker says nothing about the spread between speakers, so the interval is then NaN.
+    With few speakers that is far too narrow, so it then also covers Wilson's interval over words.
     """
-    value = float(100 * errors.sum() / words.sum())
-    if len(words) < 2:
+    value, low, high = _over_speakers(errors, words, replicates)
+    if len(words) < _FEW_SPEAKERS:
+        share, slack = min(value / 100, 1.0), _NORMAL_QUANTILE**2 / words.sum()
+        centre = (share + slack / 2) / (1 + slack)
+        margin = np.sqrt(slack * (share * (1 - share) + slack / 4)) / (1 + slack)
+        low, high = np.fmin(low, 100 * (centre - margin)), np.fmax(high, max(value, 100 * (centre + margin)))
+    return Estimate(value, max(float(low), 0.0), float(high))
+
+
+def paired_difference(differences: np.ndarray, words: np.ndarray, replicates: int) -> tuple[Estimate, float]:
+    """Two systems' difference in rate, and its p, from each speaker's difference in errors.
+
+    With few speakers the interval leaves out 0 only if the test agrees. With one it is NaN.
+    """
+    (value, low, high), p = (
+        _over_speakers(differences, words, replicates),
+        paired_p_value(differences, replicates),
+    )
+    if 1 < len(words) < _FEW_SPEAKERS and p >= 0.05:
+        low, high = min(low, 0.0), max(high, 0.0)
+    return Estimate(value, low, high), p
+
+
+def _over_speakers(errors: np.ndarray, words: np.ndarray, replicates: int) -> Estimate:
+    """The bootstrap's interval, widened to Student's for few speakers."""
+    speakers, value = len(words), float(100 * errors.sum() / words.sum())
+    if speakers < 2:
         return Estimate(value, np.nan, np.nan)
-    draws = resample_speakers(len(words), replicates)
+    draws = resample_speakers(speakers, replicates)
     totals = draws @ words
     rates = np.divide(100 * (draws @ errors), totals, out=np.full(replicates, np.nan), where=totals > 0)
-    return Estimate(value, *percentile_interval(rates))
+    low, high = percentile_interval(rates)
+    if speakers < _FEW_SPEAKERS:
+        from scipy.special import stdtrit
+
+        deviation = np.std(100 * errors - value * words, ddof=1) / words.mean()
+        margin = float(stdtrit(speakers - 1, 0.975) * deviation / np.sqrt(speakers))
+        low, high = min(low, value - margin), max(high, value + margin)
+    return Estimate(value, low, high)
 
 
 def paired_p_value(differences: np.ndarray, replicates: int) -> float:

@@ -57,7 +57,7 @@ def paper_tables(
             if system in published:
                 rows.append(["  paper", "", *(published[system].get(group, "") for group in groups)])
         notes = ["'paper' is Gorin and Jouvet's figure on TIDIGITS."] if published.keys() & systems else []
-        yield Table(f"{title}: {about}", ["system", "parameters", *groups], rows, notes)
+        yield Table(f"{title}: {about}", ["system", "parameters a state", *groups], rows, notes)
 
 
 def summary_table(

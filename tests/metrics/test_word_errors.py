@@ -5,9 +5,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_1samp
 
-from pyfa.metrics.word_errors import ErrorCounts, align, confusions, error_rate, paired_p_value
+from pyfa.metrics.word_errors import (
+    ErrorCounts,
+    align,
+    confusions,
+    error_rate,
+    paired_difference,
+    paired_p_value,
+)
 
 sentences = st.lists(st.sampled_from("abc"), max_size=7).map(tuple)
 
@@ -44,8 +51,18 @@ def test_the_interval_is_that_of_the_mean_over_speakers():
     assert error_rate(errors, np.full(400, 100), 4000) == pytest.approx(expected, abs=0.04)
 
 
-def test_one_speaker_has_no_interval():
-    assert error_rate(np.array([1]), np.array([8]), 100) == pytest.approx((12.5, np.nan, np.nan), nan_ok=True)
+def test_few_speakers_get_the_wider_of_wilsons_interval_and_students():
+    wilson = 100 * np.array(binomtest(16, 20).proportion_ci(method="wilson"))
+    assert error_rate(np.array([16]), np.array([20]), 100) == pytest.approx((80, *wilson))
+    assert error_rate(np.array([8, 8]), np.array([10, 10]), 100) == pytest.approx((80, *wilson))
+    errors = np.array([300, 400, 560])
+    student = ttest_1samp(errors / 10, 0).confidence_interval()
+    assert error_rate(errors, np.full(3, 1000), 100) == pytest.approx((42, *student))
+
+
+def test_with_few_speakers_a_difference_excludes_zero_only_if_the_test_agrees():
+    assert paired_difference(np.array([2, 2, 2]), np.full(3, 10), 1000)[0] == (20, 0, 20)
+    assert paired_difference(np.full(8, 2), np.full(8, 10), 1000)[0] == (20, 20, 20)
 
 
 def test_equal_differences_give_the_sign_test():

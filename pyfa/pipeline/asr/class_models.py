@@ -16,7 +16,7 @@ from pyfa.gmm import DiagGmm, GmmStats, map_update, ml_update, split
 from pyfa.io.archive import Entry
 from pyfa.io.feature_set import Shard
 from pyfa.pipeline.asr.training import growth_schedule
-from pyfa.pipeline.asr.training_set import TrainingSet, log_fit, sum_by_class
+from pyfa.pipeline.asr.training_set import TrainingSet, log_fit, map_by_class, sum_by_class
 
 Members = Sequence[Sequence[str]]  # the utterances of each class
 
@@ -60,8 +60,8 @@ def train_class_weights(
     return training.step.iterate(system, start, settings["class_weights.iterations"], advance)
 
 
-def _accumulate_aligned(min_posterior: float, job: tuple[DiagGmm, Shard, Shard]) -> GmmStats:
-    gmm, features, states = job
+def _accumulate_aligned(min_posterior: float, gmm: DiagGmm, shards: tuple[Shard, Shard]) -> GmmStats:
+    features, states = shards
     pairs = zip(features.read(), states.read(), strict=True)
     return accumulate_aligned(gmm, ((frames, aligned) for (_, frames), (_, aligned) in pairs), min_posterior)
 
@@ -85,8 +85,7 @@ def _train_small_models(
     def advance(gmms: DiagGmm, iteration: int) -> DiagGmm:
         gmms = split(gmms, sizes[iteration], np.random.default_rng(iteration))
         models = [select(gmms, index) for index in range(len(members))]
-        jobs = [[(gmm, *pair) for pair in own] for gmm, own in zip(models, shards, strict=True)]
-        totals = sum_by_class(training.step, function, jobs, system)
+        totals = sum_by_class(map_by_class(training.step, function, models, shards, system), shards)
         return stack(
             [ml_update(gmm, stats, training.floors) for gmm, stats in zip(models, totals, strict=True)]
         )

@@ -20,6 +20,7 @@ from pyfa.pipeline.asr.plan import model_path, planned
 from pyfa.pipeline.asr.training_set import (
     load_acoustic_model,
     load_setup,
+    map_by_class,
     refuse_long_utterances,
     shard_frames,
 )
@@ -62,9 +63,9 @@ def read_weights(path: Path) -> dict[str, Weights]:
     return weights
 
 
-def _decode_shard(searches: Sequence[Search], job: tuple[Hmm, Shard]) -> dict[str, list[np.ndarray]]:
-    decoder = Decoder(job[0])
-    return {name: [path.words for path in decoder.decode(frames, searches)] for name, frames in job[1].read()}
+def _decode_shard(searches: Sequence[Search], hmm: Hmm, shard: Shard) -> dict[str, list[np.ndarray]]:
+    decoder = Decoder(hmm)
+    return {name: [path.words for path in decoder.decode(frames, searches)] for name, frames in shard.read()}
 
 
 class Recogniser:
@@ -98,12 +99,12 @@ class Recogniser:
             weighted_search(graph, scale * weight, scale * penalty, scale * beam) for weight, penalty in costs
         ]
         chosen, size = self._choose_classes(model), shard_frames(self._features, self.ids)
-        jobs = []
+        hmms, shards = [], []
         for index in sorted(set(chosen)):
-            hmm = model.hmm(index, smoothing, scale)
             members = [key for key, own in zip(self.ids, chosen, strict=True) if own == index]
-            jobs += [(hmm, shard) for shard in self._features.shards(members, size)]
-        results = self._step.executor.map(partial(_decode_shard, searches), jobs, system)
+            hmms.append(model.hmm(index, smoothing, scale))
+            shards.append(self._features.shards(members, size))
+        results = map_by_class(self._step, partial(_decode_shard, searches), hmms, shards, system)
         return {key: words for result in results for key, words in result.items()}
 
     def _choose_classes(self, model: AcousticModel) -> list[int]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pyfa.asr.grammar import Language
+from pyfa.asr.lexicon import is_digit
 from pyfa.errors import UserError, raise_faults
 from pyfa.gmm import DiagGmm, GmmStats, accumulate
 from pyfa.io.data_dir import DataDir
@@ -50,6 +51,13 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
     if len(text) < len(train.utterances):
         notes.append(
             f"Training skipped {len(train.utterances) - len(text)} of {len(train.utterances)} utterances."
+        )
+    if not exists(data_dir / "lexicon.txt") and (
+        others := sum(not is_digit(w) for w in language.lexicon.words)
+    ):
+        notes.append(
+            f"With no lexicon.txt, words other than digits have whole-word models: {others}. Each needs "
+            "many examples; for sentences, add a lexicon.txt and set language.model to bigram."
         )
     if exists(data_dir / "lm.arpa"):
         notes.append(f"lm.arpa was not used: the language model is a {settings['language.model']}.")

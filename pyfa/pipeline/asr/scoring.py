@@ -9,7 +9,7 @@ from pyfa.errors import UserError, raise_faults
 from pyfa.io.data_dir import DataDir
 from pyfa.io.labels import GROUPS
 from pyfa.io.tables import Row, read_table, shown
-from pyfa.metrics.word_errors import ErrorCounts, Pair, align, error_rate, paired_p_value
+from pyfa.metrics.word_errors import ErrorCounts, Pair, align, error_rate, paired_difference
 from pyfa.pipeline.asr.vocabulary import commonest_spellings, word_key
 from pyfa.report.recognition_tables import Comparison
 from pyfa.report.table import Result
@@ -80,16 +80,11 @@ class GroupScorer:
         ]
 
     def comparisons(self, system: str, errors: np.ndarray, baseline: np.ndarray) -> list[Comparison]:
-        differences = errors - baseline
-        return [
-            Comparison(
-                system,
-                group,
-                *error_rate(differences[mask], self._words[mask], self._replicates),
-                paired_p_value(differences[mask], self._replicates),
-            )
-            for group, mask in self._groups.items()
-        ]
+        comparisons = []
+        for group, mask in self._groups.items():
+            estimate, p = paired_difference((errors - baseline)[mask], self._words[mask], self._replicates)
+            comparisons.append(Comparison(system, group, *estimate, p))
+        return comparisons
 
 
 def read_published(path: Path) -> dict[str, dict[str, str]]:

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 MAX_FRAMES = 30_000  # in one utterance: five minutes at the usual shift
 
 Item = TypeVar("Item")
+Model = TypeVar("Model")
 Total = TypeVar("Total")
 
 
@@ -94,17 +95,32 @@ def log_fit(label: str, iteration: int, stats: GmmStats) -> None:
     logger.info("%s, iteration %d: log-likelihood %.4f a frame", label, iteration + 1, per_frame)
 
 
-def sum_by_class(
-    step: Step, function: Callable[[Item], Total], jobs: Sequence[Sequence[Item]], label: str
+def _with_own_model(
+    function: Callable[[Model, Item], Total], models: Sequence[Model], job: tuple[int, Item]
+) -> Total:
+    return function(models[job[0]], job[1])
+
+
+def map_by_class(
+    step: Step,
+    function: Callable[[Model, Item], Total],
+    models: Sequence[Model],
+    shards: Sequence[Sequence[Item]],
+    label: str,
 ) -> Iterator[Total]:
-    """Run the jobs of all classes at once, and yield each class's sum. Each class has a job at least."""
-    results = step.executor.map(function, [job for own in jobs for job in own], label)
-    for own in jobs:
+    """Yield function(model, shard) for each class's model and shards. A cluster gets the models only once."""
+    jobs = [(index, shard) for index, own in enumerate(shards) for shard in own]
+    return step.executor.map(partial(_with_own_model, function, models), jobs, label)
+
+
+def sum_by_class(results: Iterator[Total], shards: Sequence[Sized]) -> Iterator[Total]:
+    """Add up the results of `map_by_class` for each class, which must have a shard at least."""
+    for own in shards:
         yield reduce(operator.add, itertools.islice(results, len(own)))
 
 
-def _accumulate_shard(language: Language, pruning: Pruning, job: tuple[Hmm, TranscribedShard]) -> HmmStats:
-    return accumulate(job[0], job[1].read(language), pruning)
+def _accumulate_shard(language: Language, pruning: Pruning, hmm: Hmm, shard: TranscribedShard) -> HmmStats:
+    return accumulate(hmm, shard.read(language), pruning)
 
 
 class TrainingSet:
@@ -149,8 +165,7 @@ class TrainingSet:
     ) -> Iterator[HmmStats]:
         """One E step of each model over its own shards."""
         function = partial(_accumulate_shard, self.language, self.step.settings.options("training", Pruning))
-        jobs = [[(hmm, shard) for shard in own] for hmm, own in zip(hmms, shards, strict=True)]
-        for stats in sum_by_class(self.step, function, jobs, label):
+        for stats in sum_by_class(map_by_class(self.step, function, hmms, shards, label), shards):
             reason = "is too long to align. Cut it with a `segments` file, or check its transcript."
             raise_faults([f"utterance '{key}' {reason}" for key in stats.failed])
             yield stats

@@ -1,7 +1,6 @@
 """Choose each system's decoding settings on development utterances."""
 
 import itertools
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,12 +16,11 @@ from pyfa.pipeline.asr.training_set import evenly_spaced
 from pyfa.pipeline.asr.vocabulary import word_key
 from pyfa.run.step import Step
 
-logger = logging.getLogger(__name__)
-
 
 class Tuner:
     def __init__(self, step: Step, model_dir: Path, data: DataDir, features: FeatureSet) -> None:
         self._settings, self._defaults = step.settings, default_weights(step)
+        self.tried = ["system lm_weight penalty smoothing errors words"]
         ids = evenly_spaced(data.utterances, step.settings["tuning.max_utterances"])
         self.recogniser = Recogniser(step, model_dir, data, features, ids)
         exact = step.settings["language.case_sensitive"]
@@ -60,8 +58,9 @@ class Tuner:
             errors += np.array(
                 [edit_distance(self._references[key], spans[:, 0].tolist()) for spans in results]
             )
-        words, stranded = sum(map(len, self._references.values())), model.mtms is not None
-        for (weight, penalty), count in zip(costs, errors, strict=True):
-            setting = f"lm_weight {weight:g}, penalty {penalty:g}" + f", smoothing {smoothing:g}" * stranded
-            logger.info("%s, %s: %d errors in %d words", system, setting, count, words)
+        words = sum(map(len, self._references.values()))
+        self.tried += [
+            f"{system} {weight} {penalty} {smoothing} {count} {words}"
+            for (weight, penalty), count in zip(costs, errors, strict=True)
+        ]
         return errors

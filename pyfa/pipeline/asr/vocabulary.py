@@ -63,11 +63,15 @@ def read_vocabulary(train: DataDir, lexicon_path: Path, case_sensitive: bool) ->
             )
         pronunciations[spellings.setdefault(key, word)] = sorted(entry.pronunciations)
     vocabulary = Vocabulary(spellings, pronunciations, case_sensitive)
+    missing: dict[str, list[str]] = {}
+    for utterance, words in train.text.items():
+        for word in dict.fromkeys(vocabulary.respell(words)):
+            if word not in pronunciations:
+                missing.setdefault(word, []).append(utterance)
     faults += [
-        f"{train.where(utterance, 'text')}: '{word}' has no pronunciation in {shown(lexicon_path)}"
-        for utterance, words in train.text.items()
-        for word in dict.fromkeys(words)
-        if vocabulary.spell(word) not in pronunciations
+        f"{train.where(places[0], 'text')}: '{word}' has no pronunciation in {shown(lexicon_path)}"
+        + f" ({len(places)} utterances use it)" * (len(places) > 1)
+        for word, places in missing.items()
     ]
     raise_faults(faults)
     return vocabulary

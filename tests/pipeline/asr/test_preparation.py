@@ -25,7 +25,8 @@ def vocabulary(folder, text, lexicon, case_sensitive=False):
 
 
 def test_a_lexicon_is_read_as_people_save_it(tmp_path):
-    lexicon = "\ufeff;;; a comment\r\nONE\tW AH N\r\n\r\nONE(2)  HH W AH N\r\none W AH N\r\none HH W AH N\nCAFE\u0301 K"
+    lexicon = "\ufeff;;; a comment\r\nONE\tW AH N\r\n\r\nONE(2)  HH W AH N\r\n"
+    lexicon += "one W AH N\r\none HH W AH N\nCAFE\u0301 K"
     found = vocabulary(tmp_path, "u one One one\nv café", lexicon)
     assert found.pronunciations == {"one": ["HH W AH N", "W AH N"], "café": ["K"]}
 
