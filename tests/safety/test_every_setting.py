@@ -9,6 +9,7 @@ TASKS = {"sre05": "speaker", "tidigits": "asr"}
 
 # Values for the keys where halving, doubling and the like find none that acts.
 VALUES = {
+    "classes.counts": [[4]],
     "cohort.sessions": [5],
     "features.sample_rate": [7000],
     "submission.system": ["map"],
