@@ -61,6 +61,8 @@ hmm:
   # In each state. It is halved until the training data has this many frames for each Gaussian.
   gaussians: 32  # >= 1, <= 256
   min_frames_per_gaussian: 50  # >= 1
+  # Start silence at a lower energy than speech. Otherwise every state starts the same.
+  quiet_silence: true
   # Baum-Welch iterations: with one Gaussian, after each doubling, and at the full size.
   flat_iterations: 20  # >= 1
   split_iterations: 3  # >= 1

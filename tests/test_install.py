@@ -35,11 +35,13 @@ def test_an_installed_package_makes_a_recipe_that_runs(source, tmp_path):
     if source == "wheel":
         run(*pip, "wheel", "--no-deps", ROOT, **options)
     target = next(tmp_path.glob("pyfa-*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
-    run(*pip, "install", "--no-compile", target, **options)
+    run(*pip, "install", target, **options)
 
     # Root may write anywhere, so a file in the place of each __pycache__ stands in for read-only modes.
     package = next(environment.glob("lib/*/site-packages/pyfa"))
     assert not [*package.glob("share/egs/*/exp"), *package.glob("share/egs/*/data")]
+    for cache in list(package.rglob("__pycache__")):
+        shutil.rmtree(cache)
     for folder in [package, *filter(os.path.isdir, package.rglob("*"))]:
         (folder / "__pycache__").touch()
     run("chmod", "-R", "a-w", package)

@@ -49,7 +49,17 @@ def make_venv(extra: str) -> None:
             return
         print(f"Installing pyfa's Python packages in {VENV}. This is done once.", file=sys.stderr)
         target = f"{ROOT}[{','.join(filter(None, ['cluster', extra]))}]"
-        commands = [[str(VENV / "bin/python3"), "-m", "pip", "install", "-q", "--no-compile", "-e", target]]
+        python = str(VENV / "bin/python3")
+        commands = [
+            [python, "-m", "pip", "install", "-q", "-e", target],
+            [
+                python,
+                "-m",
+                "compileall",
+                "-q",
+                str(ROOT / "pyfa"),
+            ],  # or PYTHONDONTWRITEBYTECODE slows each step
+        ]
         if not (VENV / "bin/pip").exists() or not (VENV / "bin/python3").exists():
             commands.insert(0, [recent_python(), "-m", "venv", "--clear", str(VENV)])
         for command in commands:

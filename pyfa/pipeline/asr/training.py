@@ -32,7 +32,8 @@ def train_from_flat_start(training: TrainingSet, system: str, ids: Sequence[str]
         return update(hmm, stats, training.floors)
 
     lexicon = setup.language.lexicon
-    quiet = lexicon.silence_states if settings["features.keep_energy"] else []
+    is_quiet = settings["hmm.quiet_silence"] and settings["features.keep_energy"]
+    quiet = lexicon.silence_states if is_quiet else []
     start = flat_start(lexicon.state_count, setup.mean, setup.variance, quiet)
     return AcousticModel.of(training.step.iterate(system, start, len(sizes), advance))
 
