@@ -11,21 +11,18 @@ from distributed import LocalCluster
 
 from pyfa.run.cluster import job_class, job_options
 
-pytestmark = pytest.mark.xdist_group("slurm")  # they look at the whole queue
 
-
-def queued_jobs():
-    listing = subprocess.run(
-        ["squeue", "--me", "--noheader", "--format", "%i %j"], capture_output=True, text=True
-    )
-    return [line.split()[0] for line in listing.stdout.splitlines() if "pyfa-" in line]
+def queued_jobs(toy):
+    """The ids of this run's jobs, told by the folder that they were submitted from."""
+    listing = subprocess.check_output(["squeue", "--me", "--noheader", "--format", "%i %Z"], text=True)
+    return [line.split()[0] for line in listing.splitlines() if str(toy.folder) in line]
 
 
 @pytest.fixture
 def on_slurm(toy, slurm):
     toy.env |= slurm
     yield toy
-    toy.wait_until(lambda: not queued_jobs())
+    toy.wait_until(lambda: not queued_jobs(toy))
 
 
 @pytest.mark.slow
@@ -48,7 +45,7 @@ def test_a_killed_worker_is_made_up_for(on_slurm):
 def test_a_cancelled_job_is_replaced(on_slurm):
     toy = on_slurm
     process = toy.start_and_hold(1, "--cmd", "slurm", "--nj", 1)
-    subprocess.run(["scancel", *queued_jobs()], check=True)
+    subprocess.run(["scancel", *queued_jobs(toy)], check=True)
     toy.wait_until(lambda: len({pid for _, pid in toy.calls()}) == 2)
     toy.release()
     assert toy.finish(process).endswith(toy.expected())
@@ -63,10 +60,10 @@ def test_a_failing_shard_stops_the_step_with_its_cause(on_slurm):
 @pytest.mark.slow
 def test_ctrl_c_leaves_no_job_running_or_queued(on_slurm):
     process = on_slurm.start_and_hold(0, "--cmd", "slurm", "--nj", 2)
-    assert len(queued_jobs()) == 2
+    assert len(queued_jobs(on_slurm)) == 2
     os.killpg(process.pid, signal.SIGINT)
     assert "interrupted" in on_slurm.finish(process, status=130)
-    on_slurm.wait_until(lambda: not queued_jobs())
+    on_slurm.wait_until(lambda: not queued_jobs(on_slurm))
 
 
 @pytest.mark.slow
@@ -74,7 +71,7 @@ def test_workers_leave_when_the_launcher_is_killed(on_slurm):
     process = on_slurm.start_and_hold(0, "--cmd", "slurm", "--nj", 1)
     os.kill(process.pid, signal.SIGKILL)
     on_slurm.release()
-    on_slurm.wait_until(lambda: not queued_jobs())
+    on_slurm.wait_until(lambda: not queued_jobs(on_slurm))
 
 
 @pytest.mark.slow
