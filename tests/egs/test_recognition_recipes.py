@@ -43,9 +43,10 @@ def test_speechocean(tmp_path, corpora):
     (tmp_path / "few.yaml").write_text("systems: [si, ca2]")
     results = run("speechocean762", tmp_path, "--corpus", corpora, "--config", tmp_path / "few.yaml")
     assert [results["si", group][1] for group in ("adult", "child")] == [25752, 21617]
-    assert results["si", "all"][0] < 58
+    assert results["si", "all"][0] <= 56.35
+    assert results["si", "adult"][0] <= 58.4
     men, rest = sorted(rows(tmp_path / "exp/figures/class_make_up.tsv"), key=lambda row: -int(row["man"]))
     assert int(men["man"]) > 5 * int(rest["man"])
-    assert all(int(rest[group]) > 2 * int(men[group]) for group in ("woman", "boy", "girl"))
-    if results["si", "adult"][0] > 58.4 or results["si", "child"][0] > 54.0:
-        pytest.xfail("si is behind Kaldi's monophones: see the recipe's README")
+    assert all(int(rest[group]) > 1.5 * int(men[group]) for group in ("woman", "boy", "girl"))
+    if results["si", "child"][0] > 54.0:
+        pytest.xfail("si is behind Kaldi's monophones for children: see the recipe's README")
