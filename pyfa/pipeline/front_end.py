@@ -4,16 +4,11 @@ import dataclasses
 import json
 import zlib
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from pyfa.errors import UserError
-from pyfa.features import FeatureOptions, VadOptions, extract, resample
-from pyfa.io.audio import read_audio
-from pyfa.io.labels import parse_channel
-from pyfa.pipeline.recordings import choose_channel
+from pyfa.features import FeatureOptions, VadOptions, extract
 from pyfa.run.settings import Settings
 
 _NO_VAD = VadOptions(gaussians=0, alpha=0.0, quiet_db=0.0)  # never run: all frames are kept
@@ -29,20 +24,6 @@ class FrontEnd:
         options = options or settings.options("features", FeatureOptions)
         return cls(options, settings.options("vad", VadOptions) if options.speech_only else _NO_VAD)
 
-    @classmethod
-    def from_signature(cls, signature: str) -> Self:
-        values = json.loads(signature)
-        if values["source"] != "audio":
-            raise UserError("the model was trained on ready-made features, so it cannot read audio")
-
-        def section(prefix: str) -> dict[str, Any]:
-            return {
-                key.removeprefix(prefix): value for key, value in values.items() if key.startswith(prefix)
-            }
-
-        options = FeatureOptions(**section("features."))
-        return cls(options, VadOptions(**section("vad.")) if options.speech_only else _NO_VAD)
-
     def signature(self, stored_width: int | None = None) -> str:
         """JSON that differs if the features do. `stored_width` is that of features taken from a feats.scp."""
         values = {f"features.{key}": value for key, value in dataclasses.asdict(self.options).items()}
@@ -56,16 +37,3 @@ class FrontEnd:
     def features(self, samples: np.ndarray, utterance: str, warp: float = 1.0) -> np.ndarray:
         """Raises Unusable. The utterance's id seeds the dither."""
         return extract(samples, self.options, self.vad, zlib.crc32(utterance.encode()), warp)
-
-    def read_samples(self, path: Path, channel: str | None = None) -> np.ndarray:
-        """One side of an audio file, at the front end's rate."""
-        audio = read_audio(path)
-        rate = self.options.sample_rate
-        if audio.rate < rate:
-            raise UserError(f"{path}: the audio is {audio.rate} Hz, and the model needs {rate} Hz or more")
-        if audio.samples.shape[1] > 1 and channel is None:
-            raise UserError(
-                f"{path}: the audio has {audio.samples.shape[1]} channels. Choose the channel, A or B"
-            )
-        side = choose_channel(audio, parse_channel(channel) if channel else None)
-        return resample(np.ascontiguousarray(side), audio.rate, rate)
