@@ -20,7 +20,7 @@ kaldi:
 
 # Whole recipes on generated data.
 recipes:
-  # Run at a tenth of the papers' sizes and with a few systems, with one thread and with two.
+  # Run on less data than the papers' and with a few systems, with one thread and with two.
   threads: [sre05, tidigits]  # sre05 | tidigits
   # A step is heavy if it takes this long with one thread.
   heavy_seconds: 5.0  # >= 0

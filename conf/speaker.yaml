@@ -50,7 +50,8 @@ ubm:
   min_frames_per_gaussian: 100  # >= 1
   # Utterances are drawn across the speakers until they have this many frames.
   max_frames: 10000000  # >= 1
-  # EM after each doubling, on a share of the frames; then EM at full size, on all of them.
+  # EM after each doubling, on a share of the frames; then EM at full size. Its last four iterations
+  # see all frames, and the earlier ones at least 4,000 for each Gaussian.
   iterations_per_split: 4  # >= 1
   iterations: 20  # >= 1
   # As a share of the variance of all frames.

@@ -18,10 +18,10 @@ def main() -> None:
 
     from pyfa.io.trials import read_scores, read_trials
     from pyfa.metrics.detection import DetCurve
-    from pyfa.pipeline.speaker.evaluation import require_both_classes
+    from pyfa.errors import raise_faults
 
     trials = read_trials(args.trials)
-    require_both_classes(trials)
+    raise_faults(trials.one_class_faults())
     curve = DetCurve.of(read_scores(args.scores, trials), trials.is_target)
     print(f"EER {curve.eer:.2f}\nminDCF {curve.min_dcf:.2f}")
 

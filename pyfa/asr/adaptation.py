@@ -31,13 +31,14 @@ def regression_tree(gmm: DiagGmm, silence: list[int], depth: int) -> list[np.nda
 
 def mllr(gmm: DiagGmm, stats: GmmStats, tree: list[np.ndarray], min_frames: float) -> DiagGmm:
     """Move each state's means by the transform of its deepest node that has seen `min_frames` frames."""
-    means = gmm.means.copy()
-    for members in tree:
-        if stats.counts[members].sum() >= min_frames:
+    means, waiting = gmm.means.copy(), np.ones(len(gmm.means), bool)
+    for members in reversed(tree):
+        if waiting[members].any() and stats.counts[members].sum() >= min_frames:
             parts = (gmm.means, gmm.variances, stats.sums)
             old, variances, sums = (part[members].reshape(-1, gmm.dimension) for part in parts)
             new = _transformed(old, variances, stats.counts[members].reshape(-1, 1), sums)
-            means[members] = new.reshape(len(members), -1, gmm.dimension)
+            means[members[waiting[members]]] = new.reshape(len(members), -1, gmm.dimension)[waiting[members]]
+            waiting[members] = False
     return replace(gmm, means=means)
 
 
@@ -49,7 +50,9 @@ def _transformed(
     (Σ_g N_g ξ_g ξ_gᵀ / σ²_gd) w_d = Σ_g (X_gd - N_g m_gd) ξ_g / σ²_gd
     """
     extended = np.hstack([np.ones((len(means), 1)), means])
-    grams = np.stack([(extended.T * weights) @ extended for weights in (counts / variances).T])
+    seen = counts[:, 0] > 0
+    weighted = (extended[seen] * root[:, None] for root in np.sqrt(counts[seen] / variances[seen]).T)
+    grams = np.stack([rows.T @ rows for rows in weighted])
     targets = ((sums - counts * means) / variances).T @ extended
     diagonal = np.arange(extended.shape[1])
     grams[:, diagonal, diagonal] += _RIDGE * (grams[:, diagonal, diagonal] + 1)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.asr import simd
 from pyfa.asr.emissions import Emissions, add_frame, add_state_frame
 from pyfa.asr.forward import Trellis
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Moves
-from pyfa.asr.simd import LANES, inlined, load, store, subroutine
 from pyfa.asr.strands import LEAST_SHARE, LEAVE, STAY, blend
+from pyfa.jit import inlined, simd, subroutine
+from pyfa.jit.simd import LANES, load, store
 
 _NEGLIGIBLE = 1e-8
 _TINY = 1e-30  # stands in for the zeros that pad a strand, as a divisor

@@ -1,25 +1,24 @@
 """Statistics of a block of utterances: by forward-backward, or from fixed alignments."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.asr import simd
 from pyfa.asr.backward import Counts, backward, stranded_backward
 from pyfa.asr.emissions import (
     Emissions,
     Workspace,
     add_aligned,
     make_emissions,
-    pack_states,
-    prepare,
     start_utterance,
 )
 from pyfa.asr.forward import Trellis, forward, make_trellis
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Hmm, HmmStats, Moves
 from pyfa.gmm import DiagGmm, GmmStats
+from pyfa.jit import kernel, simd
 
 
 @dataclass(frozen=True)
@@ -33,33 +32,31 @@ def widening(beam: float) -> tuple[float, ...]:
     return beam, 3 * beam, np.inf
 
 
-def accumulate(hmm: Hmm, utterances: Iterable[tuple[str, np.ndarray, Graph]], pruning: Pruning) -> HmmStats:
-    """The E step over (id, frames (T, D), transcript graph). An utterance with no path is listed."""
-    block, moves = list(utterances), hmm.moves
+class Block(NamedTuple):
+    """U utterances, whose frames and transcript graphs lie one after another."""
+
+    ids: Sequence[str]
+    frames: np.ndarray  # (T, D)
+    frame_bounds: np.ndarray  # (U + 1,)
+    graphs: Graph
+    node_bounds: np.ndarray  # (U + 1,)
+
+
+def accumulate(hmm: Hmm, block: Block, pruning: Pruning) -> HmmStats:
+    """The E step. An utterance with no path is listed."""
+    moves = hmm.moves
     counts = Counts(
         _empty_moments(hmm.gmm), np.zeros((len(hmm.loops), 2)), simd.aligned_zeros(moves.mtms.shape)
     )
-    log_likelihoods = np.zeros(len(block))
-    if block:
-        _, features, graphs = zip(*block, strict=True)
-        sizes = np.array([(len(frames), len(graph.states), len(graph.jumps)) for _, frames, graph in block])
-        frames, joined = (
-            np.concatenate(features, dtype=np.float32),
-            Graph._make(map(np.concatenate, zip(*graphs, strict=True))),
-        )
-        if joined.jumps.min() < 1 or joined.states.max() >= len(hmm.loops):
+    log_likelihoods = np.zeros(len(block.ids))
+    if block.ids:
+        if block.graphs.jumps.min() < 1 or block.graphs.states.max() >= len(hmm.loops):
             raise ValueError("a graph for training must lead only forward, through the model's own states")
-        length, nodes, _ = sizes.max(axis=0).tolist()
-        emissions = make_emissions(hmm.packed, (length, *frames.shape[1:]), Workspace(), shares=True)
+        length, nodes = (int(np.diff(bounds).max()) for bounds in (block.frame_bounds, block.node_bounds))
+        emissions = make_emissions(hmm.packed, (length, *block.frames.shape[1:]), Workspace(), shares=True)
         _accumulate_block(
-            *(
-                np.ascontiguousarray(frames),
-                joined,
-                sizes,
-                moves,
-                emissions,
-                make_trellis(length, nodes, moves),
-            ),
+            *(np.require(block.frames, np.float32, ["C", "W"]), *block[2:]),
+            *(moves, emissions, make_trellis(length, nodes, moves)),
             *(widening(float(pruning.beam)), float(pruning.min_posterior), counts, log_likelihoods),
         )
     aligned = log_likelihoods > -np.inf
@@ -67,15 +64,16 @@ def accumulate(hmm: Hmm, utterances: Iterable[tuple[str, np.ndarray, Graph]], pr
         _unpack(counts.moments, hmm.gmm, float(log_likelihoods[aligned].sum())),
         counts.moves,
         counts.mtms[..., : hmm.gmm.gaussians].astype(np.float64),
-        tuple(block[index][0] for index in np.flatnonzero(~aligned)),
+        tuple(block.ids[index] for index in np.flatnonzero(~aligned).tolist()),
     )
 
 
-@simd.kernel
+@kernel
 def _accumulate_block(
     frames: np.ndarray,
+    frame_bounds: np.ndarray,
     graphs: Graph,
-    sizes: np.ndarray,
+    node_bounds: np.ndarray,
     moves: Moves,
     emissions: Emissions,
     trellis: Trellis,
@@ -84,21 +82,17 @@ def _accumulate_block(
     counts: Counts,
     log_likelihoods: np.ndarray,
 ) -> None:
-    """One call for all utterances, so that threads seldom need the interpreter.
-
-    Their frames and graphs lie one after another, with sizes (U, 3): frames, nodes and arcs.
-    """
-    frame = node = arc = 0
-    for u in range(len(sizes)):
-        length, node_end, arc_end = sizes[u, 0], node + sizes[u, 1], arc + sizes[u, 2]
+    """One call for all utterances, so that threads seldom need the interpreter."""
+    for u in range(len(log_likelihoods)):
+        first, end, length = node_bounds[u], node_bounds[u + 1], frame_bounds[u + 1] - frame_bounds[u]
         graph = Graph(
-            graphs.states[node:node_end],
-            graphs.words[node:node_end],
-            graphs.first_arcs[node + u : node_end + u + 1],
-            graphs.jumps[arc:arc_end],
-            graphs.log_probs[arc:arc_end],
+            graphs.states[first:end],
+            graphs.words[first:end],
+            graphs.first_arcs[first : end + 1],
+            graphs.jumps,
+            graphs.log_probs,
         )
-        start_utterance(emissions, frames[frame : frame + length])
+        start_utterance(emissions, frames[frame_bounds[u] : frame_bounds[u + 1]])
         for beam in beams:
             log_likelihoods[u] = forward(graph, moves, emissions, length, beam, trellis)
             if log_likelihoods[u] > -np.inf:
@@ -107,20 +101,18 @@ def _accumulate_block(
                 else:
                     backward(graph, moves, emissions, length, trellis, least, counts)
                 break
-        frame, node, arc = frame + length, node_end, arc_end
 
 
 def accumulate_aligned(
-    gmm: DiagGmm, utterances: Iterable[tuple[np.ndarray, np.ndarray]], min_posterior: float
+    gmm: DiagGmm, frames: np.ndarray, states: np.ndarray, min_posterior: float
 ) -> GmmStats:
-    """The E step of mixtures (S, M) over (frames (T, D), the state of each frame (T,))."""
-    workspace, packed, moments, total = Workspace(), pack_states(gmm), _empty_moments(gmm), 0.0
-    for frames, states in utterances:
-        if states.shape != frames.shape[:1] or ((states < 0) | (states >= len(packed))).any():
-            raise ValueError("an alignment needs one of the model's states for each frame")
-        emissions = prepare(packed, frames, workspace, shares=True)
-        total += add_aligned(emissions, states.astype(np.int32), float(min_posterior), moments)
-    return _unpack(moments, gmm, total)
+    """The E step of mixtures (S, M) over frames (T, D), given the state of each (T,)."""
+    if states.shape != frames.shape[:1] or ((states < 0) | (states >= len(gmm.weights))).any():
+        raise ValueError("an alignment needs one of the model's states for each frame")
+    emissions = make_emissions(gmm.packed, (simd.LANES, *frames.shape[1:]), Workspace(), shares=True)
+    order, moments = np.argsort(states, kind="stable"), _empty_moments(gmm)  # so a block has only one state
+    frames, states = frames[order].astype(np.float32, copy=False), states[order].astype(np.int32)
+    return _unpack(moments, gmm, add_aligned(emissions, frames, states, float(min_posterior), moments))
 
 
 def _empty_moments(gmm: DiagGmm) -> np.ndarray:

@@ -1,16 +1,21 @@
 """Unsupervised speaker classes: one GMM a class, and each utterance in the class that fits it best."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pyfa.asr.emissions import Workspace, add_log_likelihoods, pack_states, prepare
+from pyfa.asr.emissions import Emissions, Workspace, find_slot, make_emissions, start_utterance
 from pyfa.gmm import DiagGmm, GmmStats, accumulate
+from pyfa.jit import kernel
+from pyfa.jit.simd import LANES
 
 _NUDGE = 0.2  # in standard deviations
 _SUPERVECTOR_RELEVANCE = 4.0
 _POWER_ITERATIONS = 30
+# In natural logs: about four deviations of the difference between two near classes on one frame.
+_MARGIN = 12.0
 
 
 @dataclass(frozen=True)
@@ -31,28 +36,64 @@ def stack(gmms: Sequence[DiagGmm]) -> DiagGmm:
     return DiagGmm(*map(np.stack, zip(*((g.weights, g.means, g.variances) for g in gmms), strict=True)))
 
 
-def stack_stats(stats: Sequence[GmmStats]) -> GmmStats:
-    counts, sums, squares = map(np.stack, zip(*((s.counts, s.sums, s.squares) for s in stats), strict=True))
-    return GmmStats(counts, sums, squares, sum(s.log_likelihood for s in stats))
-
-
-def classify(gmms: DiagGmm, utterances: Sequence[np.ndarray]) -> np.ndarray:
-    """The likeliest of the mixtures (Z, G) for each utterance's frames (T, D)."""
-    packed, workspace = pack_states(gmms), Workspace()
-    totals = np.zeros((len(utterances), len(packed)))
-    for frames, row in zip(utterances, totals, strict=True):
-        add_log_likelihoods(prepare(packed, frames, workspace, shares=False), len(frames), row)
+def classify(gmms: DiagGmm, frames: np.ndarray, bounds: np.ndarray, margin: float = _MARGIN) -> np.ndarray:
+    """The likeliest of the mixtures (Z, G) for each utterance, which is frames[bounds[u] : bounds[u + 1]]."""
+    shape = int(np.diff(bounds).max()), *frames.shape[1:]
+    emissions = make_emissions(gmms.packed, shape, Workspace(), shares=False)
+    totals = np.zeros((len(bounds) - 1, len(gmms.weights)))
+    frames = np.require(frames, np.float32, ["C", "W"])
+    _race(emissions, frames, bounds, np.empty(shape, np.float32), margin, totals)
     return totals.argmax(axis=1)
 
 
-def accumulate_classes(gmms: DiagGmm, utterances: Sequence[np.ndarray]) -> ClassStats:
+@kernel
+def _race(
+    emissions: Emissions,
+    frames: np.ndarray,
+    bounds: np.ndarray,
+    shuffled: np.ndarray,
+    margin: float,
+    totals: np.ndarray,
+) -> None:
+    """Fill totals (U, Z) with Σ_t log p(o_t | class), or -inf for a class that falls too far behind.
+
+    Frames are taken 16 at a time from all over the utterance. After n of its T frames, a class that ends
+    level with the leader strays from it in proportion to √(n (T - n) / T). One that trails by `margin`
+    times that is out.
+    """
+    for u in range(len(totals)):
+        own, length, place = totals[u], bounds[u + 1] - bounds[u], 0
+        stride = (length + LANES - 1) // LANES
+        for offset in range(stride):
+            for t in range(bounds[u] + offset, bounds[u + 1], stride):
+                for d in range(frames.shape[1]):
+                    shuffled[place, d] = frames[t, d]
+                place += 1
+        start_utterance(emissions, shuffled[:length])
+        for first in range(0, length, LANES):
+            seen, best, left = min(first + LANES, length), -np.inf, 0
+            for z in range(len(own)):
+                for t in range(first, seen if own[z] > -np.inf else first):
+                    own[z] += emissions.log_densities[find_slot(emissions, t, z), t % LANES]
+                best = max(best, own[z])
+            for z in range(len(own)):
+                if best - own[z] > margin * math.sqrt(seen * (length - seen) / length):
+                    own[z] = -np.inf
+                left += own[z] > -np.inf
+            if left == 1:
+                break
+
+
+def accumulate_classes(gmms: DiagGmm, frames: np.ndarray, bounds: np.ndarray) -> ClassStats:
     """Classify each utterance, and give its statistics to its class."""
-    classes, nothing = classify(gmms, utterances), np.zeros((0, gmms.dimension), np.float32)
-    stats = []
-    for index in range(len(gmms.weights)):
-        members = [utterances[i] for i in np.flatnonzero(classes == index).tolist()]
-        stats.append(accumulate(select(gmms, index), np.concatenate([nothing, *members])))
-    return ClassStats(stack_stats(stats), classes)
+    classes = classify(gmms, frames, bounds)
+    of_frames = np.repeat(classes, np.diff(bounds))
+    moments, log_likelihood = np.zeros((*gmms.weights.shape, 1 + 2 * gmms.dimension)), 0.0
+    for index in np.unique(classes).tolist():
+        own = accumulate(select(gmms, index), frames[of_frames == index])
+        moments[index] = np.column_stack([own.counts, own.sums, own.squares])
+        log_likelihood += own.log_likelihood
+    return ClassStats(GmmStats.from_moments(moments, log_likelihood), classes)
 
 
 def supervector(gmm: DiagGmm, frames: np.ndarray) -> np.ndarray:

@@ -8,17 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyfa.asr import simd
-from pyfa.asr.simd import LANES, inlined, kernel, load, spread, store, subroutine, unsigned
-from pyfa.gmm import LOG_ZERO, DiagGmm
-
-GROUP = 8  # Gaussians scored together: enough independent sums to keep the multipliers busy
+from pyfa.jit import inlined, kernel, simd, subroutine, unsigned
+from pyfa.jit.simd import LANES, TILE, load, store
 
 
 class Emissions(NamedTuple):
     """What the kernels need. K = 1 + 2D; a prime marks a size padded to whole vectors."""
 
-    gaussians: np.ndarray  # (S, groups, K, 8), from `pack_states`
+    gaussians: np.ndarray  # (S, M, K), from `DiagGmm.tiled`
     rows: np.ndarray  # (T', K'): [1, o, o²]
     blocks: np.ndarray  # (T' / 16, K', 16): the same, with frames in the lanes
     slots: np.ndarray  # (T' / 16, S): where a block's results for a state are, or -1
@@ -42,24 +39,14 @@ class Workspace:
         return self._buffers[name][:size].reshape(shape)
 
 
-def pack_states(gmm: DiagGmm, weighted: bool = True, scale: float = 1.0) -> np.ndarray:
-    """Lay out mixtures (S, M) for the kernel, with each Gaussian's density raised to the power `scale`."""
-    packed = gmm.pack(weighted) * np.float32(scale)
-    states, gaussians, terms = packed.shape
-    full = np.zeros((states, simd.padded(gaussians, GROUP), terms), np.float32)
-    full[:, :, 0] = LOG_ZERO
-    full[:, :gaussians] = packed
-    return np.ascontiguousarray(full.reshape(states, -1, GROUP, terms).transpose(0, 1, 3, 2))
-
-
 def make_emissions(
     gaussians: np.ndarray, shape: tuple[int, ...], workspace: Workspace, *, shares: bool
 ) -> Emissions:
     """Room for utterances of up to (T, D), valid until the workspace is used again."""
-    states, groups, terms, _ = gaussians.shape
+    states, count, terms = gaussians.shape
     if len(shape) != 2 or 1 + 2 * shape[1] != terms:
         raise ValueError(f"the model has {terms // 2} dimensions, but the frames have shape {shape}")
-    blocks, width = simd.padded(shape[0]) // LANES, simd.padded(groups * GROUP)
+    blocks, width = simd.padded(shape[0]) // LANES, simd.padded(count)
     return Emissions(
         gaussians,
         workspace.take("rows", (blocks * LANES, simd.padded(terms))),
@@ -106,28 +93,17 @@ def start_utterance(emissions: Emissions, frames: np.ndarray) -> None:
 @subroutine
 def _score_block(emissions: Emissions, block: int, state: int) -> None:
     """Fill a new slot. Each log density is the dot product of a packed Gaussian with [1, o, o²]."""
-    gaussians, scratch = emissions.gaussians, emissions.scratch
+    gaussians, scratch = emissions.gaussians[state], emissions.scratch
     slot = emissions.used[0]
     emissions.used[0] += 1
     emissions.slots[block, state] = slot
 
-    for group in range(gaussians.shape[1]):
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = simd.zeros()
-        for k in range(gaussians.shape[2]):
-            term = load(emissions.blocks, (block, k, 0))
-            s0 = s0 + term * spread(gaussians, (state, group, k, 0))
-            s1 = s1 + term * spread(gaussians, (state, group, k, 1))
-            s2 = s2 + term * spread(gaussians, (state, group, k, 2))
-            s3 = s3 + term * spread(gaussians, (state, group, k, 3))
-            s4 = s4 + term * spread(gaussians, (state, group, k, 4))
-            s5 = s5 + term * spread(gaussians, (state, group, k, 5))
-            s6 = s6 + term * spread(gaussians, (state, group, k, 6))
-            s7 = s7 + term * spread(gaussians, (state, group, k, 7))
-        sums = (s0, s1, s2, s3, s4, s5, s6, s7)
-        for m in range(GROUP):
-            store(scratch, (group * GROUP + m, 0), sums[m])
+    count = len(gaussians)
+    for first in range(0, count, TILE):
+        sums = simd.products(gaussians, first, emissions.blocks, block)
+        for m in range(TILE):
+            store(scratch, (first + m, 0), sums[m])
 
-    count = gaussians.shape[1] * GROUP
     peak, total = load(scratch, (0, 0)), simd.zeros()
     for m in range(1, count):
         peak = simd.maximum(peak, load(scratch, (m, 0)))
@@ -177,18 +153,15 @@ def add_state_frame(
 
 
 @kernel
-def add_aligned(emissions: Emissions, states: np.ndarray, least: float, moments: np.ndarray) -> float:
-    """Add each frame to the moments of its given state (T,). Return the frames' log-likelihood."""
+def add_aligned(
+    emissions: Emissions, frames: np.ndarray, states: np.ndarray, least: float, moments: np.ndarray
+) -> float:
+    """Add each frame (T, D) to the moments of its given state (T,). Return the frames' log-likelihood."""
     total = 0.0
-    for t in range(len(states)):
-        add_state_frame(emissions, t, states[t], 1.0, least, moments)
-        total += emissions.log_densities[find_slot(emissions, t, states[t]), t % LANES]
+    for first in range(0, len(frames), len(emissions.rows)):
+        part = frames[first : first + len(emissions.rows)]
+        start_utterance(emissions, part)
+        for t in range(len(part)):
+            add_state_frame(emissions, t, states[first + t], 1.0, least, moments)
+            total += emissions.log_densities[find_slot(emissions, t, states[first + t]), t % LANES]
     return total
-
-
-@kernel
-def add_log_likelihoods(emissions: Emissions, length: int, totals: np.ndarray) -> None:
-    """Add Σ_t log p(o_t) under each mixture to totals (S,)."""
-    for state in range(len(totals)):
-        for t in range(length):
-            totals[state] += emissions.log_densities[find_slot(emissions, t, state), t % LANES]

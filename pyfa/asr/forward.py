@@ -8,8 +8,9 @@ import numpy as np
 from pyfa.asr.emissions import Emissions, find_slot
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Moves
-from pyfa.asr.simd import LANES, aligned_empty, inlined, subroutine
 from pyfa.asr.strands import LEAVE, STAY, advance, blend, observe
+from pyfa.jit import inlined, subroutine
+from pyfa.jit.simd import LANES, aligned_empty
 
 _MAX_CELLS = 1 << 23
 _NEGLIGIBLE_GAP = 30.0

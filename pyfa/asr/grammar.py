@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pyfa.asr.graph import SILENCE, Graph, GraphBuilder, concatenate
+import numpy as np
+
+from pyfa.asr.graph import SILENCE, Graph, GraphBuilder, Pieces
 from pyfa.asr.language_model import Bigram
 from pyfa.asr.lexicon import Lexicon
 
@@ -20,7 +22,12 @@ class Language:
 
     def transcript_graph(self, words: Sequence[int]) -> Graph:
         """Every way to say these word ids in order."""
-        return concatenate([self._silence_graph, *(self._word_graphs[word] for word in words)])
+        return self.transcript_graphs([words])[0]
+
+    def transcript_graphs(self, transcripts: Sequence[Sequence[int]]) -> tuple[Graph, np.ndarray]:
+        """The same for many, as `Pieces.join` gives them."""
+        silence = len(self.lexicon.words)
+        return self._pieces.join([(silence, *words) for words in transcripts])
 
     @cached_property
     def decoding_graph(self) -> Graph:
@@ -54,14 +61,11 @@ class Language:
         return builder.build()
 
     @cached_property
-    def _silence_graph(self) -> Graph:
-        builder = GraphBuilder()
-        self._add_silence(builder, builder.node())
-        return builder.build()
-
-    @cached_property
-    def _word_graphs(self) -> list[Graph]:
-        return [self._word_graph(word) for word in range(len(self.lexicon.words))]
+    def _pieces(self) -> Pieces:
+        """Each word with the silence that may follow it, then a silence alone."""
+        silence = GraphBuilder()
+        self._add_silence(silence, silence.node())
+        return Pieces([*map(self._word_graph, range(len(self.lexicon.words))), silence.build()])
 
     def _word_graph(self, word: int) -> Graph:
         builder = GraphBuilder()

@@ -58,15 +58,30 @@ class GraphBuilder:
         return Graph(states, words, first_arcs, (targets - sources).astype(np.int32), log_probs.astype(float))
 
 
-def concatenate(graphs: Sequence[Graph]) -> Graph:
-    """Join graphs end to end: each one's last node becomes the next one's first."""
-    *heads, tail = graphs
-    offsets = np.cumsum([0] + [len(graph.jumps) for graph in heads], dtype=np.int32)
-    first_arcs = [graph.first_arcs[:-2] for graph in heads] + [tail.first_arcs]
-    return Graph(
-        np.concatenate([graph.states[:-1] for graph in heads] + [tail.states]),
-        np.concatenate([graph.words[:-1] for graph in heads] + [tail.words]),
-        np.concatenate(first_arcs) + np.repeat(offsets, [len(part) for part in first_arcs]),
-        np.concatenate([graph.jumps for graph in graphs]),
-        np.concatenate([graph.log_probs for graph in graphs]),
-    )
+class Pieces:
+    """Small graphs to join end to end, in any order: each one's last node becomes the next one's first."""
+
+    def __init__(self, graphs: Sequence[Graph]) -> None:
+        self._nodes = [
+            np.concatenate([part(graph)[:-1] for graph in graphs] + [part(graphs[0])[-1:]])
+            for part in (lambda g: g.states, lambda g: g.words, lambda g: np.diff(g.first_arcs))
+        ]
+        self._arcs = [np.concatenate(parts) for parts in zip(*(g[-2:] for g in graphs), strict=True)]
+        self._node_counts = np.array([len(graph.states) - 1 for graph in graphs] + [1])
+        self._arc_counts = np.array([len(graph.jumps) for graph in graphs] + [0])
+
+    def join(self, sequences: Sequence[Sequence[int]]) -> tuple[Graph, np.ndarray]:
+        """Return U sequences' graphs, one after another with no arc between, and their bounds (U + 1,)."""
+        last_node = len(self._node_counts) - 1
+        pieces = np.array([piece for sequence in sequences for piece in (*sequence, last_node)], int)
+        nodes, arcs = _spans(self._node_counts, pieces), _spans(self._arc_counts, pieces)
+        states, words, degrees = (part[nodes] for part in self._nodes)
+        first_arcs = np.cumsum(np.append(0, degrees), dtype=np.int32)
+        bounds = np.append(0, np.cumsum(self._node_counts[pieces])[pieces == last_node])
+        return Graph(states, words, first_arcs, *(part[arcs] for part in self._arcs)), bounds
+
+
+def _spans(counts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The indices of the chosen runs, where runs of these lengths lie one after another."""
+    sizes = counts[chosen]
+    return np.repeat(np.cumsum(counts)[chosen] - np.cumsum(sizes), sizes) + np.arange(sizes.sum())

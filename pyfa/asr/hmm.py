@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.asr import simd
-from pyfa.asr.emissions import pack_states
 from pyfa.asr.strands import LEAVE, STAY
 from pyfa.gmm import DiagGmm, Floors, GmmStats, ml_update
+from pyfa.jit import simd
 
 _FLAT_LOOP = 0.75
 _LEAST_MOVE = 0.01  # no state may become impossible to stay in, or to leave
@@ -47,7 +46,7 @@ class Hmm:
 
     @cached_property
     def packed(self) -> np.ndarray:
-        return pack_states(self.gmm, not self.stranded, self.acoustic_scale)
+        return self.gmm.tiled(not self.stranded) * np.float32(self.acoustic_scale)
 
     @cached_property
     def moves(self) -> Moves:

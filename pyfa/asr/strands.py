@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from pyfa.asr import simd
 from pyfa.asr.emissions import Emissions
-from pyfa.asr.simd import LANES, inlined, load, spread, store
+from pyfa.jit import inlined, simd
+from pyfa.jit.simd import LANES, load, spread, store
 
 STAY, LEAVE = 0, 1  # a state's two mixture transition matrices
 LEAST_SHARE = np.float32(1e-6)  # no path goes on from a Gaussian with less of its state's mass

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.asr import simd
 from pyfa.asr.baum_welch import widening
 from pyfa.asr.emissions import Emissions, Workspace, find_slot, prepare
 from pyfa.asr.graph import NO_WORD, Graph
 from pyfa.asr.hmm import Hmm, Moves
-from pyfa.asr.simd import LANES, inlined, kernel, unsigned
 from pyfa.asr.strands import LEAVE, STAY, advance, blend, observe
+from pyfa.jit import inlined, kernel, simd, unsigned
+from pyfa.jit.simd import LANES
 
 _MAX_VISITS = 1 << 26
 _LOWEST = -1e300  # the cutoff of an endless beam, which still leaves out nodes that hold no token

@@ -8,7 +8,7 @@ from pyfa.features.options import FeatureOptions, Unusable, VadOptions
 if TYPE_CHECKING:
     from pyfa.features.front_end import extract, finish, normalise
     from pyfa.features.resampling import resample
-    from pyfa.features.vad import speech_frames
+    from pyfa.features.vad import speech_frames, speech_threshold
 
 __all__ = [
     "FeatureOptions",
@@ -19,6 +19,7 @@ __all__ = [
     "normalise",
     "resample",
     "speech_frames",
+    "speech_threshold",
 ]
 
 _MODULE_OF = {
@@ -27,6 +28,7 @@ _MODULE_OF = {
     "normalise": "front_end",
     "resample": "resampling",
     "speech_frames": "vad",
+    "speech_threshold": "vad",
 }
 
 

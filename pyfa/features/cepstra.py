@@ -9,10 +9,10 @@ each slice would cost an atomic reference count, and an unsigned index spares th
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
 from pyfa.features import filters
 from pyfa.features.options import FeatureOptions
+from pyfa.jit import compiled
 
 LANES = 64
 ENERGY_FLOOR = np.finfo(np.float32).eps
@@ -20,7 +20,7 @@ _LOG_TWO = np.float32(np.log(2))
 _ROOT_HALF_BITS = np.float32(np.sqrt(0.5)).view(np.int32)
 
 # No "nnan": NaN in the audio must reach the log energy, where the caller looks for it.
-_kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+_kernel = compiled(fastmath={"contract"})
 
 
 def static_cepstra(samples: np.ndarray, options: FeatureOptions, warp: float = 1.0) -> np.ndarray:

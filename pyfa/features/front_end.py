@@ -3,11 +3,11 @@
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
 from pyfa.features.cepstra import ENERGY_FLOOR, static_cepstra
 from pyfa.features.options import FeatureOptions, Unusable, VadOptions
 from pyfa.features.vad import speech_frames
+from pyfa.jit import compiled
 
 MIN_SPEECH_FRAMES = 10
 # A column that deviates less than this is constant but for rounding, and is not scaled up.
@@ -115,7 +115,7 @@ def _columns(options: FeatureOptions) -> np.ndarray:
     return np.array(kept + [size + c for c in differenced] + [2 * size + c for c in twice_differenced])
 
 
-@njit(cache=True)  # this and the next are too brief to be worth handing over the GIL
+@compiled(nogil=False)  # this and the next are too brief to be worth handing over the GIL
 def _is_bounded(frames: np.ndarray) -> bool:
     bounded = True
     for value in frames.flat:
@@ -123,7 +123,7 @@ def _is_bounded(frames: np.ndarray) -> bool:
     return bounded
 
 
-@njit(cache=True)
+@compiled(nogil=False)
 def _is_silent(statics: np.ndarray) -> bool:
     t = 0
     while t < len(statics) and statics[t, 0] < SILENT_LOG_ENERGY:
@@ -131,7 +131,7 @@ def _is_silent(statics: np.ndarray) -> bool:
     return t == len(statics)
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _stack(statics: np.ndarray, times: np.ndarray, columns: np.ndarray, features: np.ndarray) -> None:
     """Fill features (len(times), len(columns)) from statics (T, C) and their differences.
 
@@ -160,7 +160,7 @@ def _stack(statics: np.ndarray, times: np.ndarray, columns: np.ndarray, features
             features[i, d] = row[columns[d]]
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def _standardise(features: np.ndarray, variance_too: bool) -> None:
     """Give each column of features (T, D) mean 0, and perhaps variance 1, in place."""
     frames, dim = features.shape

@@ -1,9 +1,9 @@
 """Speech detection by a small Gaussian mixture on the frames' log energy."""
 
 import numpy as np
-from numba import njit
 
 from pyfa.features.options import VadOptions
+from pyfa.jit import compiled
 
 # Frames 80 dB below the loudest are digital silence. Left in, they would take a Gaussian to
 # themselves, and the pauses would then share the speech's.
@@ -19,17 +19,21 @@ NOISE_MARGIN = 8 * DECIBEL
 
 
 def speech_frames(log_energy: np.ndarray, vad: VadOptions) -> np.ndarray:
-    """Return bool (T,): which frames are speech, given their natural-log energies (T,).
+    """Return bool (T,): which frames are speech, given their natural-log energies (T,)."""
+    return log_energy > np.float64(speech_threshold(log_energy, vad))
 
-    A frame is speech if it lies above the loudest Gaussian's mean less vad.alpha of its deviations.
-    So is one within vad.quiet_db of the loud frames, if it is well above the noise floor.
-    Adding a constant to the energies changes nothing.
+
+def speech_threshold(log_energy: np.ndarray, vad: VadOptions) -> float:
+    """The log energy above which a frame is speech; infinite if none is.
+
+    It is the loudest Gaussian's mean less vad.alpha of its deviations. It falls to vad.quiet_db below the
+    loud frames, if that is well above the noise floor. It moves with a constant added to the energies.
     """
     energy = np.asarray(log_energy, np.float64)
-    audible = energy > energy.max(initial=-np.inf) - DYNAMIC_RANGE
-    values = energy[audible]
+    audible = energy.max(initial=-np.inf) - DYNAMIC_RANGE
+    values = energy[energy > audible]
     if len(values) < 2 or (deviation := values.std()) < MIN_DEVIATION:
-        return np.zeros(len(energy), bool)
+        return np.inf
     centre = values.mean()
     means, variances = np.linspace(-2, 2, vad.gaussians), np.ones(vad.gaussians)
     _fit_mixture((values - centre) / deviation, means, variances)
@@ -38,10 +42,10 @@ def speech_frames(log_energy: np.ndarray, vad: VadOptions) -> np.ndarray:
     if vad.quiet_db:
         floor, loud = np.percentile(values, [5, 95])
         threshold = min(threshold, max(loud - vad.quiet_db * DECIBEL, floor + NOISE_MARGIN))
-    return audible & (energy > threshold)
+    return max(threshold, audible)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def _fit_mixture(values: np.ndarray, means: np.ndarray, variances: np.ndarray) -> None:
     """Run EM on standardised values (T,) from equal weights, updating means and variances (G,) in place."""
     size = len(means)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pyfa.gmm.kernels import expand_rows
+from pyfa.jit import simd
 
 LOG_ZERO = -1e30  # stands for log 0, because -inf times 0 in a matrix product is NaN
 
@@ -51,13 +51,14 @@ class DiagGmm:
         parts = [constants[..., None], self.means * precisions, -0.5 * precisions]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
+    def tiled(self, weighted: bool = True) -> np.ndarray:
+        """P as the kernels read it: filled up to whole tiles with Gaussians that never fit."""
+        *batch, gaussians, terms = (packed := self.pack(weighted)).shape
+        full = np.zeros((*batch, simd.padded(gaussians, simd.TILE), terms), np.float32)
+        full[..., 0] = 10 * LOG_ZERO
+        full[..., :gaussians, :] = packed
+        return full
+
     @cached_property
     def packed(self) -> np.ndarray:
-        return self.pack()
-
-
-def expand(frames: np.ndarray) -> np.ndarray:
-    """Return the float32 rows [1, o, o²], (T, 1 + 2D), of frames (T, D)."""
-    expanded = np.empty((len(frames), 1 + 2 * frames.shape[1]), np.float32)
-    expand_rows(np.require(frames, np.float32, ["C", "W"]), expanded)
-    return expanded
+        return self.tiled()

@@ -1,15 +1,14 @@
-"""Frame likelihoods, posteriors and sufficient statistics of one GMM, in blocks that fit the cache."""
+"""Frame likelihoods, posteriors and sufficient statistics of one GMM."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from pyfa.gmm.kernels import add_to, normalise_rows
-from pyfa.gmm.model import DiagGmm, expand
+from pyfa.gmm import kernels
+from pyfa.gmm.model import DiagGmm
+from pyfa.jit import simd
 
-_BLOCK_SCORES = 1 << 18  # frames × Gaussians in a block
-_MAX_BLOCK_FRAMES = 2048  # bounds the rounding error of a float32 sum over a block
+_BLOCK_FRAMES = 4096  # bounds the rounding error of a float32 sum
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class GmmStats:
 
     @classmethod
     def from_moments(cls, moments: np.ndarray, log_likelihood: float = 0.0) -> "GmmStats":
-        """Unpack (..., G, 1 + 2D), the product of posteriors with the rows of `expand`."""
+        """Unpack (..., G, 1 + 2D), the sums of γ [1, o, o²]."""
         sums, squares = np.split(moments[..., 1:].astype(np.float64), 2, axis=-1)
         return cls(moments[..., 0].astype(np.float64), sums, squares, log_likelihood)
 
@@ -40,50 +39,44 @@ class GmmStats:
         )
 
 
-@dataclass(frozen=True)
-class _Block:
-    span: slice
-    expanded: np.ndarray  # (T, 1 + 2D)
-    posteriors: np.ndarray  # (T, G); the next block overwrites them
-    log_likelihoods: np.ndarray  # (T,)
-
-
-def _blocks(gmm: DiagGmm, frames: np.ndarray) -> Iterator[_Block]:
+def _start(gmm: DiagGmm, frames: np.ndarray) -> tuple[kernels.Pass, np.ndarray]:
     if gmm.means.ndim != 2 or frames.shape[1:] != (gmm.dimension,):
         raise ValueError(f"need means (G, D) and frames (T, D); got {gmm.means.shape}, {frames.shape}")
-    size = max(1, min(_BLOCK_SCORES // gmm.gaussians, _MAX_BLOCK_FRAMES, len(frames)))
-    buffer = np.empty((size, gmm.gaussians), np.float32)
-    for start in range(0, len(frames), size):
-        span = slice(start, start + size)
-        expanded = expand(frames[span])
-        scores = np.matmul(expanded, gmm.packed.T, out=buffer[: len(expanded)])
-        log_likelihoods = np.empty(len(expanded))
-        normalise_rows(scores, log_likelihoods)
-        yield _Block(span, expanded, scores, log_likelihoods)
+    return kernels.start_pass(gmm.packed), np.require(frames, np.float32, ["C", "W"])
 
 
 def frame_log_likelihoods(gmm: DiagGmm, frames: np.ndarray) -> np.ndarray:
     """Return log p(o_t), (T,), for frames (T, D)."""
     result = np.empty(len(frames))
-    for block in _blocks(gmm, frames):
-        result[block.span] = block.log_likelihoods
+    kernels.add_moments(*_start(gmm, frames), np.empty((gmm.gaussians, 0), np.float32), result)
     return result
 
 
 def posterior_average(gmm: DiagGmm, frames: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return Σ_g γ_g(t) values[g] as float32 (T, K), for values (G, K)."""
-    result = np.empty((len(frames), values.shape[1]), np.float32)
-    for block in _blocks(gmm, frames):
-        np.matmul(block.posteriors, values, out=result[block.span])
-    return result
+    """Return Σ_g γ_g(t) values[g] as float32 (T, V), for values (G, V)."""
+    width = simd.padded(values.shape[1], kernels.CHUNK)
+    padded, result = simd.aligned_zeros((gmm.gaussians, width)), simd.aligned_zeros((len(frames), width))
+    padded[:, : values.shape[1]] = values
+    kernels.average_values(*_start(gmm, frames), padded, result)
+    return result[:, : values.shape[1]]
+
+
+def best_gaussians(gmm: DiagGmm, frames: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each frame's best Gaussians (T, N), best first, and their log w_g N(o_t; g). N is at most G."""
+    shape = len(frames), min(count, gmm.gaussians)
+    best, scores = np.zeros(shape, np.uint32), np.empty(shape, np.float32)
+    kernels.select_best(*_start(gmm, frames), simd.aligned_empty((shape[1], simd.LANES)), best, scores)
+    return best, scores
 
 
 def accumulate(gmm: DiagGmm, frames: np.ndarray, squares: bool = True) -> GmmStats:
     """Return the statistics of frames (T, D). With `squares` false those stay zero, which is faster."""
-    moments = np.zeros(gmm.packed.T.shape)
+    own, frames = _start(gmm, frames)
+    moments, log_likelihoods = np.zeros((gmm.gaussians, 1 + 2 * gmm.dimension)), np.empty(len(frames))
     width = 1 + (2 if squares else 1) * gmm.dimension
-    log_likelihood = 0.0
-    for block in _blocks(gmm, frames):
-        add_to(moments, block.expanded[:, :width].T @ block.posteriors)
-        log_likelihood += float(block.log_likelihoods.sum())
-    return GmmStats.from_moments(np.ascontiguousarray(moments.T), log_likelihood)
+    for start in range(0, len(frames), _BLOCK_FRAMES):
+        span = slice(start, start + _BLOCK_FRAMES)
+        block = simd.aligned_zeros((len(own.packed), simd.padded(width, kernels.CHUNK)))
+        kernels.add_moments(own, frames[span], block, log_likelihoods[span])
+        moments[:, :width] += block[: gmm.gaussians, :width]
+    return GmmStats.from_moments(moments, float(log_likelihoods.sum()))

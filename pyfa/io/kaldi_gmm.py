@@ -35,7 +35,7 @@ def write_kaldi_gmm(path: str | Path, gmm: DiagGmm, binary: bool = True) -> None
     if gmm.weights.ndim != 1:
         raise ValueError(f"need one mixture; got weights of shape {gmm.weights.shape}")
     arrays = {
-        "GCONSTS": gmm.packed[:, 0],
+        "GCONSTS": gmm.pack()[:, 0],
         "WEIGHTS": gmm.weights,
         "MEANS_INVVARS": gmm.means / gmm.variances,
         "INV_VARS": 1 / gmm.variances,

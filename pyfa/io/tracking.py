@@ -34,12 +34,21 @@ def fingerprint(path: PathLike, *, by_content: bool) -> str:
         if by_content:
             return _CONTENT_PREFIX  # only that it is there
         # Not its time, which a hidden file that a file browser leaves there would change.
-        names = sorted(name for name in os.listdir(path) if not name.startswith("."))
+        names = sorted([name for name in os.listdir(path) if name[0] != "."])
         return hashlib.sha1(os.fsencode("/".join(names))).hexdigest()
     if by_content and stat.S_ISREG(status.st_mode):
         with open(path, "rb") as file:
             return _CONTENT_PREFIX + hashlib.file_digest(file, "sha1").hexdigest()
     return f"{status.st_size}@{status.st_mtime_ns}"
+
+
+def is_unchanged_file(path: str, known: str) -> bool:
+    """A short cut for audio files, of which a skipped step looks at tens of thousands."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    return known == f"{status.st_size}@{status.st_mtime_ns}"
 
 
 def is_by_content(known: str) -> bool:

@@ -1,14 +1,15 @@
 """Trial lists (`model test target|nontarget`) and score files (`model test score`)."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
-from pyfa.errors import raise_faults
-from pyfa.io.tables import Row, read_rows, shown, write_lines
+from pyfa.errors import MAX_LISTED_FAULTS, UserError, raise_faults
+from pyfa.io.tables import Row, read_text, shown, write_lines
 
 _LABELS = {"target": True, "nontarget": False, "non-target": False}
 
@@ -29,8 +30,15 @@ class Trials:
         return len(self.is_target)
 
     def pairs(self) -> Iterator[tuple[str, str]]:
-        for model, test in zip(self.model_index.tolist(), self.test_index.tolist(), strict=True):
-            yield self.models[model], self.tests[test]
+        models = map(self.models.__getitem__, self.model_index.tolist())
+        return zip(models, map(self.tests.__getitem__, self.test_index.tolist()), strict=True)
+
+    def one_class_faults(self) -> list[str]:
+        """A fault if error rates cannot be measured on these trials."""
+        if self.is_target.any() and not self.is_target.all():
+            return []
+        missing = "nontarget" if self.is_target.all() else "target"
+        return [f"{shown(self.path)}: there is no {missing} trial. Error rates need both kinds."]
 
     def where(self, trial: int) -> str:
         """`file:line` of a trial."""
@@ -53,29 +61,63 @@ class Trials:
         return faults
 
 
-def read_trials(path: Path) -> Trials:
-    found: dict[tuple[str, str], tuple[bool, int]] = {}
-    faults = []
-    for row in read_rows(path):
-        fields = row.fields
-        if len(fields) != 2 or fields[1].lower() not in _LABELS:
-            faults.append(
-                f"{row.where}: expected 'model test target|nontarget', found '{row.key} {row.value}'"
-            )
-        elif (pair := (row.key, fields[0])) in found:
-            faults.append(f"{row.where}: trial '{row.key} {fields[0]}' is also on line {found[pair][1]}")
-        else:
-            found[pair] = _LABELS[fields[1].lower()], row.line
-    if not found and not faults:
-        faults.append(f"{shown(path)}: lists no trial")
-    raise_faults(faults)
+class _Columns:
+    """A file of `model test value` lines. It is split in bulk, since it may have a million of them."""
 
-    models, model_index = _number([model for model, _ in found])
-    tests, test_index = _number([test for _, test in found])
-    is_target, line = np.array(list(found.values())).T
-    order = np.lexsort((test_index, model_index))
+    def __init__(self, path: Path, expected: str) -> None:
+        self._path, self._expected = path, expected
+        self._faults: dict[int, str] = {}
+        self._text = read_text(path)
+        lines = self._text.split("\n")
+        widths = np.fromiter(map(len, map(str.split, lines)), int, len(lines))
+        self.line = np.flatnonzero(widths == 3) + 1
+        malformed = np.flatnonzero((widths != 3) & (widths != 0))
+        self.refuse_lines(malformed + 1)
+        fields = (" ".join(lines[n - 1] for n in self.line) if len(malformed) else self._text).split()
+        self.models, self.tests, self.values = fields[::3], fields[1::3], fields[2::3]
+
+    def refuse_lines(self, numbers: np.ndarray) -> None:
+        """As not of the expected form."""
+        self._faults |= dict.fromkeys(numbers.tolist(), "")
+
+    def refuse(self, index: int, problem: str) -> None:
+        self._faults.setdefault(
+            int(self.line[index]), f"trial '{self.models[index]} {self.tests[index]}' {problem}"
+        )
+
+    def raise_faults(self) -> None:
+        lines = self._text.split("\n") if self._faults else []
+        faults: list[str] = []
+        for number, problem in sorted(self._faults.items()):
+            key, *rest = fields = lines[number - 1].split()
+            problem = problem or f"expected '{self._expected}', found '{' '.join(fields)}'"
+            row = Row(key, " ".join(rest), self._path, number)
+            faults.append(f"{row.where}: {problem}" if len(faults) < MAX_LISTED_FAULTS else "")
+        raise_faults(faults)
+
+
+def _repeats(keys: np.ndarray) -> Iterator[tuple[int, int]]:
+    """The index of each key that came before, and that of its first."""
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    repeated = np.flatnonzero(firsts[inverse] != np.arange(len(keys)))
+    return zip(repeated.tolist(), firsts[inverse[repeated]].tolist(), strict=True)
+
+
+def read_trials(path: Path) -> Trials:
+    columns = _Columns(path, "model test target|nontarget")
+    (models, model_index), (tests, test_index) = _number(columns.models), _number(columns.tests)
+    spellings, spelling_index = _number(columns.values)
+    labels = np.array([_LABELS.get(text.lower(), -1) for text in spellings], int)[spelling_index]
+    columns.refuse_lines(columns.line[labels < 0])
+    keys = model_index * len(tests) + test_index
+    for index, first in _repeats(keys):
+        columns.refuse(index, f"is also on line {columns.line[first]}")
+    columns.raise_faults()
+    if not len(keys):
+        raise UserError(f"{shown(path)}: lists no trial")
+    order = np.argsort(keys, kind="stable")
     return Trials(
-        path, models, tests, model_index[order], test_index[order], is_target[order] == 1, line[order]
+        path, models, tests, model_index[order], test_index[order], labels[order] == 1, columns.line[order]
     )
 
 
@@ -94,35 +136,46 @@ def write_scores(path: Path, trials: Trials, scores: np.ndarray) -> None:
 
 def read_scores(path: Path, trials: Trials) -> np.ndarray:
     """The score of every trial, in the order of `trials`. Lines for other trials are passed over."""
-    position = {pair: index for index, pair in enumerate(trials.pairs())}
-    scores = [math.nan] * len(trials)
-    faults = []
-    for row in read_rows(path):
-        try:
-            test, text = row.fields
-            score = float(text)
-        except ValueError:
-            faults.append(f"{row.where}: expected 'model test score', found '{row.key} {row.value}'")
-            continue
-        index = position.get((row.key, test))
-        if not math.isfinite(score):
-            faults.append(f"{row.where}: trial '{row.key} {test}' has the score {text}")
-        elif index is not None and not math.isnan(scores[index]):
-            faults.append(f"{row.where}: trial '{row.key} {test}' is scored twice")
-        elif index is not None:
-            scores[index] = score
-    raise_faults(faults)
+    columns = _Columns(path, "model test score")
+    values = np.fromiter(map(_parse_score, columns.values), float, len(columns.values))
+    for index in np.flatnonzero(~np.isfinite(values)).tolist():
+        columns.refuse(index, f"has the score {columns.values[index]}, which is not a finite number")
+    models, tests = _places(trials.models, columns.models), _places(trials.tests, columns.tests)
+    keys, wanted = (
+        models * len(trials.tests) + tests,
+        trials.model_index * len(trials.tests) + trials.test_index,
+    )
+    position = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)
+    used = np.flatnonzero((models >= 0) & (tests >= 0) & (wanted[position] == keys))
+    for index, _ in _repeats(position[used]):
+        columns.refuse(used[index], "is scored twice")
+    columns.raise_faults()
+    scores = np.full(len(trials), np.nan)
+    scores[position[used]] = values[used]
     raise_faults(
         [
-            f"{trials.where(index)}: trial '{model} {test}' has no score in {shown(path)}"
-            for (model, test), index in position.items()
-            if math.isnan(scores[index])
+            f"{trials.where(i)}: trial '{trials.models[trials.model_index[i]]} "
+            f"{trials.tests[trials.test_index[i]]}' has no score in {shown(path)}"
+            for i in np.flatnonzero(np.isnan(scores)).tolist()
         ]
     )
-    return np.array(scores)
+    return scores
+
+
+def _parse_score(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _places(known: Sequence[str], names: list[str]) -> np.ndarray:
+    """Each name's place among the known ones, or -1."""
+    place = {name: index for index, name in enumerate(known)}
+    return np.fromiter(map(place.get, names, repeat(-1)), np.intp, len(names))
 
 
 def _number(names: list[str]) -> tuple[tuple[str, ...], np.ndarray]:
     """The distinct names, sorted, and each name's place among them."""
-    place = {name: index for index, name in enumerate(sorted(set(names)))}
-    return tuple(place), np.array([place[name] for name in names], np.intp)
+    distinct = tuple(sorted(set(names)))
+    return distinct, _places(distinct, names)

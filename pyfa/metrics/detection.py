@@ -7,8 +7,8 @@ with accept-all and reject-all at the ends, so the order of tied trials never ma
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from pyfa.jit import compiled
 from pyfa.metrics.bootstrap import resample_speakers
 
 # NIST's costs and target prior up to 2008: 10 × 0.01 for a miss, 1 × 0.99 for a false alarm. Not normalised.
@@ -62,7 +62,7 @@ class DetCurve:
         return 100 * float(np.interp(0, self.misses - self.false_alarms, self.misses))
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def _weighted_metrics(
     is_target: np.ndarray, cuts: np.ndarray, first: np.ndarray, second: np.ndarray, draws: np.ndarray
 ) -> np.ndarray:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from pyfa.jit import kernel
 from pyfa.metrics.bootstrap import percentile_interval, resample_speakers
 
 # A reference word and what was recognised for it. None is the gap of an insertion or a deletion.
@@ -45,7 +45,7 @@ class Estimate(NamedTuple):
     high: float
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _fill_moves(reference: np.ndarray, hypothesis: np.ndarray, costs: np.ndarray, moves: np.ndarray) -> int:
     """Levenshtein's recursion, a row at a time. Ties go to an insertion, then a deletion, as in Kaldi."""
     for j in range(len(hypothesis) + 1):

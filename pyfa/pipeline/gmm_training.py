@@ -17,6 +17,9 @@ Shard = TypeVar("Shard")
 
 # While the mixture grows, it sees every n-th frame, for about this many a Gaussian.
 _GROWTH_FRAMES_A_GAUSSIAN = 500
+# So it does at full size, but for the last iterations: more frames would not yet move it any faster.
+_EARLY_FRAMES_A_GAUSSIAN = 4000
+_LAST_ITERATIONS = 4
 _LEAST_VARIANCE = 1e-6  # for a column that is constant
 
 
@@ -51,7 +54,11 @@ def train_gmm(
         (2**power, max(1, frames // (2**power * _GROWTH_FRAMES_A_GAUSSIAN)))
         for power in range(1, (final - 1).bit_length())
         for _ in range(options.iterations_per_split)
-    ] + [(final, 1)] * options.iterations
+    ]
+    early = max(1, frames // (final * _EARLY_FRAMES_A_GAUSSIAN))
+    schedule += [
+        (final, early if left > _LAST_ITERATIONS else 1) for left in range(options.iterations, 0, -1)
+    ]
 
     def advance(model: gmm.DiagGmm, iteration: int) -> gmm.DiagGmm:
         size, stride = schedule[iteration]

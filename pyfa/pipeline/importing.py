@@ -97,11 +97,7 @@ class Importer:
             self._faults += trials.unknown_ids(enroll.speaker_utterances, test.utterances)
         if enroll and test and not self._faults:
             self._notes += targets_within_sessions(trials, enroll, test)
-        if trials.is_target.all() or not trials.is_target.any():
-            only = "target" if trials.is_target.all() else "nontarget"
-            self._faults.append(
-                f"{shown(trials.path)}: every trial is a {only}. Error rates need both kinds."
-            )
+        self._faults += trials.one_class_faults()
         labelled = zip(trials.pairs(), trials.is_target.tolist(), strict=True)
         write_trials(
             self._step.output(self._target / name / "trials"), [(*pair, same) for pair, same in labelled]

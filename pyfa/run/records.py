@@ -9,18 +9,19 @@ import json
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pyfa.errors import UserError
 from pyfa.io.tables import shown
-from pyfa.io.tracking import ABSENT, fingerprint, is_by_content
+from pyfa.io.tracking import ABSENT, fingerprint, is_by_content, is_unchanged_file
 from pyfa.run.settings import load_settings
 
 STORE = ".pyfa"
 
 
-@dataclass
+@dataclass(eq=False)
 class Record:
     """Files are held as absolute path -> fingerprint."""
 
@@ -101,10 +102,12 @@ class Ledger:
 
     def changed(self, files: Mapping[str, str]) -> str | None:
         """Say how the first of these files that differs from its fingerprint does so."""
+        if files.items() <= self._fingerprints.items():
+            return None
         for path, known in files.items():
-            if self._fingerprints.get(path) == known:
-                continue
-            if (now := self.fingerprint(path, is_by_content(known))) != known:
+            if self._fingerprints.get(path) == known or is_unchanged_file(path, known):
+                self._fingerprints[path] = known
+            elif (now := self.fingerprint(path, is_by_content(known))) != known:
                 how = "is missing" if now == ABSENT else "is new" if known == ABSENT else "has changed"
                 return f"{shown(path)} {how}"
         return None
@@ -147,8 +150,8 @@ class Ledger:
         for folder in {path.rpartition("/")[0] for path in paths}:
             self._load_records_above(folder)
         made: dict[str, list[str]] = {}
-        for path in filter(self._producers.__contains__, paths):
-            made.setdefault(self._producers[path].path, []).append(path)
+        for record, own in groupby(filter(self._producers.__contains__, paths), self._producers.__getitem__):
+            made.setdefault(record.path, []).extend(own)
         found = filter(None, map(self._check_outputs, made.values()))
         return min(found, key=lambda stale: stale.record.stage or 0, default=None)
 

@@ -7,7 +7,7 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,13 +15,15 @@ from pyfa.errors import UserError
 from pyfa.io import tracking
 from pyfa.run.checkpoints import Checkpoints
 from pyfa.run.dependencies import Dependencies
-from pyfa.run.executor import SCHEDULER, Executor
+from pyfa.run.executor import SCHEDULER, Executor, usable_cores
 from pyfa.run.outputs import Outputs
 from pyfa.run.records import Record, load_record
 from pyfa.run.settings import Settings
 
 logger = logging.getLogger(__name__)
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 State = TypeVar("State")
 
 
@@ -41,6 +43,10 @@ class Step:
     def output(self, path: Path) -> Path:
         """The temporary name to write this file under. It gets its own when the step has succeeded."""
         return self._outputs.add(path)
+
+    def in_threads(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Map on this machine's cores, even with a cluster: for updates, whose data is already here."""
+        return list(Executor(min(self.args.nj, usable_cores())).map(function, items, ""))
 
     def iterate(
         self,
@@ -115,7 +121,7 @@ def run_step(
         finally:
             outputs.discard()
         checkpoints.clear()
-        logger.info("Done in %.1f s", record.seconds)
+        logger.info("Done in %.1f s, with %.1f s of CPU time", record.seconds, time.process_time())
 
 
 def _executor(jobs: int) -> Executor:

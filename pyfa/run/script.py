@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -13,6 +14,8 @@ from pyfa.errors import UserError
 
 # `descriptor:inode` of a pipe that only the launcher writes to, so that it closes when the launcher dies.
 LIFELINE = "PYFA_LIFELINE"
+# Imports and tables make many objects that stay. At the default, collecting takes much of their time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def run_script(main: Callable[[], None], name: str | None = None) -> None:
@@ -25,6 +28,7 @@ def run_script(main: Callable[[], None], name: str | None = None) -> None:
     logging.basicConfig(format="    %(message)s", handlers=[screen])
     logging.raiseExceptions = False  # a log on a full disk must not bury the step's own error
     _die_with_launcher()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     name = name or os.path.basename(sys.argv[0])
     try:
         main()
@@ -36,6 +40,8 @@ def run_script(main: Callable[[], None], name: str | None = None) -> None:
     except KeyboardInterrupt:
         print(f"{name}: interrupted", file=sys.stderr)
         sys.exit(130)
+    finally:
+        gc.freeze()  # the process is about to end, so a last collection would only delay it
 
 
 def count_from(minimum: int) -> Callable[[str], int]:

@@ -24,6 +24,8 @@ from pyfa.run.paths import ROOT
 
 Options = TypeVar("Options")
 
+# For the defaults only: on users' files this parser gives poorer messages and can overflow its stack.
+_QUICK_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -83,7 +85,7 @@ def _keys(task: str) -> dict[str, _Key]:
     text = decode_file(path)
     lines = text.split("\n")
     keys = {}
-    for name, line, node in _leaves(_compose(text, path), None):
+    for name, line, node in _leaves(_compose(text, path, _QUICK_LOADER), None):
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
         kind = _default_type(items[0].value) if items else str
         rule = lines[line - 1].partition(" #")[2].strip()
@@ -132,10 +134,10 @@ def _nearest(name: str, known: list[str]) -> str:
     return (same_ending or difflib.get_close_matches(name.lower(), sorted(known), n=1, cutoff=0))[0]
 
 
-def _compose(text: str, path: Path) -> yaml.MappingNode | None:
+def _compose(text: str, path: Path, loader: Any = yaml.SafeLoader) -> yaml.MappingNode | None:
     """YAML's tree of nodes, which keeps line numbers, repeated keys and each value as it was typed."""
     try:
-        root = yaml.compose(text.expandtabs(2).replace("\xa0", " "), Loader=yaml.SafeLoader)
+        root = yaml.compose(text.expandtabs(2).replace("\xa0", " "), Loader=loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = ". The file has tabs: indent with spaces only" if "\t" in text else ""

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from pyfa import gmm
+from pyfa.jit import simd
 from pyfa.speaker import kernels
 from pyfa.speaker.statistics import SessionStats
 from pyfa.speaker.subspace import Subspace
 
-_SELECTION_FRAMES = 256  # their scores on every Gaussian stay in the cache
-_SCORING_FRAMES = 4096  # enough for each Gaussian's matrix product to pay
+_SCORING_FRAMES = 16_384  # enough for each Gaussian's matrix product to pay
 
 
 @dataclass(frozen=True)
@@ -75,27 +75,17 @@ class FrameScorer:
         )
         return scores[:-1] - scores[-1]
 
-    def _best_gaussians(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each frame's best Gaussians (T, K), and their log posteriors among themselves."""
-        shape = len(frames), min(self.top, self.ubm.gaussians)
-        best = np.empty(shape, np.min_scalar_type(self.ubm.gaussians))  # small integers sort in linear time
-        scores = np.empty(shape, np.float32)
-        for start in range(0, len(frames), _SELECTION_FRAMES):
-            span = slice(start, start + _SELECTION_FRAMES)
-            kernels.select_best(gmm.expand(frames[span]) @ self.ubm.packed.T, best[span], scores[span])
-        scores -= scores[:, :1].copy()
-        return best, scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
-
     def _log_ratio(self, frames: np.ndarray, offsets: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        best, log_posteriors = self._best_gaussians(frames)
-        entries = np.argsort(best.ravel(), kind="stable")
-        starts = np.cumsum(np.r_[0, np.bincount(best.ravel(), minlength=self.ubm.gaussians)])
-        ratios = np.zeros((len(frames), len(chosen)), np.float32)
+        best, log_posteriors = gmm.best_gaussians(self.ubm, frames, self.top)
+        log_posteriors -= log_posteriors[:, :1].copy()
+        log_posteriors -= np.log(np.exp(log_posteriors).sum(axis=1, keepdims=True))
+        ratios = simd.aligned_zeros((len(frames), simd.padded(len(chosen))))
+        scratch = kernels.make_scratch(self.ubm.gaussians, self.ubm.dimension, best.size, len(chosen))
         kernels.frame_ratios(
-            frames, self._means, self._scales, entries, starts, log_posteriors, offsets, chosen, ratios
+            frames, self._means, self._scales, best, log_posteriors, offsets, chosen, scratch, ratios
         )
         totals, extreme = np.zeros(len(chosen)), np.empty(len(frames), bool)
-        kernels.sum_logarithms(ratios, totals, extreme)
+        kernels.sum_logarithms(ratios, np.ones(len(chosen)), totals, extreme)
         for t in np.flatnonzero(extreme):  # wild frames, beyond single precision, go through the log domain
             shifts = offsets[np.ix_(chosen, best[t])].astype(np.float64)
             deviations = (frames[t] - self._means[best[t]]) * self._scales[best[t]]

@@ -102,7 +102,7 @@ def accumulate(
     return sums, factors
 
 
-def update(subspace: Subspace, stats: SubspaceStats) -> Subspace:
-    """The M step (3.9 to 3.11): U_g = correlations_g moments_g⁻¹."""
-    inverses = np.linalg.inv(stats.moments + _RIDGE * np.eye(subspace.rank))
-    return Subspace((stats.correlations @ inverses).astype(subspace.basis.dtype))
+def update(stats: SubspaceStats, gaussians: slice = slice(None)) -> np.ndarray:
+    """The M step (3.9 to 3.11), for some or all Gaussians: U_g = correlations_g moments_g⁻¹, (G, D, R)."""
+    moments = stats.moments[gaussians] + _RIDGE * np.eye(stats.moments.shape[1])
+    return np.linalg.solve(moments, stats.correlations[gaussians].mT).mT

@@ -49,18 +49,20 @@ def fit(impostor_gram: np.ndarray, target: Target, cost: float) -> tuple[np.ndar
     return weights[:own], impostor_weights, float(machine.intercept_[0])
 
 
-def nuisance_directions(vectors: np.ndarray, sizes: np.ndarray, rank: int) -> np.ndarray:
+def centre_speakers(vectors: np.ndarray, sizes: np.ndarray) -> None:
+    """Take each speaker's mean off their rows of `vectors` (H, G D), of which they have `sizes` (S,)."""
+    for sessions in np.split(vectors, np.cumsum(sizes)[:-1]):
+        sessions -= sessions.mean(axis=0)
+
+
+def nuisance_directions(vectors: np.ndarray, gram: np.ndarray, rank: int) -> np.ndarray:
     """Return the top directions of within-speaker scatter as orthonormal rows, at most (rank, G D).
 
-    The rows of `vectors` (H, G D) are grouped by speaker, with `sizes` (S,) sessions each. They are
-    overwritten, as they may fill much of the memory.
+    `vectors` (H, G D) are centred by speaker, and `gram` (H, H) holds their products.
     """
     from scipy.linalg import eigh
 
-    for sessions in np.split(vectors, np.cumsum(sizes)[:-1]):
-        sessions -= sessions.mean(axis=0)
-    count = len(vectors)
-    gram = (vectors @ vectors.T).astype(np.float64)
+    count, gram = len(vectors), gram.astype(np.float64)
     variances, mixtures = eigh(gram, subset_by_index=(max(count - rank, 0), count - 1), overwrite_a=True)
     real = variances > 1e-5 * variances[-1]
     return (mixtures[:, real] / np.sqrt(variances[real])).T.astype(vectors.dtype) @ vectors

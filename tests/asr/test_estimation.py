@@ -8,9 +8,9 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from pyfa.asr import classes
+from pyfa.asr import baum_welch, classes
 from pyfa.asr.adaptation import mllr, regression_tree
-from pyfa.asr.baum_welch import Pruning, accumulate
+from pyfa.asr.baum_welch import Block, Pruning
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm, flat_start, update
 from pyfa.asr.language_model import free_loop
@@ -29,6 +29,17 @@ def random_gmm(rng, shape, spread=3.0):
     return DiagGmm(weights, spread * rng.normal(size=shape), rng.uniform(0.5, 1.5, shape))
 
 
+def stacked(utterances):
+    return np.vstack(utterances or [[]]), np.cumsum([0, *map(len, utterances)])
+
+
+def accumulate(hmm, utterances, pruning):
+    ids, frames, words = ([utterance[part] for utterance in utterances] for part in range(3))
+    return baum_welch.accumulate(
+        hmm, Block(ids, *stacked(frames), *LANGUAGE.transcript_graphs(words)), pruning
+    )
+
+
 def draw(hmm, rng, utterances):
     """Three words each, with no silence."""
     block = []
@@ -40,7 +51,7 @@ def draw(hmm, rng, utterances):
                     rng.normal(hmm.gmm.means[state, gaussian], hmm.gmm.variances[state, gaussian] ** 0.5)
                 )
                 gaussian = rng.choice(hmm.gmm.gaussians, p=hmm.mtms[state, leaves, gaussian])
-        block.append((str(number), np.array(frames), LANGUAGE.transcript_graph(words)))
+        block.append((str(number), np.array(frames), words))
     return block
 
 
@@ -114,7 +125,7 @@ def test_smoothing_adds_frames_of_the_prior_to_each_row():
 @pytest.mark.parametrize("stranded", [False, True])
 def test_32_gaussians_on_20_frames_with_unseen_states_stay_finite(stranded):
     rng, counts = np.random.default_rng(0), uniform_start(6, 32)
-    block = [("u", rng.normal(size=(20, 39)), LANGUAGE.transcript_graph([0]))]
+    block = [("u", rng.normal(size=(20, 39)), [0])]
     start = flat_start(6, np.zeros(39), np.ones(39), [0, 1])
     hmm = first = Hmm(split(start.gmm, 32, rng), start.loops, counts.prior if stranded else None)
     for _ in range(8):
@@ -168,9 +179,21 @@ def test_an_utterance_goes_to_its_likeliest_class():
         norm.logpdf(u[:, None, None], gmms.means, gmms.variances**0.5).sum(axis=-1) for u in utterances
     )
     expected = [logsumexp(d, b=gmms.weights, axis=-1).sum(axis=0).argmax() for d in densities]
-    stats = classes.accumulate_classes(gmms, utterances)
+    stats = classes.accumulate_classes(gmms, *stacked(utterances))
     assert stats.classes.tolist() == expected
     assert stats.gmm.counts.sum(axis=1) == pytest.approx(np.bincount(expected, range(1, 40), 5), abs=1e-3)
+
+
+def test_dropping_classes_that_trail_seldom_changes_the_winner():
+    rng = np.random.default_rng(0)
+    root = random_gmm(rng, (8, 39))
+    voices = root.means + 0.4 * rng.normal(size=(16, 8, 39))  # their frames' scores differ by about 3.5
+    gmms = classes.stack([replace(root, means=means) for means in voices])
+    blends = (voices[rng.integers(16, size=2)].mean(axis=0) for _ in range(1000))  # the hardest: near ties
+    frames, bounds = stacked([rng.normal(means[rng.integers(8, size=150)]) for means in blends])
+    exact, quick = (classes.classify(gmms, frames, bounds, *margin) for margin in ([np.inf], []))
+    assert np.mean(quick != exact) <= 0.005
+    assert np.mean(classes.classify(gmms, frames, bounds, 1.0) != exact) > 0.05
 
 
 def test_the_principal_direction_parts_two_kinds_of_voice():
@@ -180,7 +203,9 @@ def test_the_principal_direction_parts_two_kinds_of_voice():
     utterances = [rng.normal((gmm.means + (-1) ** u * shift)[picks[u]]) for u in range(40)]
     vectors = np.array([classes.supervector(gmm, frames) for frames in utterances])
     direction = classes.principal_direction(vectors, classes.random_direction(gmm, rng))
-    found = classes.classify(classes.stack(classes.nudged_pair(gmm, direction)), utterances).tolist()
+    found = classes.classify(
+        classes.stack(classes.nudged_pair(gmm, direction)), *stacked(utterances)
+    ).tolist()
     assert found in ([0, 1] * 20, [1, 0] * 20)
 
 
@@ -188,8 +213,8 @@ def test_an_empty_class_is_refilled_from_the_largest():
     rng = np.random.default_rng(0)
     gmms = random_gmm(rng, (3, 2, 4), spread=20)
     utterances = [rng.normal(gmms.means[index, 0], size=(9, 4)) for index in [0] + [2] * 30]
-    refilled = classes.refill(gmms, classes.classify(gmms, utterances), rng)
-    found = classes.classify(refilled, utterances)
+    refilled = classes.refill(gmms, classes.classify(gmms, *stacked(utterances)), rng)
+    found = classes.classify(refilled, *stacked(utterances))
     assert (found[0], set(found[1:])) == (0, {1, 2})
 
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
-from pyfa.asr.baum_welch import Pruning, accumulate, accumulate_aligned
+from pyfa.asr import baum_welch
+from pyfa.asr.baum_welch import Block, Pruning, accumulate_aligned
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.language_model import estimate_bigram, free_loop
@@ -23,6 +24,12 @@ LEXICON = make_lexicon([("a", "p q"), ("a", "r"), ("b", "q"), ("c", "r p")], sta
 LOOP = Language(LEXICON, free_loop(3), 0.3)
 BIGRAM = Language(LEXICON, estimate_bigram([[0, 1], [0, 1, 1], [1]], 3), 0.3)
 seeds = st.integers(0, 10_000)
+
+
+def accumulate(hmm, utterances, pruning):
+    ((name, frames, graph),) = utterances
+    block = Block([name], frames, np.array([0, len(frames)]), graph, np.array([0, len(graph.states)]))
+    return baum_welch.accumulate(hmm, block, pruning)
 
 
 def random_hmm(rng, gaussians, stranded, states=LEXICON.state_count, dimension=2, spread=1.0):
@@ -233,6 +240,6 @@ def test_aligned_statistics_match_the_plain_formula():
     joint = (log_densities(hmm, frames) + np.log(hmm.gmm.weights))[np.arange(len(frames)), states]
     sums = np.zeros(hmm.gmm.means.shape)
     np.add.at(sums, states, softmax(joint, axis=1)[:, :, None] * frames[:, None])
-    stats = accumulate_aligned(hmm.gmm, [(frames, states)], 0.0)
+    stats = accumulate_aligned(hmm.gmm, frames, states, 0.0)
     assert stats.log_likelihood == pytest.approx(logsumexp(joint, axis=1).sum(), abs=0.01)
     assert stats.sums == pytest.approx(sums, abs=1e-3)

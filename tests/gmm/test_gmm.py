@@ -23,29 +23,53 @@ def joint_log_densities(model, frames):
     return np.log(model.weights) + densities.sum(axis=-1)
 
 
-@given(st.floats(-86, 80, width=32))
-def test_fast_exp_is_exp(x):
-    assert gmm.fast_exp(x) == pytest.approx(np.exp(x), rel=3e-7, abs=0)
-
-
-@pytest.mark.parametrize("x", [-88, gmm.LOG_ZERO, -np.inf])
-def test_fast_exp_underflows_to_zero(x):
-    assert gmm.fast_exp(x) == 0
-
-
-@given(st.integers(1, 40), st.integers(1, 9), st.sampled_from([1, 7, 5000]), st.integers(0, 99))
+@given(
+    st.integers(1, 40),
+    st.sampled_from([1, 2, 9, 39, 70]),
+    st.sampled_from([1, 7, 65, 5000]),
+    st.integers(0, 99),
+)
 def test_likelihoods_posteriors_and_statistics_equal_the_plain_formulas(gaussians, dimension, count, seed):
     rng = np.random.default_rng(seed)
     model, frames = random_gmm(rng, gaussians, dimension), rng.normal(size=(count, dimension))
     joint = joint_log_densities(model, frames)
     gamma = softmax(joint, axis=1)
     stats = gmm.accumulate(model, frames)
-    np.testing.assert_allclose(gmm.frame_log_likelihoods(model, frames), logsumexp(joint, axis=1), atol=1e-4)
-    np.testing.assert_allclose(gmm.posterior_average(model, frames, np.eye(gaussians)), gamma, atol=1e-5)
-    np.testing.assert_allclose(stats.counts, gamma.sum(axis=0), rtol=1e-4, atol=1e-4)
-    np.testing.assert_allclose(stats.sums, gamma.T @ frames, rtol=1e-4, atol=1e-3)
-    np.testing.assert_allclose(stats.squares, gamma.T @ frames**2, rtol=1e-4, atol=1e-3)
+    lost = np.where(gamma < 1.02e-5 * gamma.max(axis=1, keepdims=True), gamma, 0)  # to pruning, at most
+    slack = 1e-5 + lost + gamma * (1e-4 + lost.sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(gmm.frame_log_likelihoods(model, frames), logsumexp(joint, axis=1), atol=2e-4)
+    assert (np.abs(gmm.posterior_average(model, frames, np.eye(gaussians)) - gamma) <= slack).all()
+    for found, terms in (
+        (stats.counts[:, None], frames[:, :1] ** 0),
+        (stats.sums, frames),
+        (stats.squares, frames**2),
+    ):
+        assert (np.abs(found - gamma.T @ terms) <= slack.T @ np.abs(terms)).all()
     assert stats.log_likelihood == pytest.approx(logsumexp(joint, axis=1).sum(), rel=1e-5)
+
+
+def test_pruning_moves_the_statistics_of_a_large_mixture_very_little():
+    rng = np.random.default_rng(0)
+    model = DiagGmm(np.full(512, 1 / 512), 0.6 * rng.normal(size=(512, 50)), np.ones((512, 50)))
+    frames = rng.normal(size=(600, 50))
+    gamma = softmax(joint_log_densities(model, frames), axis=1)
+    assert 0.1 < np.mean(gamma > 1e-5 * gamma.max(axis=1, keepdims=True)) < 0.5
+    exact = gamma.T @ frames
+    assert np.linalg.norm(gmm.accumulate(model, frames).sums - exact) < 5e-4 * np.linalg.norm(exact)
+
+
+@given(st.integers(1, 200), st.integers(1, 40), st.booleans(), st.integers(0, 99))
+def test_the_best_gaussians_are_those_of_a_full_sort(gaussians, count, has_ties, seed):
+    rng = np.random.default_rng(seed)
+    model, frames = random_gmm(rng, gaussians), rng.normal(size=(37, 3))
+    if has_ties:
+        twins = np.arange(gaussians) // 3
+        model = DiagGmm(model.weights[twins], model.means[twins], model.variances[twins])
+    joint = joint_log_densities(model, frames)
+    best, scores = gmm.best_gaussians(model, frames, count)
+    np.testing.assert_allclose(scores, -np.sort(-joint, axis=1)[:, :count], atol=1e-4)
+    np.testing.assert_allclose(np.take_along_axis(joint, best, axis=1), scores, atol=1e-4)
+    assert np.diff(np.sort(best, axis=1), axis=1).all()
 
 
 def test_statistics_add():
@@ -82,9 +106,9 @@ def test_em_never_falls_and_finds_a_planted_mixture():
 
 def test_updates_without_data_change_nothing():
     model = random_gmm(np.random.default_rng(0), batch=(2,))
-    empty = GmmStats.from_moments(np.zeros(model.packed.shape))
+    empty = GmmStats.from_moments(np.zeros(model.pack().shape))
     for new in (gmm.ml_update(model, empty, FLOORS), gmm.map_update(model, empty, 10, FLOORS)):
-        np.testing.assert_allclose(new.packed, model.packed, atol=1e-5)
+        np.testing.assert_allclose(new.pack(), model.pack(), atol=1e-5)
 
 
 def test_constant_frames_meet_the_variance_floor():
@@ -110,8 +134,8 @@ def test_a_batch_is_its_mixtures_one_by_one():
         *(np.stack([getattr(s, name) for s in stats]) for name in ("counts", "sums", "squares"))
     )
     for update in (lambda m, s: gmm.ml_update(m, s, FLOORS), lambda m, s: gmm.map_update(m, s, 5, FLOORS)):
-        expected = [update(m, s).packed for m, s in zip(models, stats, strict=True)]
-        np.testing.assert_allclose(update(batch, stacked).packed, expected, rtol=1e-6)
+        expected = [update(m, s).pack() for m, s in zip(models, stats, strict=True)]
+        np.testing.assert_allclose(update(batch, stacked).pack(), expected, rtol=1e-6)
 
 
 @given(st.integers(1, 6), st.integers(0, 20))

@@ -32,7 +32,8 @@ def test_an_unknown_id_is_named_at_its_first_line(trials):
         ("a 01 1\na NA 2", "trials:1: trial 'b 01' has no score"),
         ("a 01 1\na NA nan\nb 01 1", "scores:2: trial 'a NA' has the score nan"),
         ("a 01 1\na 01 2", "scores:2: trial 'a 01' is scored twice"),
-        ("a 01 1,5", "scores:1: expected 'model test score'"),
+        ("a 01 1,5", "scores:1: trial 'a 01' has the score 1,5, which is not a finite number"),
+        ("a 01 1\na NA", "scores:2: expected 'model test score', found 'a NA'"),
     ],
 )
 def test_no_metric_is_taken_on_part_of_the_trials(trials, tmp_path, text, message):
@@ -46,6 +47,8 @@ def test_no_metric_is_taken_on_part_of_the_trials(trials, tmp_path, text, messag
     [
         ("a b target\na b nontarget", ":2: trial 'a b' is also on line 1"),
         ("a b", ":1: expected"),
+        ("a b\ntarget a c target", "(?s):1: expected.*:2: expected"),
+        ("a b target\n\na c yes", ":3: expected"),
         ("\n", "no trial"),
     ],
 )

@@ -30,7 +30,7 @@ def test_the_faults_of_all_sets_are_listed_at_once(script, tmp_path):
     refusal = script("steps/import_data.py", "speaker", "mine", "data", cwd=tmp_path, status=1)
     assert "mine/background: no such folder" in refusal
     assert "mine/trials:2: test 'test9' is not an utterance" in refusal
-    assert "every trial is a target" in refusal
+    assert "there is no nontarget trial" in refusal
     assert not (tmp_path / "data/test/trials").exists()
     refusal = script("steps/import_data.py", "asr", "mine", "data", cwd=tmp_path, status=1)
     assert "mine/train: no such folder" in refusal

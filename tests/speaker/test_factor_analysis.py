@@ -40,7 +40,7 @@ def train(subspace, speakers, iterations):
     for _ in range(iterations):
         sums, factors = fa.accumulate(subspace, speakers, offsets)
         offsets = speakers.offsets(subspace, speakers.weighted_factors(factors))
-        subspace = update(subspace, sums)
+        subspace = Subspace(update(sums))
         history.append(sums.objective)
     return subspace, history
 
@@ -79,7 +79,7 @@ def test_an_iteration_equals_the_papers_equations_in_plain_loops():
         expected[g] = left @ np.linalg.inv(right)
     sums, factors = fa.accumulate(subspace, speakers, old)
     np.testing.assert_allclose(factors, x)
-    np.testing.assert_allclose(update(subspace, sums).basis, expected, atol=1e-6)
+    np.testing.assert_allclose(update(sums), expected, atol=1e-6)
 
 
 def test_the_objective_is_a_log_likelihood_ratio_plus_the_prior_of_y():

@@ -31,16 +31,21 @@ def test_a_supervector_is_the_session_enrolled_alone_times_the_root_of_the_weigh
     np.testing.assert_allclose(svm.supervectors(subspace, stats, weights, 14), expected)
 
 
+def nuisance_directions(vectors, sizes, rank):
+    svm.centre_speakers(vectors, sizes)
+    return svm.nuisance_directions(vectors, vectors @ vectors.T, rank)
+
+
 def test_nap_removes_the_top_eigenvectors_of_the_within_speaker_scatter():
     rng = np.random.default_rng(0)
     speakers = [10 * rng.normal(size=15) + rng.normal(size=(size, 15)) for size in (4, 1, 6, 3)]
     scatter = sum((s - s.mean(axis=0)).T @ (s - s.mean(axis=0)) for s in speakers)
     expected = np.linalg.eigh(scatter)[1][:, -3:]
-    directions = svm.nuisance_directions(np.vstack(speakers), np.array([4, 1, 6, 3]), 3)
+    directions = nuisance_directions(np.vstack(speakers), np.array([4, 1, 6, 3]), 3)
     assert subspace_angles(directions.T, expected).max() < 1e-6
     np.testing.assert_allclose(svm.project_out(directions, speakers[0]) @ expected, 0, atol=1e-9)
 
 
 def test_nap_finds_no_more_directions_than_the_sessions_span():
     vectors = np.random.default_rng(0).normal(size=(4, 15))
-    assert len(svm.nuisance_directions(vectors, np.array([2, 2]), 10)) == 2
+    assert len(nuisance_directions(vectors, np.array([2, 2]), 10)) == 2

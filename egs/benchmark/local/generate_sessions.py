@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Generate the features of a verification experiment of a given size, as a folder for --data.
 
-Frames come from one mixture whose Gaussians overlap as those of speech do. Each speaker and each
-session shifts its means within a subspace. It is for timing only: its error rates mean nothing.
+Frames come from one mixture whose Gaussians overlap a little more than those of speech: about 75 of a UBM's
+512 matter to a frame, against 58 on speechocean762. Each speaker and each session shifts its means
+within a subspace. It is for timing only: its error rates mean nothing.
 """
 
 import math
@@ -21,7 +22,7 @@ from pyfa.io.trials import write_trials
 from pyfa.run.step import Step, StepParser, run_script
 
 COMPONENTS, DIMENSION, RANK = 1024, 50, 30
-MEAN_SPREAD, SPEAKER_SPREAD, SESSION_SPREAD = 0.6, 0.15, 0.15  # in deviations of a component
+MEAN_SPREAD, SPEAKER_SPREAD, SESSION_SPREAD = 0.8, 0.15, 0.15  # in deviations of a component
 ARCHIVE_FRAMES = 500_000
 
 
@@ -50,6 +51,10 @@ def paper_sizes(share: float) -> Sizes:
     for name, (models, trials) in years.items():
         test_sets[name] = TestSet(scaled(models, 2), scaled(trials, 4), min(11, scaled(models, 2)))
     return Sizes(9000, scaled(10_000_000 / 9000, 1), scaled(124, 6), scaled(2938, 12), test_sets)
+
+
+def brief_sessions(share: float) -> Sizes:
+    return paper_sizes(share)._replace(frames=900)
 
 
 def million_trials(share: float) -> Sizes:
@@ -112,9 +117,11 @@ def trials_of(models: list[str], tests: list[str], sizes: TestSet) -> Iterator[t
 
 
 def main() -> None:
-    kinds = {"sre05": paper_sizes, "trials": million_trials}
+    kinds = {"sre05": paper_sizes, "brief": brief_sessions, "trials": million_trials}
     parser = StepParser(__doc__, "benchmark")
-    parser.add_argument("kind", choices=kinds, help="the paper's experiment, or a million trials")
+    parser.add_argument(
+        "kind", choices=kinds, help="the paper's experiment, with short sessions, or a million trials"
+    )
     parser.add_argument("share", type=float, help="of its size")
     parser.add_output("out_dir", help="receives background/, ubm/ and a folder for each test set")
     with parser.start() as step:

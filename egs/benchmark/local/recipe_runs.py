@@ -20,17 +20,15 @@ PAST_ALL_STAGES = 100
 
 
 class Run(NamedTuple):
-    share: float  # of the papers' sizes
+    size: str  # whole, tenth or brief
     threads: int
-    few_systems: bool = False
-    training_only: bool = False
 
 
 RUNS = {
-    "whole": Run(1.0, 2),
-    "tenth": Run(0.1, 2, training_only=True),
-    "one_thread": Run(0.1, 1, few_systems=True),
-    "two_threads": Run(0.1, 2, few_systems=True),
+    "whole": Run("whole", 2),
+    "tenth": Run("tenth", 2),  # training only
+    "one_thread": Run("brief", 1),  # with a few systems
+    "two_threads": Run("brief", 2),
 }
 
 
@@ -41,6 +39,7 @@ class Experiment(NamedTuple):
     few_systems: list[str]  # with which each kind of heavy work is still done
     first_timed: int  # earlier stages only make the input
     training: range  # of stages
+    brief_share: float = 1.0  # of the papers' sizes
 
     def settings(self, share: float, few_systems: bool) -> Settings:
         """All of them, so that the small models of a built-in corpus do not replace the papers'."""
@@ -50,6 +49,7 @@ class Experiment(NamedTuple):
         return Settings(values | {"systems": self.few_systems} if few_systems else values)
 
 
+# A brief sre05 keeps all its sessions, whose number sets the cost of U and of the SVMs, and shortens them.
 # With one frame a Gaussian allowed, the models keep their sizes however little data there is.
 EXPERIMENTS = {
     "sre05": Experiment(
@@ -62,6 +62,7 @@ EXPERIMENTS = {
         ["si", "ca32", "sgmm", "ssgmm32"],
         1,
         range(3, 8),
+        0.25,
     ),
     "trials": Experiment(
         "sre05", "speaker", {"systems": ["fa_linear"], "ubm.iterations": 2}, ["fa_linear"], 6, range(6, 6)
@@ -88,13 +89,16 @@ class Cost:
 
 def run_experiment(name: str, run: Run, scale: float, folder: Path) -> Cost:
     """Run it in folder/work, which must be new."""
-    experiment, work, share = EXPERIMENTS[name], folder / "work", run.share * scale
-    (folder / "settings.yaml").write_text(experiment.settings(share, run.few_systems).as_yaml())
+    experiment, work, is_brief = EXPERIMENTS[name], folder / "work", run.size == "brief"
+    share = scale * {"whole": 1.0, "tenth": 0.1, "brief": experiment.brief_share}[run.size]
+    (folder / "settings.yaml").write_text(experiment.settings(share, is_brief).as_yaml())
     command: list[object] = [ROOT / "egs" / experiment.recipe / "run.sh", "--nj", run.threads]
     command += ["--work-dir", work, "--config", folder / "settings.yaml"]
     if experiment.recipe == "sre05":
         generate = Path(__file__).with_name("generate_sessions.py")
-        measure([sys.executable, generate, name, share, folder / "sessions"], cores=2)
+        measure(
+            [sys.executable, generate, "brief" if is_brief else name, share, folder / "sessions"], cores=2
+        )
         command += ["--data", folder / "sessions"]
 
     def stages(first: int, end: int) -> Usage:
@@ -103,7 +107,7 @@ def run_experiment(name: str, run: Run, scale: float, folder: Path) -> Cost:
         return measure([*command, "--stage", first, "--stop-stage", end - 1], run.threads)
 
     bounds = experiment.first_timed, experiment.training.start, experiment.training.stop
-    end = bounds[-1] if run.training_only else PAST_ALL_STAGES
+    end = bounds[-1] if run.size == "tenth" else PAST_ALL_STAGES
     _, features, training, rest = starmap(stages, pairwise([0, *bounds, end]))
     parts = features, training, rest
     again = stages(1, end)  # stage 0 also runs checks that are not steps, and print nothing

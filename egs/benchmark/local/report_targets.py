@@ -79,7 +79,7 @@ def main() -> None:
         for name in settings["recipes.threads"]:
             one, two = (read_cost(folder, name, run) for run in ("one_thread", "two_threads"))
             targets += thread_targets(name, one, two, settings["recipes.heavy_seconds"])
-            targets.append(skip_target(f"{name} at a tenth", two))
+            targets.append(skip_target(f"brief {name}", two))
         for name in settings["recipes.long"]:
             whole = read_cost(folder, name, "whole")
             if name == "trials":

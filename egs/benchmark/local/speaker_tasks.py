@@ -74,7 +74,7 @@ def ubm_stats(bench: Bench) -> list[Comparison]:
 
 def product_seconds(bench: Bench, gmm: DiagGmm) -> float:
     """The time a frame of the two products alone, on a block that stays in the cache, at its best size."""
-    packed = gmm.packed
+    packed = gmm.pack()
 
     def multiply(block: int) -> None:
         frames = np.ones((block, packed.shape[1]), np.float32)

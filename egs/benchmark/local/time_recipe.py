@@ -22,7 +22,7 @@ def main() -> None:
         cost = run_experiment(args.name, run, step.settings["recipes.scale"], scratch)
         path = cost_path(args.out_dir, args.name, args.run)
         step.output(path).write_text(json.dumps(vars(cost), indent=1))
-        if not run.training_only:
+        if run.size != "tenth":
             shutil.copyfile(scratch / "work/exp/results.txt", step.output(path.with_suffix(".txt")))
         shutil.rmtree(scratch)
 

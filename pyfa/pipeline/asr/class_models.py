@@ -34,8 +34,9 @@ def adapt(training: TrainingSet, system: str, si: Hmm, members: Members) -> Acou
 
     def advance(gmms: DiagGmm, iteration: int) -> DiagGmm:
         hmms = [Hmm(select(gmms, index), si.loops) for index in range(len(members))]
-        pairs = zip(hmms, training.accumulate_by_class(hmms, shards, system), strict=True)
-        return stack([updates[iteration](hmm.gmm, stats.gmm) for hmm, stats in pairs])
+        stats = [own.gmm for own in training.accumulate_by_class(hmms, shards, system)]
+        update = updates[iteration]
+        return stack(training.step.in_threads(lambda z: update(hmms[z].gmm, stats[z]), range(len(hmms))))
 
     gmms = training.step.iterate(system, stack([si.gmm] * len(members)), len(updates), advance)
     return AcousticModel(gmms.weights, gmms.means, gmms.variances, si.loops)
@@ -61,9 +62,10 @@ def train_class_weights(
 
 
 def _accumulate_aligned(min_posterior: float, gmm: DiagGmm, shards: tuple[Shard, Shard]) -> GmmStats:
-    features, states = shards
-    pairs = zip(features.read(), states.read(), strict=True)
-    return accumulate_aligned(gmm, ((frames, aligned) for (_, frames), (_, aligned) in pairs), min_posterior)
+    if not shards[0].entries:
+        return accumulate_aligned(gmm, np.zeros((0, gmm.dimension)), np.zeros(0), min_posterior)
+    (frames, _), (states, _) = (shard.stack() for shard in shards)
+    return accumulate_aligned(gmm, frames, states, min_posterior)
 
 
 def _train_small_models(

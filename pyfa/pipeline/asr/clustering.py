@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from pyfa.asr import classes
 from pyfa.asr.classes import ClassStats
-from pyfa.features import VadOptions, speech_frames
+from pyfa.features import VadOptions, speech_threshold
 from pyfa.gmm import DiagGmm, map_update
 from pyfa.io.feature_set import FeatureSet, Shard
 from pyfa.io.models import load_model, save_model
 from pyfa.io.tables import read_table, write_table
-from pyfa.pipeline.asr.training_set import TrainingSet, evenly_spaced, log_fit, shard_frames
+from pyfa.pipeline.asr.training_set import TrainingSet, evenly_spaced, log_fit, map_by_class, shard_frames
 from pyfa.pipeline.gmm_training import GmmOptions, train_gmm
 from pyfa.run.step import Step
 
@@ -28,15 +30,32 @@ class FrameChoice:
     vad: VadOptions | None  # None where the features hold no energy
     step: int
 
-    def read(self, shard: Shard) -> list[np.ndarray]:
-        return [self._speech(frames)[:: self.step] for _, frames in shard.read()]
+    def thresholds(self, shard: Shard) -> np.ndarray:
+        """For each utterance, the log energy above which a frame is speech."""
+        if self.vad is None:
+            return np.full(len(shard.entries), -np.inf)
+        return np.array([speech_threshold(frames[:, 0], self.vad) for _, frames in shard.read()])
 
-    def stack(self, shard: Shard) -> np.ndarray:
-        return np.concatenate(self.read(shard))
 
-    def _speech(self, frames: np.ndarray) -> np.ndarray:
-        speech = frames[speech_frames(frames[:, 0], self.vad)] if self.vad else frames
-        return speech if len(speech) else frames
+class _Speech(NamedTuple):
+    """A shard whose speech has been found, so that each pass over it need not look again."""
+
+    shard: Shard
+    thresholds: np.ndarray
+    step: int
+
+    def read(self) -> tuple[np.ndarray, np.ndarray]:
+        """The chosen frames (T, D), and the utterances' bounds (U + 1,). One with no speech counts whole."""
+        frames, bounds = self.shard.stack()
+        lengths = np.diff(bounds)
+        is_speech = frames[:, 0] > np.repeat(self.thresholds, lengths)
+        is_speech |= np.repeat(~np.logical_or.reduceat(is_speech, bounds[:-1]), lengths)
+        before = np.append(0, np.cumsum(is_speech))
+        is_chosen = is_speech & ((before[:-1] - np.repeat(before[bounds[:-1]], lengths)) % self.step == 0)
+        return frames[is_chosen], np.append(0, np.cumsum(is_chosen))[bounds]
+
+    def frames(self) -> np.ndarray:
+        return self.read()[0]
 
 
 @dataclass(frozen=True)
@@ -52,16 +71,18 @@ class _Clustering:
     moved: float  # the share of them that changed class in the last iteration
 
 
-def _accumulate_classes(gmms: DiagGmm, choice: FrameChoice, shard: Shard) -> ClassStats:
-    return classes.accumulate_classes(gmms, choice.read(shard))
+def _accumulate_classes(gmms: DiagGmm, speech: _Speech) -> ClassStats:
+    return classes.accumulate_classes(gmms, *speech.read())
 
 
-def _supervectors(gmm: DiagGmm, choice: FrameChoice, shard: Shard) -> list[np.ndarray]:
-    return [classes.supervector(gmm, frames) for frames in choice.read(shard)]
+def _supervectors(gmm: DiagGmm, speech: _Speech) -> list[np.ndarray]:
+    frames, bounds = speech.read()
+    return [classes.supervector(gmm, own) for own in np.split(frames, bounds[1:-1])]
 
 
 def _classify_shard(classifier: Classifier, shard: Shard) -> np.ndarray:
-    return classes.classify(classifier.gmms, classifier.choice.read(shard))
+    speech = _Speech(shard, classifier.choice.thresholds(shard), classifier.choice.step)
+    return classes.classify(classifier.gmms, *speech.read())
 
 
 def classify(step: Step, class_dir: Path, count: int, features: FeatureSet, ids: Sequence[str]) -> list[int]:
@@ -82,7 +103,16 @@ class Clusterer:
         self._training, self._step, self._settings = training, training.step, training.step.settings
         vad = self._settings.options("vad", VadOptions) if self._settings["features.keep_energy"] else None
         self._choice = FrameChoice(vad, self._settings["classes.frame_step"])
-        self._shards = training.features.shards(training.ids, training.shard_frames)
+        shards = training.features.shards(training.ids, training.shard_frames)
+        found = np.concatenate(list(self._step.executor.map(self._choice.thresholds, shards, "Speech")))
+        self._thresholds = dict(zip(training.ids, found, strict=True))
+        self._shards = self._speech(training.ids, training.shard_frames)
+
+    def _speech(self, ids: Sequence[str], frames: int) -> list[_Speech]:
+        return [
+            _Speech(shard, np.array([self._thresholds[key] for key in shard.ids]), self._choice.step)
+            for shard in self._training.features.shards(ids, frames)
+        ]
 
     def run(self, counts: Sequence[int], out_dir: Path) -> None:
         """Double the classes up to the largest count, and write those of each count asked for."""
@@ -112,14 +142,12 @@ class Clusterer:
             iterations=settings["hmm.final_iterations"],
             variance_floor=settings["hmm.variance_floor"],
         )
-        return train_gmm(self._step, self._choice.stack, self._shards, self._training.features.dim, options)
+        return train_gmm(self._step, _Speech.frames, self._shards, self._training.features.dim, options)
 
     def _advance(self, root: DiagGmm, state: _Clustering, iteration: int) -> _Clustering:
         rng = np.random.default_rng([len(state.gmms.weights), iteration])
         gmms = classes.refill(state.gmms, state.classes, rng) if iteration else self._doubled(state, rng)
-        stats = self._step.executor.sum(
-            partial(_accumulate_classes, gmms, self._choice), self._shards, "Classes"
-        )
+        stats = self._step.executor.sum(partial(_accumulate_classes, gmms), self._shards, "Classes")
         moved = float(np.mean(stats.classes != state.classes)) if iteration else np.inf
         sizes = np.bincount(stats.classes, minlength=len(gmms.weights))
         log_fit(f"Classes of {sizes.tolist()} utterances", iteration, stats.gmm)
@@ -127,17 +155,15 @@ class Clusterer:
         return _Clustering(updated, stats.classes, moved if sizes.all() else np.inf)
 
     def _doubled(self, state: _Clustering, rng: np.random.Generator) -> DiagGmm:
-        halves, training = [], self._training
-        for index in range(len(state.gmms.weights)):
-            gmm = classes.select(state.gmms, index)
-            direction = classes.random_direction(gmm, rng)
-            if self._settings["classes.seeding"] == "principal":
-                members = [training.ids[i] for i in np.flatnonzero(state.classes == index)]
-                shards = training.features.shards(evenly_spaced(members, _SEEDING_UTTERANCES), 8_000)
-                results = self._step.executor.map(
-                    partial(_supervectors, gmm, self._choice), shards, "Seeding"
-                )
-                vectors = np.array([vector for result in results for vector in result])
-                direction = classes.principal_direction(vectors, direction)
-            halves += classes.nudged_pair(gmm, direction)
-        return classes.stack(halves)
+        gmms = [classes.select(state.gmms, index) for index in range(len(state.gmms.weights))]
+        directions = [classes.random_direction(gmm, rng) for gmm in gmms]
+        if self._settings["classes.seeding"] == "principal":
+            members = (
+                [self._training.ids[i] for i in np.flatnonzero(state.classes == z)] for z in range(len(gmms))
+            )
+            shards = [self._speech(evenly_spaced(ids, _SEEDING_UTTERANCES), 8_000) for ids in members]
+            results = map_by_class(self._step, _supervectors, gmms, shards, "Seeding")
+            for index, own in enumerate(shards):
+                vectors = np.array([vector for result in islice(results, len(own)) for vector in result])
+                directions[index] = classes.principal_direction(vectors, directions[index])
+        return classes.stack([half for pair in map(classes.nudged_pair, gmms, directions) for half in pair])

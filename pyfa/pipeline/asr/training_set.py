@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pyfa.asr.baum_welch import Pruning, accumulate
+from pyfa.asr.baum_welch import Block, Pruning, accumulate
 from pyfa.asr.grammar import Language
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Hmm, HmmStats
@@ -54,6 +54,10 @@ class TranscribedShard(NamedTuple):
     def read(self, language: Language) -> Iterator[tuple[str, np.ndarray, Graph]]:
         for (name, frames), words in zip(self.features.read(), self.words, strict=True):
             yield name, frames, language.transcript_graph(words)
+
+    def block(self, language: Language) -> Block:
+        frames, bounds = self.features.stack() if self.words else (np.zeros((0, 0)), np.zeros(1, int))
+        return Block(self.features.ids, frames, bounds, *language.transcript_graphs(self.words))
 
 
 def load_setup(train_dir: Path, features: FeatureSet) -> Setup:
@@ -120,7 +124,7 @@ def sum_by_class(results: Iterator[Total], shards: Sequence[Sized]) -> Iterator[
 
 
 def _accumulate_shard(language: Language, pruning: Pruning, hmm: Hmm, shard: TranscribedShard) -> HmmStats:
-    return accumulate(hmm, shard.read(language), pruning)
+    return accumulate(hmm, shard.block(language), pruning)
 
 
 class TrainingSet:

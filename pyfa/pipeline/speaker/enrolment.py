@@ -25,6 +25,7 @@ from pyfa.speaker import factor_analysis, svm
 from pyfa.speaker.subspace import Subspace
 
 _VECTOR_SHARD_SESSIONS = 64
+_PRODUCT_PARTS = 4  # fixed, so that the rounding does not depend on the cores
 
 
 def enroll(step: Step, experiment: Experiment, name: str, out_dir: Path) -> None:
@@ -75,7 +76,7 @@ class _SvmEnroller:
     """
 
     def __init__(self, step: Step, experiment: Experiment, name: str) -> None:
-        self._executor, self._cost = step.executor, step.settings["svm.cost"]
+        self._step, self._cost = step, step.settings["svm.cost"]
         ubm, subspace = experiment.ubm.gmm, experiment.subspace(subspace_of(name))
         self._supervectors = partial(_supervectors, subspace, ubm.weights, step.settings["enroll.relevance"])
         self._directions = np.zeros((0, ubm.means.size), np.float32)
@@ -84,13 +85,14 @@ class _SvmEnroller:
             groups = _repeated_speakers(background.by_speaker(), step.settings["svm.impostors"])
             sizes = np.array([len(sessions) for sessions in groups.values()])
             sessions = [session for own in groups.values() for session in own]
-            self._directions = svm.nuisance_directions(
-                self._vectors(background, sessions), sizes, experiment.rank
-            )
+            vectors = self._vectors(background, sessions)
+            svm.centre_speakers(vectors, sizes)
+            self._directions = svm.nuisance_directions(vectors, self._gram_of(vectors), experiment.rank)
+            del vectors  # they may fill much of the memory
         impostors = experiment.planned("impostors")
         self._impostors = self._vectors(background, impostors)
         self._impostor_speakers = np.array([background.speaker[session] for session in impostors])
-        self._gram = self._impostors @ self._impostors.T
+        self._gram = self._gram_of(self._impostors)
 
     def models(
         self, sessions: SessionSet, groups: dict[str, list[str]], is_cohort: bool
@@ -100,23 +102,35 @@ class _SvmEnroller:
             boundaries = np.cumsum(shard.sizes)[:-1]
             own_vectors, cross_grams = (
                 np.split(vectors, boundaries),
-                np.split(vectors @ self._impostors.T, boundaries),
+                np.split(self._product(vectors, self._impostors.T), boundaries),
             )
             left_out = [sessions.speaker[name] if is_cohort else "" for name in shard.speakers]
             targets = [
                 svm.Target(own @ own.T, cross_gram, np.flatnonzero(self._impostor_speakers != speaker))
                 for own, cross_gram, speaker in zip(own_vectors, cross_grams, left_out, strict=True)
             ]
-            fits = list(self._executor.map(partial(svm.fit, self._gram, cost=self._cost), targets, "SVMs"))
-            impostor_shares = np.array([fit[1] for fit in fits], np.float32) @ self._impostors
+            fits = list(
+                self._step.executor.map(partial(svm.fit, self._gram, cost=self._cost), targets, "SVMs")
+            )
+            impostor_shares = self._product(np.array([fit[1] for fit in fits], np.float32), self._impostors)
             for name, own, fit, share in zip(shard.speakers, own_vectors, fits, impostor_shares, strict=True):
                 yield name, np.append(fit[0] @ own + share, fit[2])
+
+    def _product(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        parts = np.array_split(right, _PRODUCT_PARTS, axis=1)
+        return np.hstack(self._step.in_threads(partial(np.matmul, left), parts))
+
+    def _gram_of(self, vectors: np.ndarray) -> np.ndarray:
+        parts = np.array_split(vectors, _PRODUCT_PARTS, axis=1)
+        return np.sum(self._step.in_threads(lambda part: part @ part.T, parts), axis=0)
 
     def _vectors(self, sessions: SessionSet, ids: list[str]) -> np.ndarray:
         vectors = np.empty((len(ids), self._directions.shape[1]), np.float32)
         shards = sessions.shards(each_alone(ids), _VECTOR_SHARD_SESSIONS)
         filled = 0
-        for part in self._executor.map(partial(self._supervectors, self._directions), shards, "supervectors"):
+        for part in self._step.executor.map(
+            partial(self._supervectors, self._directions), shards, "supervectors"
+        ):
             vectors[filled : filled + len(part)] = part
             filled += len(part)
         return vectors

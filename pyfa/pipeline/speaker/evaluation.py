@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.errors import UserError
-from pyfa.io.tables import shown
+from pyfa.errors import raise_faults
 from pyfa.io.trials import Trials, read_scores
 from pyfa.metrics.bootstrap import percentile_interval
 from pyfa.metrics.detection import METRICS, DetCurve, bootstrap
@@ -34,12 +33,6 @@ class Evaluation:
     summary: str
 
 
-def require_both_classes(trials: Trials) -> None:
-    if not _has_both_classes(trials.is_target):
-        missing = "nontarget" if trials.is_target.all() else "target"
-        raise UserError(f"{shown(trials.path)}: there is no {missing} trial. Error rates need both kinds.")
-
-
 def score_files(step: Step, experiment: Experiment, test_set: str) -> dict[str, Path]:
     """The name of each row that the plan and the settings call for -> its scores."""
     rows = []
@@ -52,7 +45,7 @@ def score_files(step: Step, experiment: Experiment, test_set: str) -> dict[str, 
 def evaluate(step: Step, experiment: Experiment, test_set: str, name: str) -> Evaluation:
     """`name` is what the results call the test set."""
     trials = experiment.trials(test_set)
-    require_both_classes(trials)
+    raise_faults(trials.one_class_faults())
     enroll, test = experiment.data(f"{test_set}/enroll"), experiment.data(f"{test_set}/test")
     model_speakers, test_speakers = _speaker_indices(
         trials,

@@ -23,6 +23,7 @@ from pyfa.speaker.subspace import Subspace, SubspaceStats
 logger = logging.getLogger(__name__)
 
 SUBSPACE_FILE = "subspace.npz"
+_UPDATE_GAUSSIANS = 32
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,7 @@ def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool
             all_factors.append(factors)
         objectives = (*state.objectives, total.objective / frames)
         logger.info("Iteration %d: objective %.6f a frame", iteration + 1, objectives[-1])
-        return _State(
-            subspace.update(state.subspace, total), state.subspace, np.vstack(all_factors), objectives
-        )
+        return _State(updated(step, total), state.subspace, np.vstack(all_factors), objectives)
 
     scale = step.settings["subspace.initial_scale"]
     start = subspace.random_subspace((*background.shape, rank), scale, np.random.default_rng(0))
@@ -77,6 +76,11 @@ def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool
     with open_archive(step, out_dir / "factors") as archive:
         for session in sorted(factors):
             archive.write(session, factors[session])
+
+
+def updated(step: Step, stats: SubspaceStats) -> Subspace:
+    parts = [slice(g, g + _UPDATE_GAUSSIANS) for g in range(0, len(stats.moments), _UPDATE_GAUSSIANS)]
+    return Subspace(np.concatenate(step.in_threads(partial(subspace.update, stats), parts), dtype=np.float32))
 
 
 def _accumulate(

@@ -9,7 +9,7 @@ from pyfa.run.settings import load_settings
 from pyfa.speaker import factor_analysis, svm
 from pyfa.speaker.scoring import FrameScorer
 from pyfa.speaker.statistics import session_statistics
-from pyfa.speaker.subspace import random_subspace, update
+from pyfa.speaker.subspace import Subspace, random_subspace, update
 
 NORMALISED = ["map", "fa", "fa_model", "fa_linear", "svm", "nap"]
 
@@ -114,7 +114,7 @@ def test_training_in_shards_equals_algorithm_1_with_d_y_kept(full_run):
     for _ in trained.objectives:
         sums, factors = factor_analysis.accumulate(u, speakers, offsets)
         offsets = speakers.offsets(u, speakers.weighted_factors(factors))
-        u = update(u, sums)
+        u = Subspace(update(sums))
     np.testing.assert_allclose(trained.subspace.basis, u.basis, atol=1e-4)
     np.testing.assert_allclose(
         list(full_run.arrays("exp/subspace/fa/factors.scp").values()), factors, atol=1e-3

@@ -7,10 +7,9 @@ from pyfa.run.paths import PACKAGE
 
 def test_editing_a_kernel_recompiles_its_caller_in_another_file(tmp_path):
     package = tmp_path / "pyfa"
-    package.mkdir()
-    for name in ("__init__.py", "numba_cache.py"):
-        shutil.copy(PACKAGE / name, package)
-    kernel = "from numba import njit\n{}\n@njit(cache=True)\ndef {}():\n    return {}\n"
+    shutil.copytree(PACKAGE / "jit", package / "jit")
+    shutil.copy(PACKAGE / "__init__.py", package)
+    kernel = "from pyfa.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
     (package / "caller.py").write_text(kernel.format("from pyfa.callee import inner", "outer", "inner()"))
 
     def result(value):
@@ -20,3 +19,10 @@ def test_editing_a_kernel_recompiles_its_caller_in_another_file(tmp_path):
 
     assert [result(1), result(22)] == [1, 22]
     assert list(package.glob("__pycache__/caller*.nbi"))
+
+
+def test_a_cached_kernel_loads_without_the_compiler():
+    code = "import sys, pyfa.metrics.word_errors as w; print(w.edit_distance([1], [2, 1]), *sys.modules)"
+    _, (distance, *modules) = (subprocess.check_output([sys.executable, "-c", code]).split() for _ in "12")
+    assert distance == b"1"
+    assert b"numba.np.arraymath" not in modules

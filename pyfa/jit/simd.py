@@ -6,28 +6,21 @@ Vectors take + - * with each other and with numbers. Nothing here checks bounds.
 
 import math
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
-from numba.core import cgutils
+from numba import extending, types
+from numba.core import cgutils, codegen
 from numba.extending import models, overload, register_model
 
 LANES = 16
+# Sums that `products` forms at once: enough to keep the multipliers busy, and few enough for the registers.
+TILE = 8 if "+avx512f" in (os.environ.get("NUMBA_CPU_FEATURES") or codegen.get_host_cpu_features()) else 4
 
 intrinsic: Any = extending.intrinsic  # its own annotations count the typing context as an argument
-
-# Kernels allocate nothing, so they do without reference counts, which are atomic and slow in inner loops.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}  # only kernels call it; it compiles faster
-kernel = njit(cache=True, **_OPTIONS)
-subroutine = njit(cache=True, **_INNER)
-inlined = njit(forceinline=True, **_INNER)
-
-# Indexing with an unsigned number spares numba its test for counting from the end.
-unsigned = np.uint32
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -123,6 +116,65 @@ def spread(_typing: Any, array: Any, index: Any) -> Any:
     return (_VECTOR(array, index), generate) if _is_row_of_floats(array, index) else None
 
 
+@intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring array[index] into the cache. The index may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, flag = _address(context, builder, signature, arguments), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, to keep, and as data
+
+    return (types.void(array, index), generate) if _is_row_of_floats(array, index) else None
+
+
+@intrinsic
+def products(_typing: Any, left: Any, rows: Any, right: Any, panel: Any) -> Any:
+    """TILE vectors: the i-th is Σ_k left[rows[i], k] right[panel, k], for left (N, K) and right (P, ≥ K, 16).
+
+    `rows` is an array of indices, or the first of consecutive ones. The sums stay in registers.
+    """
+    result = types.UniTuple(_VECTOR, TILE)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        def number(value: int) -> Any:
+            return context.get_constant(types.intp, value)
+
+        def pointer(place: int, array_type: Any, *index: Any) -> Any:
+            array = context.make_array(array_type)(context, builder, arguments[place])
+            return cgutils.get_item_pointer(context, builder, array_type, array, index)
+
+        def row(i: int) -> Any:
+            if isinstance(rows, types.Array):
+                return context.cast(
+                    builder, builder.load(pointer(1, rows, number(i))), rows.dtype, types.intp
+                )
+            return builder.add(context.cast(builder, arguments[1], rows, types.intp), number(i))
+
+        starts = [pointer(0, left, row(i), number(0)) for i in range(TILE)]
+        first = pointer(
+            2, right, context.cast(builder, arguments[3], panel, types.intp), number(0), number(0)
+        )
+        columns = builder.bitcast(first, _FLOATS.as_pointer())
+        depth = cgutils.unpack_tuple(builder, context.make_array(left)(context, builder, arguments[0]).shape)[
+            1
+        ]
+        sums = [cgutils.alloca_once_value(builder, _constant(0)) for _ in starts]
+        with cgutils.for_range(builder, depth) as loop:
+            column = builder.load(builder.gep(columns, [loop.index], source_etype=_FLOATS), align=4)
+            for start, total in zip(starts, sums, strict=True):
+                value = builder.load(builder.gep(start, [loop.index]))
+                term = builder.fmul(
+                    column, _as_vector(context, builder, value, types.float32), flags=_FUSABLE
+                )
+                builder.store(builder.fadd(builder.load(total), term, flags=_FUSABLE), total)
+        return context.make_tuple(builder, result, [builder.load(total) for total in sums])
+
+    is_valid = _is_row_of_floats(left, (0, 0)) and _is_row_of_floats(right, (0, 0, 0))
+    return (result(left, rows, right, panel), generate) if is_valid else None
+
+
 def _lanewise(build: Callable[..., Any]) -> Any:
     """Make an intrinsic of two vectors or numbers from build(builder, left, right)."""
 
@@ -149,7 +201,11 @@ def _define_operator(operation: Any, instruction: str) -> None:
         return (lambda left, right: function(left, right)) if _VECTOR in (left, right) else None
 
 
-maximum = _lanewise(_larger)
+def _smaller(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+
+
+maximum, minimum = _lanewise(_larger), _lanewise(_smaller)
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
@@ -200,6 +256,17 @@ def lowest_bit(_typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def where_above(_typing: Any, vector: Any, threshold: Any, values: Any) -> Any:
+    """`values` in the lanes where the vector is above the threshold, and 0 in the others."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        above = builder.fcmp_ordered(">", arguments[0], _as_vector(context, builder, arguments[1], threshold))
+        return builder.select(above, arguments[2], _constant(0))
+
+    return _VECTOR(vector, threshold, values), generate
+
+
+@intrinsic
 def choose(_typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
     """`chosen if condition else other`, as a conditional move: for a condition that cannot be predicted."""
 
@@ -225,7 +292,7 @@ def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
 
 @intrinsic
 def exp(_typing: Any, vector: Any) -> Any:
-    """e^max(x, -40) for x <= 0, within 1e-5 of itself: 2^n times a series in the remainder."""
+    """e^max(x, -40) for x < 88, within 4e-6 of itself: 2^n times a polynomial in the remainder."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         x = _larger(builder, arguments[0], _constant(_LOWEST_EXPONENT))
