@@ -16,9 +16,9 @@ def main() -> None:
     parser.add_argument("scores", type=Path, help="lines of `model test score`, in any order")
     args = parser.parse_args()
 
+    from pyfa.errors import raise_faults
     from pyfa.io.trials import read_scores, read_trials
     from pyfa.metrics.detection import DetCurve
-    from pyfa.errors import raise_faults
 
     trials = read_trials(args.trials)
     raise_faults(trials.one_class_faults())
