@@ -19,7 +19,7 @@ def main() -> None:
         from pyfa.io.data_dir import DataDir
         from pyfa.io.feature_set import FeatureSet
         from pyfa.io.models import load_model
-        from pyfa.pipeline.speaker.sessions import write_statistics
+        from pyfa.pipeline.speaker.accumulation import write_statistics
         from pyfa.pipeline.speaker.ubm import Ubm
 
         args = step.args

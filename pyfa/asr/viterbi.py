@@ -12,10 +12,11 @@ from pyfa.asr.emissions import Emissions, Workspace, find_slot, prepare
 from pyfa.asr.graph import NO_WORD, Graph
 from pyfa.asr.hmm import Hmm, Moves
 from pyfa.asr.strands import LEAVE, STAY, advance, blend, observe
-from pyfa.jit import inlined, kernel, simd, unsigned
+from pyfa.jit import inlined, kernel, simd, subroutine, unsigned
 from pyfa.jit.simd import LANES
 
-_MAX_VISITS = 1 << 26
+# Room for a search's history. When it is full, the visits that no token came through are dropped.
+_LEAST_VISITS, _VISITS_A_NODE = 1 << 20, 64
 _LOWEST = -1e300  # the cutoff of an endless beam, which still leaves out nodes that hold no token
 # A stranded token this far behind its rival for a node is dropped without a look at its strand.
 _RIVAL_MARGIN = 6.0
@@ -99,9 +100,9 @@ class Decoder:
         nodes, width = len(graph.states), moves.uniform.shape[1] if self._hmm.stranded else 0
         arrays = (
             *take("scores", (2, nodes), np.float64),
-            *take("links", (3, nodes), unsigned),
+            *take("links", (4, nodes), unsigned),
             *take("strands", (2, nodes + 1, width)),
-            take("visits", (min((length + 1) * nodes, _MAX_VISITS), 3), unsigned),
+            take("visits", (max(_LEAST_VISITS, _VISITS_A_NODE * (nodes + length)), 4), unsigned),
             take("path", (length, 2), np.int32),
         )
         tokens = _Tokens._make(arrays)
@@ -119,9 +120,10 @@ class _Tokens(NamedTuple):
     links: np.ndarray  # (N,): the visit that each token is on
     offer_links: np.ndarray  # (N,): the visit that each offer comes from
     exit_times: np.ndarray  # (N,): the frame for which exit_strands was last computed
+    active: np.ndarray  # (N,): the emitting nodes that hold a token or an offer
     strands: np.ndarray  # (N + 1, M'): each token's distribution over Gaussians, then scratch
     exit_strands: np.ndarray  # (N + 1, M'): that times the exit matrix
-    visits: np.ndarray  # (capacity, 3): node, first frame, previous visit. Visit 0 is the start
+    visits: np.ndarray  # (capacity, 4): node, first frame, previous visit, scratch. Visit 0 is the start
     path: np.ndarray  # (T, 2): node and first frame, last visit first
 
 
@@ -137,9 +139,11 @@ def _offer(network: _Network, node: int, score: float, link: int, cutoff: float,
 
 
 @inlined
-def _take_exit_strands(network: _Network, moves: Moves, t: int, cutoff: float, tokens: _Tokens) -> None:
+def _take_exit_strands(
+    network: _Network, moves: Moves, t: int, cutoff: float, active: np.ndarray, tokens: _Tokens
+) -> None:
     """Drop the stranded candidates that are far behind. Multiply by an exit matrix once a source."""
-    for node in network.emitting:
+    for node in active:
         staying, entering = tokens.scores[node], tokens.offers[node]
         least = max(cutoff, max(staying, entering) - _RIVAL_MARGIN)
         tokens.scores[node] = simd.choose(staying < least, -np.inf, staying)
@@ -169,6 +173,32 @@ def _add_strand_scores(
         blend(strands, node, 0.0, strands, winner, 1.0)
 
 
+@subroutine
+def _drop_dead_visits(active: np.ndarray, used: int, tokens: _Tokens) -> int:
+    """Keep the visits that lead to a token or an offer, in their order. Return their number."""
+    visits = tokens.visits
+    for visit in range(used):
+        visits[visit, 3] = visit == 0
+    for node in active:
+        if tokens.scores[node] > -np.inf:
+            visits[tokens.links[node], 3] = 1
+        if tokens.offers[node] > -np.inf:
+            visits[tokens.offer_links[node], 3] = 1
+    for visit in range(used - 1, 0, -1):
+        visits[visits[visit, 2], 3] |= visits[visit, 3]
+    kept = 1
+    visits[0, 3] = 0  # from here on, the last column holds a visit's new place
+    for visit in range(1, used):
+        if visits[visit, 3]:
+            node, start, previous = visits[visit, 0], visits[visit, 1], visits[visits[visit, 2], 3]
+            visits[kept, 0], visits[kept, 1], visits[kept, 2], visits[visit, 3] = node, start, previous, kept
+            kept += 1
+    for node in active:
+        tokens.links[node] = visits[tokens.links[node], 3] if tokens.scores[node] > -np.inf else 0
+        tokens.offer_links[node] = visits[tokens.offer_links[node], 3] if tokens.offers[node] > -np.inf else 0
+    return kept
+
+
 @kernel
 def _search(
     network: _Network, moves: Moves, emissions: Emissions, beam: float, tokens: _Tokens
@@ -189,8 +219,9 @@ def _search(
     if stranded:
         blend(tokens.exit_strands, 0, 0.0, moves.uniform, 0, 1.0)
 
+    active = tokens.active[:0]
     for t in range(length + 1):
-        for node in network.emitting:
+        for node in active:
             if scores[node] < cutoff:
                 scores[node] = -np.inf
             else:
@@ -202,25 +233,31 @@ def _search(
                 offers[node] = -np.inf
         if t == length:
             break
-        if used + len(network.emitting) >= len(visits):
-            return -np.inf, 0
+        count = 0
+        for node in network.emitting:  # the only pass over them all, so it has no branch
+            tokens.active[unsigned(count)] = node
+            count += max(scores[node], offers[node]) > -np.inf
+        active = tokens.active[:count]
+        if used + count >= len(visits):
+            used = unsigned(_drop_dead_visits(active, np.int64(used), tokens))
+            if used + count >= len(visits):
+                raise MemoryError("the search's history is too large")
 
         best = -np.inf
-        for node in network.emitting:
-            if max(scores[node], offers[node]) > -np.inf:
-                state = network.states[node]
-                density = emissions.log_densities[find_slot(emissions, t, state), t % LANES]
-                scores[node] += density + moves.log_probs[state, STAY]
-                offers[node] += density
-                best = max(best, max(scores[node], offers[node]))
+        for node in active:
+            state = network.states[node]
+            density = emissions.log_densities[find_slot(emissions, t, state), t % LANES]
+            scores[node] += density + moves.log_probs[state, STAY]
+            offers[node] += density
+            best = max(best, max(scores[node], offers[node]))
         if stranded:
-            _take_exit_strands(network, moves, t, max(best - beam, _LOWEST), tokens)
+            _take_exit_strands(network, moves, t, max(best - beam, _LOWEST), active, tokens)
             best = -np.inf
-            for node in network.emitting:
+            for node in active:
                 if max(scores[node], offers[node]) > -np.inf:
                     _add_strand_scores(network, moves, emissions, t, node, tokens)
                     best = max(best, max(scores[node], offers[node]))
-        for node in network.emitting:
+        for node in active:
             # The visit is always written, and kept only if the offer won: a branch would be guessed wrong.
             entered = offers[node] > scores[node]
             visits[used, 0], visits[used, 1], visits[used, 2] = node, t, tokens.offer_links[node]

@@ -7,7 +7,7 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,8 +22,6 @@ from pyfa.run.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 State = TypeVar("State")
 
 
@@ -36,6 +34,8 @@ class Step:
         self.args = args
         self.settings = settings
         self.executor = _executor(args.nj)
+        # This machine's cores, even with a cluster: for updates, whose data is already here.
+        self.threads = Executor(min(args.nj, usable_cores()))
         self._outputs = outputs
         self._checkpoints = checkpoints
         self._loops: set[str] = set()
@@ -43,10 +43,6 @@ class Step:
     def output(self, path: Path) -> Path:
         """The temporary name to write this file under. It gets its own when the step has succeeded."""
         return self._outputs.add(path)
-
-    def in_threads(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Map on this machine's cores, even with a cluster: for updates, whose data is already here."""
-        return list(Executor(min(self.args.nj, usable_cores())).map(function, items, ""))
 
     def iterate(
         self,

@@ -1,4 +1,4 @@
-"""Scores of one test session against many speaker models, averaged over its frames."""
+"""What a session's frames give: its statistics, and its scores against many speaker models."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +12,13 @@ from pyfa.speaker.statistics import SessionStats
 from pyfa.speaker.subspace import Subspace
 
 _SCORING_FRAMES = 16_384  # enough for each Gaussian's matrix product to pay
+
+
+def session_statistics(ubm: gmm.DiagGmm, frames: np.ndarray) -> SessionStats:
+    """Return the statistics of the one session whose frames are (T, D)."""
+    stats = gmm.accumulate(ubm, frames, squares=False)
+    first = (stats.sums - stats.counts[:, None] * ubm.means) / np.sqrt(ubm.variances)
+    return SessionStats(stats.counts[None].astype(np.float32), first[None].astype(np.float32))
 
 
 @dataclass(frozen=True)

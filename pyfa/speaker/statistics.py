@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyfa import gmm
-
 
 @dataclass(frozen=True)
 class SessionStats:
@@ -19,10 +17,3 @@ class SessionStats:
 
     def __getitem__(self, sessions: slice | np.ndarray) -> "SessionStats":
         return SessionStats(self.counts[sessions], self.first[sessions])
-
-
-def session_statistics(ubm: gmm.DiagGmm, frames: np.ndarray) -> SessionStats:
-    """Return the statistics of the one session whose frames are (T, D)."""
-    stats = gmm.accumulate(ubm, frames, squares=False)
-    first = (stats.sums - stats.counts[:, None] * ubm.means) / np.sqrt(ubm.variances)
-    return SessionStats(stats.counts[None].astype(np.float32), first[None].astype(np.float32))

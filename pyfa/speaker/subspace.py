@@ -74,11 +74,19 @@ class SubspaceStats:
     objective: float  # Σ_h (½ B_hᵀ L_h⁻¹ B_h - ½ log|L_h|)
 
     def __add__(self, other: "SubspaceStats") -> "SubspaceStats":
-        return SubspaceStats(
-            np.add(self.moments, other.moments, dtype=np.float64),
-            np.add(self.correlations, other.correlations, dtype=np.float64),
-            self.objective + other.objective,
+        total = SubspaceStats(
+            self.moments.astype(np.float64), self.correlations.astype(np.float64), self.objective
         )
+        total += other
+        return total
+
+    def __iadd__(self, other: "SubspaceStats") -> "SubspaceStats":
+        """In place once the sums are in double precision, since they are large."""
+        if self.moments.dtype != np.float64:
+            return self + other
+        np.add(self.moments, other.moments, out=self.moments)
+        np.add(self.correlations, other.correlations, out=self.correlations)
+        return SubspaceStats(self.moments, self.correlations, self.objective + other.objective)
 
 
 def accumulate(

@@ -7,6 +7,9 @@ import numpy as np
 from pyfa.speaker.statistics import SessionStats
 from pyfa.speaker.subspace import Subspace
 
+_TOLERANCE = 1e-5
+_FIRST_NEGATIVES = 400
+
 
 def supervectors(
     subspace: Subspace, stats: SessionStats, weights: np.ndarray, relevance: float
@@ -28,25 +31,42 @@ class Target:
 def fit(impostor_gram: np.ndarray, target: Target, cost: float) -> tuple[np.ndarray, np.ndarray, float]:
     """Train with LIBSVM. Returns the signed weights of the sessions (P,) and impostors (I,), and the bias.
 
-    The model collapses to one vector: the weighted sum of those supervectors.
+    The model collapses to one vector: the weighted sum of those supervectors. Few impostors are support
+    vectors, so it trains against the nearest, and adds any that then fall inside the margin until none does.
     """
+    nearness = target.cross_gram.mean(axis=0) - 0.5 * impostor_gram.diagonal()
+    ranked = target.negatives[np.argsort(-nearness[target.negatives], kind="stable")]
+    used, rest = ranked[:_FIRST_NEGATIVES], ranked[_FIRST_NEGATIVES:]
+    while True:
+        own_weights, weights, bias = _fit_against(impostor_gram, target, used, cost)
+        support = weights != 0
+        scores = own_weights @ target.cross_gram + weights[support] @ impostor_gram[used[support]] + bias
+        order = np.argsort(-scores[rest], kind="stable")
+        added = min(np.count_nonzero(scores[rest] > _TOLERANCE - 1), 2 * len(used))
+        if not added:
+            impostor_weights = np.zeros(len(impostor_gram))
+            impostor_weights[used] = weights
+            return own_weights, impostor_weights, bias
+        used, rest = np.append(used, rest[order[:added]]), rest[order[added:]]
+
+
+def _fit_against(
+    impostor_gram: np.ndarray, target: Target, negatives: np.ndarray, cost: float
+) -> tuple[np.ndarray, np.ndarray, float]:
     from sklearn import config_context  # slow to import, and scoring does not need it
     from sklearn.svm import SVC
 
-    own, negatives = len(target.own_gram), target.negatives
+    own = len(target.own_gram)
     gram = np.empty((own + len(negatives),) * 2)
     gram[:own, :own] = target.own_gram
     gram[:own, own:] = target.cross_gram[:, negatives]
     gram[own:, :own] = gram[:own, own:].T
-    everyone = len(negatives) == len(impostor_gram)
-    gram[own:, own:] = impostor_gram if everyone else impostor_gram[negatives].take(negatives, axis=1)
-    with config_context(assume_finite=True):
-        machine = SVC(C=cost, kernel="precomputed", tol=1e-5).fit(gram, np.arange(len(gram)) < own)
+    gram[own:, own:] = impostor_gram.take(negatives, axis=0).take(negatives, axis=1)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        machine = SVC(C=cost, kernel="precomputed", tol=_TOLERANCE).fit(gram, np.arange(len(gram)) < own)
     weights = np.zeros(len(gram))
     weights[machine.support_] = machine.dual_coef_[0]
-    impostor_weights = np.zeros(len(impostor_gram))
-    impostor_weights[negatives] = weights[own:]
-    return weights[:own], impostor_weights, float(machine.intercept_[0])
+    return weights[:own], weights[own:], float(machine.intercept_[0])
 
 
 def centre_speakers(vectors: np.ndarray, sizes: np.ndarray) -> None:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
-from pyfa.asr import baum_welch
+from pyfa.asr import baum_welch, viterbi
 from pyfa.asr.baum_welch import Block, Pruning, accumulate_aligned
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
@@ -243,3 +243,17 @@ def test_aligned_statistics_match_the_plain_formula():
     stats = accumulate_aligned(hmm.gmm, frames, states, 0.0)
     assert stats.log_likelihood == pytest.approx(logsumexp(joint, axis=1).sum(), abs=0.01)
     assert stats.sums == pytest.approx(sums, abs=1e-3)
+
+
+@pytest.mark.parametrize("stranded", [False, True])
+def test_dropping_dead_history_leaves_the_path_alone(stranded, monkeypatch):
+    hmm, frames, _, _ = long_utterance(np.random.default_rng(3), stranded)
+    search = Search(BIGRAM.decoding_graph, np.inf)
+    (roomy,) = Decoder(hmm).decode(frames, [search])
+    monkeypatch.setattr(viterbi, "_VISITS_A_NODE", 0)
+    monkeypatch.setattr(viterbi, "_LEAST_VISITS", 150)
+    (tight,) = Decoder(hmm).decode(frames, [search])
+    assert (tight.score, tight.alignment.tolist()) == (roomy.score, roomy.alignment.tolist())
+    monkeypatch.setattr(viterbi, "_LEAST_VISITS", 20)
+    with pytest.raises(MemoryError):
+        list(Decoder(hmm).decode(frames, [search]))

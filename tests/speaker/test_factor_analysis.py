@@ -7,7 +7,8 @@ from scipy.stats import multivariate_normal
 
 from pyfa import gmm
 from pyfa.speaker import factor_analysis as fa
-from pyfa.speaker.statistics import SessionStats, session_statistics
+from pyfa.speaker.scoring import session_statistics
+from pyfa.speaker.statistics import SessionStats
 from pyfa.speaker.subspace import Subspace, update
 
 TAU = 14.0

@@ -6,8 +6,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 from pyfa.gmm import DiagGmm
-from pyfa.speaker.scoring import FrameScorer, linear_test_vectors
-from pyfa.speaker.statistics import session_statistics
+from pyfa.speaker.scoring import FrameScorer, linear_test_vectors, session_statistics
 from pyfa.speaker.subspace import Subspace
 
 

@@ -11,7 +11,9 @@ from pyfa.speaker.subspace import Subspace
 
 @pytest.mark.parametrize("sessions", [1, 3])
 @pytest.mark.parametrize("negatives", [np.arange(30), np.arange(5, 30, 2)])
-def test_collapsed_scores_equal_libsvms_decision_values(sessions, negatives):
+@pytest.mark.parametrize("first", [2, 400])
+def test_collapsed_scores_equal_libsvms_decision_values(sessions, negatives, first, monkeypatch):
+    monkeypatch.setattr(svm, "_FIRST_NEGATIVES", first)
     rng = np.random.default_rng(0)
     own, impostors, tests = (0.3 * rng.normal(size=(count, 40)) for count in (sessions, 30, 9))
     target = svm.Target(own @ own.T, own @ impostors.T, negatives)

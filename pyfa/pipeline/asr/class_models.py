@@ -36,7 +36,9 @@ def adapt(training: TrainingSet, system: str, si: Hmm, members: Members) -> Acou
         hmms = [Hmm(select(gmms, index), si.loops) for index in range(len(members))]
         stats = [own.gmm for own in training.accumulate_by_class(hmms, shards, system)]
         update = updates[iteration]
-        return stack(training.step.in_threads(lambda z: update(hmms[z].gmm, stats[z]), range(len(hmms))))
+        return stack(
+            list(training.step.threads.map(lambda z: update(hmms[z].gmm, stats[z]), range(len(hmms)), system))
+        )
 
     gmms = training.step.iterate(system, stack([si.gmm] * len(members)), len(updates), advance)
     return AcousticModel(gmms.weights, gmms.means, gmms.variances, si.loops)

@@ -4,8 +4,11 @@
 or an SVM's weights followed by its bias.
 """
 
+import operator
 from collections.abc import Iterator
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +28,7 @@ from pyfa.speaker import factor_analysis, svm
 from pyfa.speaker.subspace import Subspace
 
 _VECTOR_SHARD_SESSIONS = 64
-_PRODUCT_PARTS = 4  # fixed, so that the rounding does not depend on the cores
+_PRODUCT_PARTS = 8  # fixed, so that the rounding does not depend on the cores
 
 
 def enroll(step: Step, experiment: Experiment, name: str, out_dir: Path) -> None:
@@ -118,11 +121,17 @@ class _SvmEnroller:
 
     def _product(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         parts = np.array_split(right, _PRODUCT_PARTS, axis=1)
-        return np.hstack(self._step.in_threads(partial(np.matmul, left), parts))
+        return np.hstack(list(self._step.threads.map(partial(np.matmul, left), parts, "products")))
 
     def _gram_of(self, vectors: np.ndarray) -> np.ndarray:
         parts = np.array_split(vectors, _PRODUCT_PARTS, axis=1)
-        return np.sum(self._step.in_threads(lambda part: part @ part.T, parts), axis=0)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(
+                import_module, "sklearn.svm"
+            )  # it takes a second, and the products need no interpreter
+            return reduce(
+                operator.iadd, self._step.threads.map(lambda part: part @ part.T, parts, "Gram matrix")
+            )
 
     def _vectors(self, sessions: SessionSet, ids: list[str]) -> np.ndarray:
         vectors = np.empty((len(ids), self._directions.shape[1]), np.float32)

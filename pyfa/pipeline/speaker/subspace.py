@@ -57,7 +57,8 @@ def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool
         total, factors, frames = next(results)
         all_factors = [factors]
         for sums, factors, count in results:
-            total, frames = total + sums, frames + count
+            total += sums
+            frames += count
             all_factors.append(factors)
         objectives = (*state.objectives, total.objective / frames)
         logger.info("Iteration %d: objective %.6f a frame", iteration + 1, objectives[-1])
@@ -80,7 +81,8 @@ def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool
 
 def updated(step: Step, stats: SubspaceStats) -> Subspace:
     parts = [slice(g, g + _UPDATE_GAUSSIANS) for g in range(0, len(stats.moments), _UPDATE_GAUSSIANS)]
-    return Subspace(np.concatenate(step.in_threads(partial(subspace.update, stats), parts), dtype=np.float32))
+    bases = step.threads.map(partial(subspace.update, stats), parts, "update")
+    return Subspace(np.concatenate(list(bases), dtype=np.float32))
 
 
 def _accumulate(
