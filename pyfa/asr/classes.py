@@ -105,12 +105,15 @@ def supervector(gmm: DiagGmm, frames: np.ndarray) -> np.ndarray:
 
 
 def principal_direction(supervectors: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """The direction (G, D) in which utterances (N, G, D) differ most, by power iteration from `start`."""
+    """The direction (G, D) in which utterances (N, G, D) differ most, by power iteration from `start`.
+
+    The supervectors are overwritten.
+    """
     if len(supervectors) < 2:
         return start
     rows = supervectors.reshape(len(supervectors), -1)
-    rows = rows - rows.mean(axis=0)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12  # so that no odd utterance decides alone
+    rows -= rows.mean(axis=0)
+    rows /= np.sqrt(np.vecdot(rows, rows))[:, None] + 1e-12  # so that no odd utterance decides alone
     direction = start.ravel().astype(np.float32)
     for _ in range(_POWER_ITERATIONS):
         direction = rows.T @ (rows @ direction)

@@ -20,12 +20,8 @@ class Language:
     bigram: Bigram
     silence_probability: float
 
-    def transcript_graph(self, words: Sequence[int]) -> Graph:
-        """Every way to say these word ids in order."""
-        return self.transcript_graphs([words])[0]
-
     def transcript_graphs(self, transcripts: Sequence[Sequence[int]]) -> tuple[Graph, np.ndarray]:
-        """The same for many, as `Pieces.join` gives them."""
+        """Every way to say each transcript's word ids in order, as `Pieces.join` gives them."""
         silence = len(self.lexicon.words)
         return self._pieces.join([(silence, *words) for words in transcripts])
 

@@ -45,7 +45,7 @@ class Path:
         return spans[spans[:, 0] >= 0]
 
 
-class _Network(NamedTuple):
+class Network(NamedTuple):
     """A graph as the kernel reads it. The arrays are unsigned, which makes them faster as indices."""
 
     emitting: np.ndarray  # nodes, in order
@@ -62,14 +62,18 @@ class Search:
     beam: float
 
     @cached_property
-    def network(self) -> _Network:
+    def last_state(self) -> int:
+        return int(self.graph.states.max())
+
+    @cached_property
+    def network(self) -> Network:
         graph, targets = self.graph, self.graph.targets
         order = np.lexsort((-graph.log_probs, targets - graph.jumps))
         nodes = np.flatnonzero(graph.states >= 0), np.flatnonzero(graph.states < 0)
         indices = (
             array.astype(unsigned) for array in (*nodes, graph.states, graph.first_arcs, targets[order])
         )
-        return _Network._make([*indices, graph.log_probs[order]])
+        return Network._make([*indices, graph.log_probs[order]])
 
 
 def weighted_search(graph: Graph, lm_weight: float, penalty: float, beam: float) -> Search:
@@ -94,27 +98,19 @@ class Decoder:
         return (self._best_path(emissions, len(frames), search) for search in searches)
 
     def _best_path(self, emissions: Emissions, length: int, search: Search) -> Path:
-        graph, moves, take = search.graph, self._hmm.moves, self._workspace.take
-        if graph.states.max() >= len(moves.log_probs):
+        graph = search.graph
+        if search.last_state >= len(self._hmm.loops):
             raise ValueError("the graph has a state that the model lacks")
-        nodes, width = len(graph.states), moves.uniform.shape[1] if self._hmm.stranded else 0
-        arrays = (
-            *take("scores", (2, nodes), np.float64),
-            *take("links", (4, nodes), unsigned),
-            *take("strands", (2, nodes + 1, width)),
-            take("visits", (max(_LEAST_VISITS, _VISITS_A_NODE * (nodes + length)), 4), unsigned),
-            take("path", (length, 2), np.int32),
-        )
-        tokens = _Tokens._make(arrays)
+        tokens = make_tokens(self._hmm, len(graph.states), length, self._workspace)
         for beam in widening(float(search.beam)):
-            score, count = _search(search.network, moves, emissions, beam, tokens)
+            score, count = search_path(search.network, self._hmm.moves, emissions, length, beam, tokens)
             if score > -np.inf:
                 break
         visited, starts = tokens.path[:count][::-1].T
         return Path(score, graph.states[visited], graph.words[visited], np.append(starts, length))
 
 
-class _Tokens(NamedTuple):
+class Tokens(NamedTuple):
     scores: np.ndarray  # (N,): of the best path that is in each node
     offers: np.ndarray  # (N,): of the best path about to enter it
     links: np.ndarray  # (N,): the visit that each token is on
@@ -127,8 +123,21 @@ class _Tokens(NamedTuple):
     path: np.ndarray  # (T, 2): node and first frame, last visit first
 
 
+def make_tokens(hmm: Hmm, nodes: int, length: int, workspace: Workspace) -> Tokens:
+    """Room for up to this many nodes and frames."""
+    take, width = workspace.take, hmm.moves.uniform.shape[1] if hmm.stranded else 0
+    arrays = (
+        *take("scores", (2, nodes), np.float64),
+        *take("links", (4, nodes), unsigned),
+        *take("strands", (2, nodes + 1, width)),
+        take("visits", (max(_LEAST_VISITS, _VISITS_A_NODE * (nodes + length)), 4), unsigned),
+        take("path", (length, 2), np.int32),
+    )
+    return Tokens._make(arrays)
+
+
 @inlined
-def _offer(network: _Network, node: int, score: float, link: int, cutoff: float, tokens: _Tokens) -> None:
+def _offer(network: Network, node: int, score: float, link: int, cutoff: float, tokens: Tokens) -> None:
     arc, end = network.first_arcs[node], network.first_arcs[unsigned(node + 1)]
     while arc < end and score + network.log_probs[arc] >= cutoff:
         target, offered = network.targets[arc], score + network.log_probs[arc]
@@ -140,7 +149,7 @@ def _offer(network: _Network, node: int, score: float, link: int, cutoff: float,
 
 @inlined
 def _take_exit_strands(
-    network: _Network, moves: Moves, t: int, cutoff: float, active: np.ndarray, tokens: _Tokens
+    network: Network, moves: Moves, t: int, cutoff: float, active: np.ndarray, tokens: Tokens
 ) -> None:
     """Drop the stranded candidates that are far behind. Multiply by an exit matrix once a source."""
     for node in active:
@@ -158,7 +167,7 @@ def _take_exit_strands(
 
 @inlined
 def _add_strand_scores(
-    network: _Network, moves: Moves, emissions: Emissions, t: int, node: int, tokens: _Tokens
+    network: Network, moves: Moves, emissions: Emissions, t: int, node: int, tokens: Tokens
 ) -> None:
     """Weigh a node's two candidates by how well their strands suit frame t, and keep the better's strand."""
     strands, spare, state = tokens.strands, len(network.states), network.states[node]
@@ -174,7 +183,7 @@ def _add_strand_scores(
 
 
 @subroutine
-def _drop_dead_visits(active: np.ndarray, used: int, tokens: _Tokens) -> int:
+def _drop_dead_visits(active: np.ndarray, used: int, tokens: Tokens) -> int:
     """Keep the visits that lead to a token or an offer, in their order. Return their number."""
     visits = tokens.visits
     for visit in range(used):
@@ -200,8 +209,8 @@ def _drop_dead_visits(active: np.ndarray, used: int, tokens: _Tokens) -> int:
 
 
 @kernel
-def _search(
-    network: _Network, moves: Moves, emissions: Emissions, beam: float, tokens: _Tokens
+def search_path(
+    network: Network, moves: Moves, emissions: Emissions, length: int, beam: float, tokens: Tokens
 ) -> tuple[float, int]:
     """Token passing. Return the best score, and the number of visits written to tokens.path.
 
@@ -210,7 +219,7 @@ def _search(
     A stranded token carries a vector over its state's Gaussians, which are summed, not maximised. Each
     node keeps one token, so the stranded search is close but not exact; its score is that of its path.
     """
-    length, stranded, nodes = len(tokens.path), len(moves.mtms) > 0, len(network.states)
+    stranded, nodes = len(moves.mtms) > 0, len(network.states)
     scores, offers, visits = tokens.scores, tokens.offers, tokens.visits
     for node in range(nodes):
         scores[node] = offers[node] = -np.inf

@@ -11,6 +11,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 from pyfa.asr import baum_welch, viterbi
+from pyfa.asr.alignment import align, path_through
 from pyfa.asr.baum_welch import Block, Pruning, accumulate_aligned
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
@@ -24,6 +25,10 @@ LEXICON = make_lexicon([("a", "p q"), ("a", "r"), ("b", "q"), ("c", "r p")], sta
 LOOP = Language(LEXICON, free_loop(3), 0.3)
 BIGRAM = Language(LEXICON, estimate_bigram([[0, 1], [0, 1, 1], [1]], 3), 0.3)
 seeds = st.integers(0, 10_000)
+
+
+def transcript_graph(language, words):
+    return language.transcript_graphs([words])[0]
 
 
 def accumulate(hmm, utterances, pruning):
@@ -87,7 +92,7 @@ def component_paths(hmm, densities, states, entered):
 def test_expected_counts_are_sums_over_all_paths(words, length, gaussians, stranded):
     rng = np.random.default_rng(length)
     hmm, frames = random_hmm(rng, gaussians, stranded), rng.normal(size=(length, 2))
-    graph, densities = LOOP.transcript_graph(words), log_densities(hmm, frames)
+    graph, densities = transcript_graph(LOOP, words), log_densities(hmm, frames)
     gamma, moves = np.zeros(densities.shape), np.zeros((4, 2))
     pairs = np.zeros((4, 2, gaussians, gaussians))
     for states, entered, said, score in paths(graph, hmm, length):
@@ -114,7 +119,7 @@ def test_expected_counts_are_sums_over_all_paths(words, length, gaussians, stran
 
 @pytest.mark.parametrize("words", [[], [1], [0, 2, 0]])
 def test_a_transcript_graph_shares_out_all_its_probability(words):
-    graph = LOOP.transcript_graph(words)
+    graph = transcript_graph(LOOP, words)
     mass = np.zeros(len(graph.states))
     mass[0] = 1
     for arc, target in enumerate(graph.targets):
@@ -183,7 +188,7 @@ def long_utterance(rng, stranded):
 @given(seeds, st.booleans())
 def test_pruned_statistics_are_close_to_exact_ones(seed, stranded):
     hmm, frames, words, _ = long_utterance(np.random.default_rng(seed), stranded)
-    block = [("u", frames, LOOP.transcript_graph(words))]
+    block = [("u", frames, transcript_graph(LOOP, words))]
     exact, pruned = accumulate(hmm, block, EXACT), accumulate(hmm, block, Pruning(60, 1e-4))
     assert exact.gmm.frames == pytest.approx(len(frames), rel=1e-4)
     assert exact.moves.sum() == pytest.approx(len(frames), rel=1e-4)
@@ -208,7 +213,7 @@ def test_forward_over_many_blocks_matches_a_dense_recursion():
     alpha = densities[0] - np.log(5)
     for row in densities[1:]:
         alpha = row + logsumexp(alpha[:, None] + np.log(hmm.loops[0] * hmm.mtms[0, 0]), axis=0)
-    stats = accumulate(hmm, [("u", frames, LOOP.transcript_graph([]))], EXACT)
+    stats = accumulate(hmm, [("u", frames, transcript_graph(LOOP, []))], EXACT)
     assert stats.gmm.log_likelihood == pytest.approx(
         logsumexp(alpha) + np.log(0.3 * (1 - hmm.loops[0])), abs=0.01
     )
@@ -217,7 +222,7 @@ def test_forward_over_many_blocks_matches_a_dense_recursion():
 @pytest.mark.parametrize("stranded", [False, True])
 def test_a_beam_that_loses_every_ending_is_widened(stranded):
     hmm, frames, words, _ = long_utterance(np.random.default_rng(1), stranded)
-    graph = LOOP.transcript_graph(words * 6)  # far more words than were said
+    graph = transcript_graph(LOOP, words * 6)  # far more words than were said
     exact = accumulate(hmm, [("u", frames, graph)], EXACT)
     narrow = accumulate(hmm, [("u", frames, graph)], Pruning(0.01, 0))
     assert (narrow.failed, narrow.gmm.log_likelihood) == ((), exact.gmm.log_likelihood)
@@ -228,7 +233,7 @@ def test_a_beam_that_loses_every_ending_is_widened(stranded):
 @pytest.mark.parametrize("stranded", [False, True])
 def test_more_words_than_frames_have_no_path(stranded):
     rng = np.random.default_rng(0)
-    hmm, frames, graph = random_hmm(rng, 2, stranded), rng.normal(size=(3, 2)), LOOP.transcript_graph([2, 2])
+    hmm, frames, graph = random_hmm(rng, 2, stranded), rng.normal(size=(3, 2)), transcript_graph(LOOP, [2, 2])
     stats = accumulate(hmm, [("short", frames, graph)], Pruning(100, 0))
     assert (stats.failed, stats.gmm.frames, stats.gmm.log_likelihood) == (("short",), 0, 0)
     (path,) = Decoder(hmm).decode(frames, [Search(graph, 100)])
@@ -257,3 +262,17 @@ def test_dropping_dead_history_leaves_the_path_alone(stranded, monkeypatch):
     monkeypatch.setattr(viterbi, "_LEAST_VISITS", 20)
     with pytest.raises(MemoryError):
         list(Decoder(hmm).decode(frames, [search]))
+
+
+@given(seeds, st.booleans())
+def test_a_block_aligns_as_its_utterances_do_alone(seed, stranded):
+    hmm, frames, words, _ = long_utterance(np.random.default_rng(seed), stranded)
+    bounds, transcripts = np.array([0, 40, 42, len(frames)]), [words[:2], words, words[3:]]
+    block = Block("abc", frames, bounds, *LOOP.transcript_graphs(transcripts))
+    found = np.split(align(hmm, block, 50), bounds[1:-1])
+    assert found[1].tolist() == [-1, -1]
+    for u in (0, 2):
+        search = Search(transcript_graph(LOOP, transcripts[u]), 50)
+        (path,) = Decoder(hmm).decode(frames[bounds[u] : bounds[u + 1]], [search])
+        assert block.graphs.states[found[u]].tolist() == path.alignment.tolist()
+        assert path_through(block.graphs, found[u]).words.tolist() == path.words.tolist()

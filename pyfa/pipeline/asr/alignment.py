@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pyfa.asr.alignment import align, path_through
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
-from pyfa.asr.viterbi import Decoder, Search
 from pyfa.errors import UserError
 from pyfa.io.archive import ArchiveWriter
 from pyfa.io.ctm import TimedWord, write_ctm
@@ -26,12 +26,13 @@ def timed_words(setup: Setup, spans: Mapping[str, np.ndarray]) -> Iterator[Timed
 def _align_shard(
     hmm: Hmm, language: Language, beam: float, shard: TranscribedShard
 ) -> list[tuple[str, np.ndarray, np.ndarray]]:
-    decoder, results = Decoder(hmm), []
-    for name, frames, graph in shard.read(language):
-        (path,) = decoder.decode(frames, [Search(graph, beam)])
-        if not len(path.states):
+    block, results = shard.block(language), []
+    for name, nodes in zip(
+        block.ids, np.split(align(hmm, block, beam), block.frame_bounds[1:-1]), strict=True
+    ):
+        if nodes[0] < 0:
             raise UserError(f"utterance '{name}' cannot be aligned. Check its transcript.")
-        results.append((name, path.alignment, path.words))
+        results.append((name, block.graphs.states[nodes], path_through(block.graphs, nodes).words))
     return results
 
 

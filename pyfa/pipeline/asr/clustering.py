@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from pyfa.gmm import DiagGmm, map_update
 from pyfa.io.feature_set import FeatureSet, Shard
 from pyfa.io.models import load_model, save_model
 from pyfa.io.tables import read_table, write_table
-from pyfa.pipeline.asr.training_set import TrainingSet, evenly_spaced, log_fit, map_by_class, shard_frames
+from pyfa.pipeline.asr.training_set import TrainingSet, evenly_spaced, log_fit, shard_frames
 from pyfa.pipeline.gmm_training import GmmOptions, train_gmm
 from pyfa.run.step import Step
 
@@ -75,9 +74,15 @@ def _accumulate_classes(gmms: DiagGmm, speech: _Speech) -> ClassStats:
     return classes.accumulate_classes(gmms, *speech.read())
 
 
-def _supervectors(gmm: DiagGmm, speech: _Speech) -> list[np.ndarray]:
-    frames, bounds = speech.read()
-    return [classes.supervector(gmm, own) for own in np.split(frames, bounds[1:-1])]
+def _principal_direction(job: tuple[DiagGmm, list[_Speech], np.ndarray]) -> np.ndarray:
+    gmm, shards, start = job
+    vectors = np.empty((sum(len(own.thresholds) for own in shards), *gmm.means.shape), np.float32)
+    utterances = (
+        own for frames, bounds in map(_Speech.read, shards) for own in np.split(frames, bounds[1:-1])
+    )
+    for index, frames in enumerate(utterances):
+        vectors[index] = classes.supervector(gmm, frames)
+    return classes.principal_direction(vectors, start)
 
 
 def _classify_shard(classifier: Classifier, shard: Shard) -> np.ndarray:
@@ -162,8 +167,6 @@ class Clusterer:
                 [self._training.ids[i] for i in np.flatnonzero(state.classes == z)] for z in range(len(gmms))
             )
             shards = [self._speech(evenly_spaced(ids, _SEEDING_UTTERANCES), 8_000) for ids in members]
-            results = map_by_class(self._step, _supervectors, gmms, shards, "Seeding")
-            for index, own in enumerate(shards):
-                vectors = np.array([vector for result in islice(results, len(own)) for vector in result])
-                directions[index] = classes.principal_direction(vectors, directions[index])
+            jobs = list(zip(gmms, shards, directions, strict=True))
+            directions = list(self._step.executor.map(_principal_direction, jobs, "Seeding"))
         return classes.stack([half for pair in map(classes.nudged_pair, gmms, directions) for half in pair])

@@ -13,7 +13,6 @@ import numpy as np
 
 from pyfa.asr.baum_welch import Block, Pruning, accumulate
 from pyfa.asr.grammar import Language
-from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Hmm, HmmStats
 from pyfa.asr.models import AcousticModel
 from pyfa.errors import UserError, raise_faults
@@ -50,10 +49,6 @@ class Setup:
 class TranscribedShard(NamedTuple):
     features: Shard
     words: list[list[int]]
-
-    def read(self, language: Language) -> Iterator[tuple[str, np.ndarray, Graph]]:
-        for (name, frames), words in zip(self.features.read(), self.words, strict=True):
-            yield name, frames, language.transcript_graph(words)
 
     def block(self, language: Language) -> Block:
         frames, bounds = self.features.stack() if self.words else (np.zeros((0, 0)), np.zeros(1, int))

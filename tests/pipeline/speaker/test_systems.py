@@ -7,8 +7,7 @@ from pyfa.pipeline.speaker import enrolment, pairs, sessions, subspace, ubm
 from pyfa.pipeline.speaker.experiment import Experiment
 from pyfa.run.settings import load_settings
 from pyfa.speaker import factor_analysis, svm
-from pyfa.speaker.scoring import FrameScorer
-from pyfa.speaker.statistics import session_statistics
+from pyfa.speaker.scoring import FrameScorer, session_statistics
 from pyfa.speaker.subspace import Subspace, random_subspace, update
 
 NORMALISED = ["map", "fa", "fa_model", "fa_linear", "svm", "nap"]
