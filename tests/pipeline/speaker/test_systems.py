@@ -3,7 +3,7 @@ import pytest
 from sklearn.svm import SVC
 
 from pyfa.io.models import load_model
-from pyfa.pipeline.speaker import enrolment, pairs, sessions, subspace, ubm
+from pyfa.pipeline.speaker import accumulation, enrolment, pairs, sessions, subspace, ubm
 from pyfa.pipeline.speaker.experiment import Experiment
 from pyfa.run.settings import load_settings
 from pyfa.speaker import factor_analysis, svm
@@ -122,7 +122,7 @@ def test_training_in_shards_equals_algorithm_1_with_d_y_kept(full_run):
 
 
 def test_scores_depend_on_neither_the_jobs_nor_much_on_the_shards(small_run, full_run, monkeypatch):
-    for module in (sessions, pairs):
+    for module in (accumulation, pairs):
         monkeypatch.setattr(module, "_SHARD_FRAMES", 1000)
     monkeypatch.setattr(pairs, "_MODELS_AT_ONCE", 5)
     monkeypatch.setattr(enrolment, "_VECTOR_SHARD_SESSIONS", 5)
