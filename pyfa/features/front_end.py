@@ -115,15 +115,15 @@ def _columns(options: FeatureOptions) -> np.ndarray:
     return np.array(kept + [size + c for c in differenced] + [2 * size + c for c in twice_differenced])
 
 
-@compiled(nogil=False)  # this and the next are too brief to be worth handing over the GIL
+@compiled()
 def _is_bounded(frames: np.ndarray) -> bool:
-    bounded = True
-    for value in frames.flat:
-        bounded &= abs(value) < MAX_MAGNITUDE
-    return bounded
+    values, inside = frames.reshape(-1), 0
+    for i in range(len(values)):
+        inside += abs(values[i]) < MAX_MAGNITUDE
+    return inside == len(values)
 
 
-@compiled(nogil=False)
+@compiled(nogil=False)  # too brief to be worth handing over the GIL
 def _is_silent(statics: np.ndarray) -> bool:
     t = 0
     while t < len(statics) and statics[t, 0] < SILENT_LOG_ENERGY:

@@ -22,7 +22,7 @@ from pyfa.io.kaldi_objects import BINARY_MARK, MAX_HEADER_BYTES, BadObject, Head
 
 MAX_OPEN_FILES = 16
 _TEXT_CHUNK_BYTES = 2**16
-_WRITE_BUFFER_BYTES = 2**20
+_WRITE_BUFFER_BYTES = 2**17
 _LOCATION = re.compile(r"(.+):([0-9]{1,18})")
 
 
@@ -88,7 +88,8 @@ class ArchiveWriter:
             raise ValueError(f"the key {key!r} is empty, holds white space, or is already written")
         self._keys.add(key)
         offset = self._size + len(name) + 1
-        self._size += self._ark.write(name + b" " + BINARY_MARK + kaldi_objects.to_binary(np.asarray(array)))
+        header, values = kaldi_objects.binary_parts(np.asarray(array))
+        self._size += self._ark.write(name + b" " + BINARY_MARK + header) + self._ark.write(values)
         self._scp.write(b"%s %s:%d\n" % (name, self._ark_name, offset))
         return Entry(key, os.fsdecode(self._ark_name), offset)
 

@@ -73,6 +73,11 @@ def parse_text(text: bytes) -> np.ndarray:
 
 def to_binary(array: np.ndarray) -> bytes:
     """Encode a vector or a matrix as float32."""
+    return b"".join(binary_parts(array))
+
+
+def binary_parts(array: np.ndarray) -> tuple[bytes, memoryview]:
+    """The header, and the values without a copy, which would hold up other threads."""
     if array.ndim not in (1, 2):
         raise ValueError(f"need a vector or a matrix; got the shape {array.shape}")
     if array.ndim == 1:
@@ -80,7 +85,7 @@ def to_binary(array: np.ndarray) -> bytes:
     else:
         rows, columns = array.shape if array.size else (0, 0)  # Kaldi has no other empty matrix
         header = struct.pack("<3sbibi", b"FM ", 4, rows, 4, columns)
-    return header + array.astype("<f4", copy=False).tobytes()
+    return header, np.ascontiguousarray(array, "<f4").reshape(-1).view(np.uint8).data
 
 
 def to_text(array: np.ndarray) -> bytes:

@@ -11,6 +11,7 @@ import numpy as np
 from pyfa.speaker.statistics import SessionStats
 
 _RIDGE = 1e-6  # keeps the M step solvable for a Gaussian that no session has used
+_SESSIONS_AT_ONCE = 64  # bounds the R × R matrices that are held in double precision
 
 
 @dataclass(frozen=True)
@@ -94,14 +95,20 @@ def accumulate(
 ) -> tuple[SubspaceStats, np.ndarray]:
     """The E step, given each session's B (H, R). Returns the sums, and the factors x (H, R)."""
     gaussians, _, rank = subspace.basis.shape
-    precisions = subspace.precisions(stats.counts)
-    covariances = np.linalg.inv(precisions)
-    factors = (covariances @ projections[..., None])[..., 0]
-    half_log_determinants = np.log(np.linalg.cholesky(precisions).diagonal(axis1=1, axis2=2)).sum()
-    objective = float(0.5 * np.sum(factors * projections) - half_log_determinants)
+    factors, second_moments = (
+        np.empty_like(projections),
+        np.empty((len(stats), rank, rank), projections.dtype),
+    )
+    objective = 0.0
+    for start in range(0, len(stats), _SESSIONS_AT_ONCE):
+        own = slice(start, start + _SESSIONS_AT_ONCE)
+        precisions = subspace.precisions(stats.counts[own])
+        covariances = np.linalg.inv(precisions)
+        factors[own] = means = (covariances @ projections[own, :, None])[..., 0]
+        second_moments[own] = covariances + means[:, :, None] * means[:, None, :]
+        half_log_determinants = np.log(np.linalg.cholesky(precisions).diagonal(axis1=1, axis2=2)).sum()
+        objective += float(0.5 * np.sum(means * projections[own]) - half_log_determinants)
 
-    second_moments = (covariances + factors[:, :, None] * factors[:, None, :]).astype(projections.dtype)
-    factors = factors.astype(projections.dtype)
     moments = stats.counts.T @ second_moments.reshape(len(stats), rank**2)
     correlations = stats.first.reshape(len(stats), -1).T @ factors
     sums = SubspaceStats(

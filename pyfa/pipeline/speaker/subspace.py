@@ -59,6 +59,7 @@ def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool
         for sums, factors, count in results:
             total += sums
             frames += count
+            del sums  # or it would stay while the next shard is worked on
             all_factors.append(factors)
         objectives = (*state.objectives, total.objective / frames)
         logger.info("Iteration %d: objective %.6f a frame", iteration + 1, objectives[-1])
