@@ -15,7 +15,7 @@ from pyfa.run.records import Ledger, Record
 
 logger = logging.getLogger(__name__)
 
-_BULKY_SUFFIXES = (".ark", ".npz", ".npy", ".wav", ".flac", ".sph")
+_BULKY_SUFFIXES = (".ark", ".npz", ".npy", ".wav", ".flac", ".sph", ".ctm")
 _UNKNOWN = "unknown"  # the fingerprint of a file while it is being replaced
 
 
