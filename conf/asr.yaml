@@ -2,7 +2,13 @@
 # A comment at the end of a line is the rule that the value must meet.
 
 # The systems to report. ca, sw and ssgmm stand for every count in classes.counts; sw8 names one.
-systems: [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm]
+# si, sw and ssgmm take any of +sp, +wp, +vtln, +lda and +sat. best is also exported, as exp/model.npz.
+systems: [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+sat, si+vtln, best]
+
+best:
+  # best is the one of these with the fewest errors in tuning. They are run even if `systems` lacks them.
+  # An empty list stands for all of `systems` that need neither labels nor speaker ids.
+  among: []
 
 features:
   # Cepstra of mel-spaced or of linearly spaced filters.
@@ -50,6 +56,7 @@ skip:
 
 language:
   # Any word after any other, or a bigram estimated from the training transcripts.
+  # If the data has an lm.arpa, that is used instead.
   model: loop  # loop | bigram
   # Of silence before, between and after words.
   silence_probability: 0.5  # > 0, < 1
@@ -116,6 +123,35 @@ stranded:
   # matrices more say than the paper does. The decoding weights and beam are scaled with it.
   acoustic_scale: 1.0  # >= 0.01, <= 1
 
+# Each of +sp, +wp, +vtln, +lda and +sat starts from the si of the methods before it.
+variants:
+  # Of Baum-Welch, for each method.
+  iterations: 6  # >= 1
+
+# +sp and +wp train on a copy of the data for each of these, beside the original.
+perturbation:
+  speeds: [0.9, 1.1]  # >= 0.5, <= 2
+  warps: [0.9, 1.1]  # >= 0.5, <= 2
+  # With copies, a state has this many times hmm.gaussians.
+  gaussian_factor: 1  # >= 1, <= 8
+
+vtln:
+  # Each utterance takes one of these, or 1. Below 1 is a short vocal tract.
+  warps: [0.76, 0.79, 0.82, 0.85, 0.88, 0.91, 0.94, 0.97, 1.03, 1.06, 1.09, 1.12, 1.15, 1.18]  # >= 0.5, <= 2
+  # In the GMM that chooses among them.
+  gaussians: 64  # >= 1, <= 2048
+
+lda:
+  # Frames spliced on each side.
+  context: 4  # >= 0, <= 10
+  dimensions: 40  # >= 1, <= 200
+
+sat:
+  # A speaker's transform is held near the identity by this many frames of the model's own.
+  prior_frames: 200.0  # >= 1
+  # A test speaker is decoded this many times to find it, before the decode that counts.
+  passes: 2  # >= 1, <= 10
+
 # Tuning starts from these weights, and they stand where there is nothing to tune on.
 decoding:
   # The language model's log probabilities are multiplied by this.
@@ -129,7 +165,7 @@ decoding:
 tuning:
   held_out_fraction: 0.2  # >= 0, <= 0.5
   max_utterances: 1000  # >= 1
-  # Tried only with a bigram.
+  # Not tried with a free loop.
   lm_weights: [4.0, 7.0, 10.0, 14.0]  # >= 0
   penalties: [-20.0, 0.0, 20.0, 40.0, 60.0, 90.0, 130.0]
   smoothings: [0.0, 10.0, 100.0, 1000.0]  # >= 0

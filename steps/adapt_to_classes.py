@@ -13,7 +13,7 @@ def main() -> None:
     with parser.start() as step:
         from pyfa.pipeline.asr.class_models import adapt
         from pyfa.pipeline.asr.clustering import read_members
-        from pyfa.pipeline.asr.plan import classes_of
+        from pyfa.pipeline.asr.systems import classes_of
         from pyfa.pipeline.asr.training_set import TrainingSet
 
         training = TrainingSet(step)

@@ -13,7 +13,7 @@ def main() -> None:
         from dataclasses import replace
 
         from pyfa.pipeline.asr.class_models import adapt
-        from pyfa.pipeline.asr.plan import ORACLE_GROUPS
+        from pyfa.pipeline.asr.systems import ORACLE_GROUPS
         from pyfa.pipeline.asr.training_set import TrainingSet
 
         training = TrainingSet(step)

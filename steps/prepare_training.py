@@ -2,7 +2,8 @@
 """Make the lexicon, the language model and the training sets, and plan the systems that the data supports.
 
 final/train holds every usable utterance. Unless there is a dev/, tuning/train holds the same without the
-speakers of held_out/. The file model_sets names the sets that were made.
+speakers of held_out/. The file model_sets names the sets that were made; variants, class_variants and
+copies list what the methods beyond the paper need.
 """
 
 from pyfa.run.step import StepParser, run_script

@@ -14,15 +14,15 @@ def main() -> None:
     with parser.start() as step:
         from pyfa.io.feature_set import read_scp
         from pyfa.pipeline.asr.class_models import train_class_weights
-        from pyfa.pipeline.asr.clustering import read_members
-        from pyfa.pipeline.asr.plan import classes_of
+        from pyfa.pipeline.asr.clustering import find_members
+        from pyfa.pipeline.asr.systems import classes_of
         from pyfa.pipeline.asr.training_set import TrainingSet
 
         training = TrainingSet(step)
         si = training.load(step.args.si_model).hmm()
         alignments = read_scp(step.args.alignment_dir / "states.scp")
         for system in training.planned("sw"):
-            members = read_members(step.args.class_dir, classes_of(system))
+            members = find_members(training, step.args.class_dir, classes_of(system))
             training.save(system, train_class_weights(training, system, si, alignments, members))
 
 

@@ -11,7 +11,7 @@ def main() -> None:
     parser.add_output("out_dir", help="receives ssgmm<Z>.npz")
     with parser.start() as step:
         from pyfa.asr.stranded import uniform_start
-        from pyfa.pipeline.asr.plan import classes_of
+        from pyfa.pipeline.asr.systems import classes_of
         from pyfa.pipeline.asr.training import train_stranded
         from pyfa.pipeline.asr.training_set import TrainingSet
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Choose each system's language-model weight, word penalty and smoothing on development data."""
+"""On development data, choose each system's language-model weight, penalty and smoothing, and `best`."""
 
 from pyfa.run.step import StepParser, run_script
 
@@ -9,7 +9,7 @@ def main() -> None:
     parser.add_input("model_dir", help="a model set: train/, classes/ and a folder for each family")
     parser.add_input("data_dir", help="dev/, or held-out speakers that these models were not trained on")
     parser.add_input("feat_dir", help="its features")
-    parser.add_output("out_dir", help="receives weights.txt, and every point's errors in tried.txt")
+    parser.add_output("out_dir", help="receives weights.txt, best, and every point's errors in tried.txt")
     with parser.start() as step:
         from pyfa.io.data_dir import DataDir
         from pyfa.io.feature_set import FeatureSet
@@ -21,6 +21,7 @@ def main() -> None:
         chosen = {system: tuner.tune(system) for system in tuner.recogniser.systems}
         write_weights(step.output(step.args.out_dir / "weights.txt"), chosen)
         write_lines(step.output(step.args.out_dir / "tried.txt"), tuner.tried)
+        write_lines(step.output(step.args.out_dir / "best"), tuner.best())
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ done
 
 if stage 10 "Pool the folds, score, and draw the figures"; then
   pool_folds.py exp/fold{0,1,2,3}/exp exp/decode exp/summary
+  export_transcriber.py exp/fold0/exp/final exp/fold0/exp/tuned exp
   plot_models.py exp/fold0/exp/final exp/figures
   score_recognition.py data/all exp/decode exp/summary exp
   write_report.py asr exp

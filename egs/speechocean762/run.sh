@@ -14,6 +14,7 @@ run_parent phones "${data:-data}" --stop-stage 9
 
 if stage 10 "Score, and draw the figures"; then
   pool_folds.py exp/phones/exp exp/decode exp/summary
+  export_transcriber.py exp/phones/exp/final exp/phones/exp/tuned exp
   plot_models.py exp/phones/exp/final exp/figures
   score_recognition.py exp/phones/data/test exp/decode exp/summary exp
   write_report.py asr exp

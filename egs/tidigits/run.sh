@@ -12,6 +12,8 @@ feats=exp/feats
 # Stages 3 to 7 train every system in exp/final, on all training speakers. Without a dev/ they first
 # do the same in exp/tuning, where some speakers are held out for stage 8.
 model_sets() { sed 's|^|exp/|' exp/model_sets; }
+# A system such as sw8+sp+vtln is trained in a variant of each set, such as exp/final/+sp+vtln.
+class_variants() { sed 's|^|exp/|' exp/class_variants; }
 
 if stage 0 "Prepare the data"; then
   if $built_in; then
@@ -34,12 +36,20 @@ fi
 
 if stage 2 "Make the lexicon, the language model and the training sets"; then
   prepare_training.py data $feats/train exp
+  while read -r kind; do
+    perturb_features.py "$kind" data/train "$feats/train+$kind"
+  done <exp/copies
 fi
 
-if stage 3 "Train the baselines: si and si_adult"; then
+if stage 3 "Train the baselines, si and si_adult, and the variants of si"; then
   for dir in $(model_sets); do
     train_hmm.py $feats/train "$dir/train" "$dir/si"
     train_hmm.py --adults $feats/train "$dir/train" "$dir/si_adult"
+  done
+  while read -r method parent variant; do
+    train_variant.py --method "$method" $feats/train "exp/$parent/train" "exp/$parent/si/si.npz" "exp/$variant"
+  done <exp/variants
+  for dir in $(model_sets) $(class_variants); do
     align.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/alignment"
   done
 fi
@@ -58,19 +68,21 @@ if stage 5 "Adapt to known groups and to the classes: oracle_age, oracle_sex_age
 fi
 
 if stage 6 "Train class-weight models: sw"; then
-  for dir in $(model_sets); do
-    train_class_weights.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/alignment" "$dir/classes" "$dir/sw"
+  for dir in $(model_sets) $(class_variants); do
+    train_class_weights.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/alignment" "${dir%/+*}/classes" "$dir/sw"
   done
 fi
 
 if stage 7 "Train stranded GMMs: sgmm and ssgmm"; then
   for dir in $(model_sets); do
     train_stranded.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/sgmm"
+  done
+  for dir in $(model_sets) $(class_variants); do
     train_structured_stranded.py $feats/train "$dir/train" "$dir/sw" "$dir/ssgmm"
   done
 fi
 
-if stage 8 "Tune the decoding weights"; then
+if stage 8 "Tune the decoding weights, and choose the best system"; then
   if [ -f data/dev/text ]; then
     tune_decoding.py exp/final data/dev $feats/dev exp/tuned
   else
@@ -78,8 +90,9 @@ if stage 8 "Tune the decoding weights"; then
   fi
 fi
 
-if stage 9 "Decode the test set"; then
+if stage 9 "Decode the test set, and export the best system"; then
   decode.py --weights exp/tuned/weights.txt exp/final data/test $feats/test exp/decode exp/summary
+  export_transcriber.py --about data exp/final exp/tuned exp
 fi
 
 if stage 10 "Score, and draw the figures"; then

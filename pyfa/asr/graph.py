@@ -38,7 +38,8 @@ class GraphBuilder:
         return len(self._nodes) - 1
 
     def arc(self, source: int, target: int, log_prob: float = 0.0) -> None:
-        self._arcs.append((source, target, log_prob))
+        if log_prob > -np.inf:
+            self._arcs.append((source, target, log_prob))
 
     def chain(self, states: Sequence[int], word: int) -> tuple[int, int]:
         """Add a left-to-right run of states that spells a word. Return its first and last nodes."""

@@ -17,6 +17,11 @@ class Bigram:
     pairs: np.ndarray  # (B, 2): history, word
     log_probs: np.ndarray  # (B,)
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether every word costs the same."""
+        return len(self.pairs) == 0 and len(np.unique(self.unigrams)) == 1
+
 
 def free_loop(words: int) -> Bigram:
     return Bigram(

@@ -16,14 +16,28 @@ def filter_bank(
     kind: str, count: int, low_hz: float, high_hz: float, rate: int, fft_size: int, warp: float = 1.0
 ) -> np.ndarray:
     """Return (count, fft_size / 2) triangles of peak 1, evenly spaced in mel ("mfcc") or hertz ("lfcc")."""
-    to_scale = _mel if kind == "mfcc" else _linear
-    edges = np.linspace(to_scale(low_hz), to_scale(high_hz), count + 2)
-    if warp != 1.0:
-        edges_hz = 700 * np.expm1(edges / 1127) if kind == "mfcc" else edges
-        edges = to_scale(_warped(edges_hz, warp, low_hz, high_hz, rate))
+    to_scale, edges = _mel if kind == "mfcc" else _linear, _edges(kind, count, low_hz, high_hz, rate, warp)
     bins = to_scale(np.arange(fft_size // 2) * rate / fft_size)
     left, centre, right = edges[:-2, None], edges[1:-1, None], edges[2:, None]
     return np.maximum(0, np.minimum((bins - left) / (centre - left), (right - bins) / (right - centre)))
+
+
+def warped_centres(
+    kind: str, count: int, low_hz: float, high_hz: float, rate: int, warp: float
+) -> np.ndarray:
+    """Return (count,): where each warped filter's centre lies, in the numbering of the unwarped filters."""
+    moved, still = (_edges(kind, count, low_hz, high_hz, rate, own) for own in (warp, 1.0))
+    return (moved[1:-1] - still[1]) / (still[1] - still[0])
+
+
+def _edges(kind: str, count: int, low_hz: float, high_hz: float, rate: int, warp: float) -> np.ndarray:
+    to_scale = _mel if kind == "mfcc" else _linear
+    edges = np.linspace(to_scale(low_hz), to_scale(high_hz), count + 2)
+    if warp == 1.0:
+        return edges
+    return to_scale(
+        _warped(700 * np.expm1(edges / 1127) if kind == "mfcc" else edges, warp, low_hz, high_hz, rate)
+    )
 
 
 def cosine_transform(cepstra: int, filters: int, lifter: float) -> np.ndarray:

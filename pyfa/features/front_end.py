@@ -1,7 +1,5 @@
 """From samples to finished frames: cepstra, deltas, speech frames, normalisation."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from pyfa.features.cepstra import ENERGY_FLOOR, static_cepstra
@@ -93,7 +91,7 @@ def _finish(
     else:
         times = np.arange(len(statics))
     features = np.empty((len(times), options.dim), np.float32)
-    _stack(statics, times, _columns(options), features)
+    _stack(statics, times, options.columns, features)
     return _normalised(features, options)
 
 
@@ -101,18 +99,6 @@ def _normalised(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
     if options.normalise != "none":
         _standardise(features, options.normalise == "mean_variance")
     return features
-
-
-@lru_cache(maxsize=64)
-def _columns(options: FeatureOptions) -> np.ndarray:
-    """Where each output column lies in [statics, deltas, delta-deltas]."""
-    size = options.cepstra
-    kept = list(range(size - options.static_dim, size))
-    if not options.deltas:
-        return np.array(kept)
-    differenced = kept if options.keep_energy else [*kept, 0]
-    twice_differenced = kept[: options.delta_deltas]
-    return np.array(kept + [size + c for c in differenced] + [2 * size + c for c in twice_differenced])
 
 
 @compiled()

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from pyfa.features.filters import filter_bank
 
 
@@ -93,3 +95,14 @@ class FeatureOptions:
     def dim(self) -> int:
         """Columns in a finished frame."""
         return self.static_dim + (self.cepstra + self.delta_deltas if self.deltas else 0)
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """Where each of those lies in [statics, deltas, delta-deltas]."""
+        size = self.cepstra
+        kept = list(range(size - self.static_dim, size))
+        if not self.deltas:
+            return np.array(kept)
+        differenced = kept if self.keep_energy else [*kept, 0]
+        twice_differenced = kept[: self.delta_deltas]
+        return np.array(kept + [size + c for c in differenced] + [2 * size + c for c in twice_differenced])

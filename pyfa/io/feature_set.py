@@ -29,7 +29,7 @@ class Shard:
 
     def stack(self) -> tuple[np.ndarray, np.ndarray]:
         """All frames (T, D), and bounds (U + 1,): utterance u is frames[bounds[u] : bounds[u + 1]]."""
-        arrays = list(read_entries(self.entries))
+        arrays = [frames for _, frames in self.read()]
         return np.concatenate(arrays), np.cumsum([0, *map(len, arrays)])
 
 
@@ -69,6 +69,11 @@ class FeatureSet:
         self.unusable = {key: row.value for key, row in read_table(path / "unusable").items()}
         # JSON of the settings that shaped the features. Store it in a model, for `require_front_end`.
         self.front_end = json.dumps(json.loads(read_text(path / "front_end.json")), sort_keys=True)
+
+    def add(self, other: "FeatureSet") -> None:
+        """Take in the utterances of another folder, which must have been made alike."""
+        self.require_front_end(other.front_end, other.path)
+        self.entries, self.frames = self.entries | other.entries, self.frames | other.frames
 
     @property
     def ids(self) -> list[str]:

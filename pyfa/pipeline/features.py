@@ -3,7 +3,7 @@
 import logging
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -64,8 +64,8 @@ def _from_audio(
 
 def write_feature_set(
     step: Step, data: DataDir, out_dir: Path, maker: Maker, shards: list[Any], signature: str
-) -> None:
-    """Run the maker on each shard, and write what FeatureSet reads."""
+) -> Collection[str]:
+    """Run the maker on each shard, and write what FeatureSet reads. Return the ids that have features."""
     archives = [Path(os.path.abspath(out_dir / f"feats.{index + 1}.ark")) for index in range(len(shards))]
     jobs = [_Job(shard, step.output(path), path) for shard, path in zip(shards, archives, strict=True)]
     made = _Made()
@@ -83,6 +83,7 @@ def write_feature_set(
     logger.info("%d utterances, %d frames", len(made.frames), sum(made.frames.values()))
     for utterance, reason in sorted(made.unusable.items()):
         logger.info("No features for %s: %s", data.where(utterance), reason)
+    return made.frames.keys()
 
 
 def _write_shard(maker: Maker, job: _Job) -> _Made:

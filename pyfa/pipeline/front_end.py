@@ -4,7 +4,7 @@ import dataclasses
 import json
 import zlib
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,22 @@ class FrontEnd:
     def from_settings(cls, settings: Settings, options: FeatureOptions | None = None) -> Self:
         options = options or settings.options("features", FeatureOptions)
         return cls(options, settings.options("vad", VadOptions) if options.speech_only else _NO_VAD)
+
+    @classmethod
+    def from_signature(cls, signature: str) -> Self | None:
+        """None for features that were not made here from audio."""
+        values = json.loads(signature)
+        if values.get("source") != "audio":
+            return None
+
+        def section(name: str) -> dict[str, Any]:
+            return {
+                key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{name}.")
+            }
+
+        return cls(
+            FeatureOptions(**section("features")), VadOptions(**section("vad")) if section("vad") else _NO_VAD
+        )
 
     def signature(self, stored_width: int | None = None) -> str:
         """JSON that differs if the features do. `stored_width` is that of features taken from a feats.scp."""

@@ -1,7 +1,8 @@
 """The recognition paper's Tables 1 and 2, the comparison with the baseline, and lists of errors."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pyfa.metrics.word_errors import ErrorCounts, Pair, confusions
@@ -37,16 +38,18 @@ def paper_tables(
     published: Mapping[str, Mapping[str, str]],
     about: str,
 ) -> Iterator[Table]:
-    """Tables 1 and 2. A table that would hold the baseline alone is left out."""
+    """Tables 1 and 2, and the later methods. A table that would hold the baseline alone is left out."""
     cells = {(r.system, r.group): _cell(r.value, r.ci_low, r.ci_high) for r in results}
     groups = [group for group in dict.fromkeys(r.group for r in results) if group != "all"] or ["all"]
+    beyond = [system for system in parameters if "+" in system or system == "best"]
     parts = {
         "Table 1. Training on adults or on everyone, and adapting to known groups": [
             system for system in parameters if system == BASELINE or system in _KNOWN_GROUP_SYSTEMS
         ],
         "Table 2. Unsupervised classes and stranded GMMs": [
-            s for s in parameters if s not in _KNOWN_GROUP_SYSTEMS
+            s for s in parameters if s not in _KNOWN_GROUP_SYSTEMS and s not in beyond
         ],
+        "Beyond the paper": [system for system in parameters if system == BASELINE or system in beyond],
     }
     for title, systems in parts.items():
         if set(systems) <= {BASELINE}:
@@ -78,6 +81,15 @@ def summary_table(
     )
     header = ["system", *(f"{group} ({count:,})" for group, count in counts.items()), *extra]
     return Table(f"All systems: {about}", header, rows, [legend, *notes])
+
+
+def mark(table: Table, systems: Collection[str]) -> Table:
+    """Star the rows of systems that use the test speakers' ids."""
+    if not any(row[0] in systems for row in table.rows):
+        return table
+    rows = [[f"{name} *" if name in systems else name, *cells] for name, *cells in table.rows]
+    note = "* adapts to each test speaker, by utt2spk. The paper's systems do not know who speaks."
+    return replace(table, rows=rows, notes=[note, *table.notes])
 
 
 def comparison_lines(comparisons: Iterable[Comparison]) -> Iterator[str]:

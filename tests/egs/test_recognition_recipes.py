@@ -24,14 +24,14 @@ def rows(path):
 
 def test_the_built_in_corpus_fills_every_row(tmp_path):
     results = run("tidigits", tmp_path)
-    assert len(results) == 14 * 7
+    assert len(results) == 18 * 7
     assert results["si", "all"][0] < 6
     assert results["si_adult", "child"][0] > 1.5 * results["si", "child"][0]
 
 
 def test_open_digits(tmp_path, corpora):
     results = run("open_digits", tmp_path, "--corpus", corpora)
-    assert len(results) == 14 * 7
+    assert len(results) == 18 * 7
     assert [results["si", group][1] for group in ("adult", "child")] == [1187, 631]
     assert results["si", "adult"][0] <= 3.2
     assert results["si", "all"][0] < 9

@@ -21,7 +21,7 @@ from pyfa.io.kaldi_gmm import write_kaldi_gmm
 from pyfa.io.models import load_model
 from pyfa.io.tables import write_lines, write_table
 from pyfa.io.tracking import note_read
-from pyfa.pipeline.asr.plan import model_path
+from pyfa.pipeline.asr.systems import model_path
 from pyfa.pipeline.asr.training_set import Setup, load_acoustic_model
 from pyfa.run.settings import load_settings
 from pyfa.run.step import StepParser, run_script

@@ -1,6 +1,7 @@
 """Whole recipes on generated data: how each is set up, and what a run of it cost."""
 
 import json
+import re
 import sys
 from dataclasses import dataclass
 from itertools import pairwise, starmap
@@ -17,6 +18,7 @@ from pyfa.run.settings import Settings, load_settings
 TIDIGITS_SPEAKERS = {"men": 111, "women": 114, "boys": 50, "girls": 51}
 TIDIGITS_UTTERANCES = 77  # a speaker
 PAST_ALL_STAGES = 100
+BEYOND_THE_PAPERS = r"\+|ivector|fusion|best"
 
 
 class Run(NamedTuple):
@@ -44,6 +46,9 @@ class Experiment(NamedTuple):
     def settings(self, share: float, few_systems: bool) -> Settings:
         """All of them, so that the small models of a built-in corpus do not replace the papers'."""
         values = load_settings(self.task).values | self.changes
+        values["systems"] = [name for name in values["systems"] if not re.search(BEYOND_THE_PAPERS, name)]
+        if self.recipe == "sre05":
+            values["normalisations"] = ["z", "t", "zt"]
         if self.recipe == "tidigits":
             values |= {f"synth.{key}": size for key, size in tidigits_sizes(share).items()}
         return Settings(values | {"systems": self.few_systems} if few_systems else values)

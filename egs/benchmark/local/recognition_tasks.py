@@ -14,7 +14,7 @@ from pyfa.io.feature_set import FeatureSet
 from pyfa.io.models import read_model
 from pyfa.io.tables import read_table, read_text
 from pyfa.io.tracking import note_read
-from pyfa.pipeline.asr.plan import model_path
+from pyfa.pipeline.asr.systems import model_path
 
 # Those of Kaldi's monophone recipe.
 ALIGNMENT = (

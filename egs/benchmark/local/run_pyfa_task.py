@@ -26,7 +26,7 @@ def ubm_stats(step: Step, count: int | None) -> None:
 def train_pass(step: Step, count: int | None) -> None:
     """An E step of train_hmm.py or train_stranded.py."""
     from pyfa.io.models import save_model
-    from pyfa.pipeline.asr.plan import model_path
+    from pyfa.pipeline.asr.systems import model_path
     from pyfa.pipeline.asr.training_set import TrainingSet
 
     training, system = TrainingSet(step), step.args.system

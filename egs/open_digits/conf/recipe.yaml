@@ -2,6 +2,8 @@
 hmm:
   gaussians: 8
   variance_floor: 0.3
+perturbation:
+  gaussian_factor: 2
 classes:
   counts: [2, 4, 8]
   gaussians: 64

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from pyfa.asr.alignment import align, path_through
+from pyfa.asr.baum_welch import Block
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
-from pyfa.errors import UserError
+from pyfa.errors import raise_faults
 from pyfa.io.archive import ArchiveWriter
 from pyfa.io.ctm import TimedWord, write_ctm
 from pyfa.pipeline.asr.training_set import Setup, TrainingSet, TranscribedShard
@@ -23,17 +24,29 @@ def timed_words(setup: Setup, spans: Mapping[str, np.ndarray]) -> Iterator[Timed
             yield TimedWord(utterance, first * shift, (end - first) * shift, words[word])
 
 
+def aligned_states(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
+    """(T,): each frame's state."""
+    return block.graphs.states[_aligned_nodes(hmm, block, beam)]
+
+
+def _aligned_nodes(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
+    nodes = align(hmm, block, beam)
+    lost = np.flatnonzero(nodes[block.frame_bounds[:-1]] < 0).tolist()
+    raise_faults(
+        [f"utterance '{block.ids[index]}' cannot be aligned. Check its transcript." for index in lost]
+    )
+    return nodes
+
+
 def _align_shard(
     hmm: Hmm, language: Language, beam: float, shard: TranscribedShard
 ) -> list[tuple[str, np.ndarray, np.ndarray]]:
-    block, results = shard.block(language), []
-    for name, nodes in zip(
-        block.ids, np.split(align(hmm, block, beam), block.frame_bounds[1:-1]), strict=True
-    ):
-        if nodes[0] < 0:
-            raise UserError(f"utterance '{name}' cannot be aligned. Check its transcript.")
-        results.append((name, block.graphs.states[nodes], path_through(block.graphs, nodes).words))
-    return results
+    block = shard.block(language)
+    each = np.split(_aligned_nodes(hmm, block, beam), block.frame_bounds[1:-1])
+    return [
+        (name, block.graphs.states[nodes], path_through(block.graphs, nodes).words)
+        for name, nodes in zip(block.ids, each, strict=True)
+    ]
 
 
 def write_alignments(training: TrainingSet, hmm: Hmm, out_dir: Path) -> None:

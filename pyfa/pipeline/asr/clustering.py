@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from pyfa.asr import classes
 from pyfa.asr.classes import ClassStats
-from pyfa.features import VadOptions, speech_threshold
 from pyfa.gmm import DiagGmm, map_update
 from pyfa.io.feature_set import FeatureSet, Shard
 from pyfa.io.models import load_model, save_model
 from pyfa.io.tables import read_table, write_table
+from pyfa.pipeline.asr.frame_choice import FrameChoice, Speech
 from pyfa.pipeline.asr.training_set import TrainingSet, evenly_spaced, log_fit, shard_frames
 from pyfa.pipeline.gmm_training import GmmOptions, train_gmm
 from pyfa.run.step import Step
@@ -23,44 +22,14 @@ _SEEDING_UTTERANCES = 1000  # of a class, at most: bounds the memory of its supe
 
 
 @dataclass(frozen=True)
-class FrameChoice:
-    """The frames that classes look at. With silence, they would follow the recording and not the voice."""
-
-    vad: VadOptions | None  # None where the features hold no energy
-    step: int
-
-    def thresholds(self, shard: Shard) -> np.ndarray:
-        """For each utterance, the log energy above which a frame is speech."""
-        if self.vad is None:
-            return np.full(len(shard.entries), -np.inf)
-        return np.array([speech_threshold(frames[:, 0], self.vad) for _, frames in shard.read()])
-
-
-class _Speech(NamedTuple):
-    """A shard whose speech has been found, so that each pass over it need not look again."""
-
-    shard: Shard
-    thresholds: np.ndarray
-    step: int
-
-    def read(self) -> tuple[np.ndarray, np.ndarray]:
-        """The chosen frames (T, D), and the utterances' bounds (U + 1,). One with no speech counts whole."""
-        frames, bounds = self.shard.stack()
-        lengths = np.diff(bounds)
-        is_speech = frames[:, 0] > np.repeat(self.thresholds, lengths)
-        is_speech |= np.repeat(~np.logical_or.reduceat(is_speech, bounds[:-1]), lengths)
-        before = np.append(0, np.cumsum(is_speech))
-        is_chosen = is_speech & ((before[:-1] - np.repeat(before[bounds[:-1]], lengths)) % self.step == 0)
-        return frames[is_chosen], np.append(0, np.cumsum(is_chosen))[bounds]
-
-    def frames(self) -> np.ndarray:
-        return self.read()[0]
-
-
-@dataclass(frozen=True)
 class Classifier:
     gmms: DiagGmm  # (Z, G)
     choice: FrameChoice
+
+    def classify(self, frames: np.ndarray) -> int:
+        """One utterance."""
+        chosen = self.choice.choose(frames)
+        return int(classes.classify(self.gmms, chosen, np.array([0, len(chosen)]))[0])
 
 
 @dataclass(frozen=True)
@@ -70,15 +39,15 @@ class _Clustering:
     moved: float  # the share of them that changed class in the last iteration
 
 
-def _accumulate_classes(gmms: DiagGmm, speech: _Speech) -> ClassStats:
+def _accumulate_classes(gmms: DiagGmm, speech: Speech) -> ClassStats:
     return classes.accumulate_classes(gmms, *speech.read())
 
 
-def _principal_direction(job: tuple[DiagGmm, list[_Speech], np.ndarray]) -> np.ndarray:
+def _principal_direction(job: tuple[DiagGmm, list[Speech], np.ndarray]) -> np.ndarray:
     gmm, shards, start = job
     vectors = np.empty((sum(len(own.thresholds) for own in shards), *gmm.means.shape), np.float32)
     utterances = (
-        own for frames, bounds in map(_Speech.read, shards) for own in np.split(frames, bounds[1:-1])
+        own for frames, bounds in map(Speech.read, shards) for own in np.split(frames, bounds[1:-1])
     )
     for index, frames in enumerate(utterances):
         vectors[index] = classes.supervector(gmm, frames)
@@ -86,12 +55,16 @@ def _principal_direction(job: tuple[DiagGmm, list[_Speech], np.ndarray]) -> np.n
 
 
 def _classify_shard(classifier: Classifier, shard: Shard) -> np.ndarray:
-    speech = _Speech(shard, classifier.choice.thresholds(shard), classifier.choice.step)
+    speech = Speech(shard, classifier.choice.thresholds(shard), classifier.choice.step)
     return classes.classify(classifier.gmms, *speech.read())
 
 
+def load_classifier(class_dir: Path, count: int) -> Classifier:
+    return load_model(class_dir / f"classes{count}.npz", Classifier)
+
+
 def classify(step: Step, class_dir: Path, count: int, features: FeatureSet, ids: Sequence[str]) -> list[int]:
-    classifier = load_model(class_dir / f"classes{count}.npz", Classifier)
+    classifier = load_classifier(class_dir, count)
     shards = features.shards(ids, shard_frames(features, ids))
     results = step.executor.map(partial(_classify_shard, classifier), shards, f"{count} classes")
     return [index for result in results for index in result.tolist()]
@@ -103,19 +76,26 @@ def read_members(class_dir: Path, count: int) -> list[list[str]]:
     return [[key for key, row in rows.items() if row.value == str(number)] for number in range(1, count + 1)]
 
 
+def find_members(training: TrainingSet, class_dir: Path, count: int) -> list[list[str]]:
+    """`read_members`, for a set that may hold copies which the classes have not seen."""
+    if not training.copies:
+        return read_members(class_dir, count)
+    found = classify(training.step, class_dir, count, training.raw_features, training.ids)
+    return [[key for key, own in zip(training.ids, found, strict=True) if own == z] for z in range(count)]
+
+
 class Clusterer:
     def __init__(self, training: TrainingSet) -> None:
         self._training, self._step, self._settings = training, training.step, training.step.settings
-        vad = self._settings.options("vad", VadOptions) if self._settings["features.keep_energy"] else None
-        self._choice = FrameChoice(vad, self._settings["classes.frame_step"])
+        self._choice = FrameChoice.from_settings(self._settings)
         shards = training.features.shards(training.ids, training.shard_frames)
         found = np.concatenate(list(self._step.executor.map(self._choice.thresholds, shards, "Speech")))
         self._thresholds = dict(zip(training.ids, found, strict=True))
         self._shards = self._speech(training.ids, training.shard_frames)
 
-    def _speech(self, ids: Sequence[str], frames: int) -> list[_Speech]:
+    def _speech(self, ids: Sequence[str], frames: int) -> list[Speech]:
         return [
-            _Speech(shard, np.array([self._thresholds[key] for key in shard.ids]), self._choice.step)
+            Speech(shard, np.array([self._thresholds[key] for key in shard.ids]), self._choice.step)
             for shard in self._training.features.shards(ids, frames)
         ]
 
@@ -147,7 +127,7 @@ class Clusterer:
             iterations=settings["hmm.final_iterations"],
             variance_floor=settings["hmm.variance_floor"],
         )
-        return train_gmm(self._step, _Speech.frames, self._shards, self._training.features.dim, options)
+        return train_gmm(self._step, Speech.frames, self._shards, self._training.features.dim, options)
 
     def _advance(self, root: DiagGmm, state: _Clustering, iteration: int) -> _Clustering:
         rng = np.random.default_rng([len(state.gmms.weights), iteration])

@@ -1,6 +1,6 @@
 """Decode a data directory with the systems of one model set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
@@ -11,14 +11,17 @@ from pyfa.asr.hmm import Hmm
 from pyfa.asr.models import AcousticModel
 from pyfa.asr.viterbi import Decoder, Search, weighted_search
 from pyfa.errors import UserError
-from pyfa.io.data_dir import DataDir
-from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.io.data_dir import DataDir, invert
+from pyfa.io.feature_set import FeatureSet, Shard, pack
 from pyfa.io.labels import parse_number
 from pyfa.io.tables import read_table, write_lines
 from pyfa.pipeline.asr.clustering import classify
-from pyfa.pipeline.asr.plan import model_path, planned
+from pyfa.pipeline.asr.normalisation import Fit, MappedFeatures, Normaliser
+from pyfa.pipeline.asr.plan import planned
+from pyfa.pipeline.asr.systems import methods_of, model_path, variant_of
 from pyfa.pipeline.asr.training_set import (
     load_acoustic_model,
+    load_normaliser,
     load_setup,
     map_by_class,
     refuse_long_utterances,
@@ -68,6 +71,21 @@ def _decode_shard(searches: Sequence[Search], hmm: Hmm, shard: Shard) -> dict[st
     return {name: [path.words for path in decoder.decode(frames, searches)] for name, frames in shard.read()}
 
 
+def _fit_speakers(normaliser: Normaliser, speakers: list[Shard]) -> dict[str, Fit]:
+    fits: dict[str, Fit] = {}
+    for shard in speakers:
+        fits |= zip(shard.ids, normaliser.fit(partial(_frames_of, shard)), strict=True)
+    return fits
+
+
+def _frames_of(shard: Shard) -> Iterator[np.ndarray]:
+    return (frames for _, frames in shard.read())
+
+
+def acoustic_scale(step: Step, model: AcousticModel) -> float:
+    return float(step.settings["stranded.acoustic_scale"]) if model.mtms else 1.0
+
+
 class Recogniser:
     """Decodes the utterances (by default all) that have features. `unusable` has the others' reasons."""
 
@@ -85,16 +103,23 @@ class Recogniser:
         self.ids, self.unusable = split_usable(data, features, ids)
         refuse_long_utterances(data, features, self.ids)
         self._classes: dict[int, list[int]] = {1: [0] * len(self.ids)}
+        self._normalised: dict[str, FeatureSet] = {"": features}
 
     def load(self, system: str) -> AcousticModel:
-        return load_acoustic_model(model_path(self.model_dir, system), self.setup)
+        setup = load_setup(self.model_dir / variant_of(system) / "train", self._features)
+        return load_acoustic_model(model_path(self.model_dir, system), setup)
+
+    def uses_speaker_ids(self, system: str) -> bool:
+        return "sat" in methods_of(system) and len({self._data.speaker[key] for key in self.ids}) < len(
+            self.ids
+        )
 
     def decode(
         self, system: str, model: AcousticModel, smoothing: float, costs: Sequence[tuple[float, float]]
     ) -> dict[str, list[np.ndarray]]:
         """Utterance -> its Path.words under each (language-model weight, penalty)."""
         graph, beam = self.setup.language.decoding_graph, self._step.settings["decoding.beam"]
-        scale = self._step.settings["stranded.acoustic_scale"] if model.mtms else 1.0
+        scale = acoustic_scale(self._step, model)
         searches = [
             weighted_search(graph, scale * weight, scale * penalty, scale * beam) for weight, penalty in costs
         ]
@@ -103,9 +128,24 @@ class Recogniser:
         for index in sorted(set(chosen)):
             members = [key for key, own in zip(self.ids, chosen, strict=True) if own == index]
             hmms.append(model.hmm(index, smoothing, scale))
-            shards.append(self._features.shards(members, size))
+            shards.append(self._features_for(variant_of(system)).shards(members, size))
         results = map_by_class(self._step, partial(_decode_shard, searches), hmms, shards, system)
         return {key: words for result in results for key, words in result.items()}
+
+    def _features_for(self, variant: str) -> FeatureSet:
+        """Warps and transforms are estimated once for all the systems of a variant."""
+        if variant not in self._normalised:
+            normaliser, features = load_normaliser(self.model_dir / variant / "train"), self._features
+            groups = invert({key: self._data.speaker[key] if normaliser.adapter else key for key in self.ids})
+            frames = {name: sum(features.frames[key] for key in ids) for name, ids in groups.items()}
+            jobs = [
+                [features.shard(groups[name]) for name in names]
+                for names in pack(([name] for name in groups), frames, shard_frames(features, self.ids) / 2)
+            ]
+            results = self._step.executor.map(partial(_fit_speakers, normaliser), jobs, variant)
+            fits = {key: fit for result in results for key, fit in result.items()}
+            self._normalised[variant] = MappedFeatures(features, normaliser, fits)
+        return self._normalised[variant]
 
     def _choose_classes(self, model: AcousticModel) -> list[int]:
         """The first pass. Only the oracle systems, whose classes are named for groups, read labels."""

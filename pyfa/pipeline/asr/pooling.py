@@ -19,6 +19,8 @@ def pool_runs(step: Step, run_dirs: Sequence[Path], out_dir: Path, summary_dir: 
             write_lines(step.output(out_dir / system / name), (f"{r.key} {r.value}".rstrip() for r in rows))
     lines = (f"{system} {'/'.join(dict.fromkeys(own[system] for own in sizes))}" for system in systems)
     write_lines(step.output(summary_dir / "systems"), lines)
+    marked = {system for run in run_dirs for system in read_remarks(run / "summary" / "speaker_ids")}
+    write_lines(step.output(summary_dir / "speaker_ids"), sorted(marked))
 
     remarks = {run.parent.name: read_remarks(run / "summary" / "notes") for run in run_dirs}
     notes = (

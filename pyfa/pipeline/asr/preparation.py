@@ -11,6 +11,7 @@ import numpy as np
 from pyfa.asr.grammar import Language
 from pyfa.asr.lexicon import is_digit
 from pyfa.errors import UserError, raise_faults
+from pyfa.features.warping import warp_matrix
 from pyfa.gmm import DiagGmm, GmmStats, accumulate
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet, Shard
@@ -18,9 +19,13 @@ from pyfa.io.lexicon import write_lexicon
 from pyfa.io.models import save_model
 from pyfa.io.tables import shown, write_lines, write_table
 from pyfa.io.tracking import exists
-from pyfa.pipeline.asr.plan import make_plan
+from pyfa.pipeline.asr.given_model import GivenModel
+from pyfa.pipeline.asr.language import make_language
+from pyfa.pipeline.asr.plan import Plan, make_plan
+from pyfa.pipeline.asr.systems import PERTURBATIONS, methods_of
 from pyfa.pipeline.asr.training_set import Setup, evenly_spaced, refuse_long_utterances, shard_frames
-from pyfa.pipeline.asr.vocabulary import Vocabulary, make_language, read_vocabulary
+from pyfa.pipeline.asr.vocabulary import Vocabulary, read_vocabulary
+from pyfa.pipeline.front_end import FrontEnd
 from pyfa.pipeline.skipping import list_skipped, split_usable
 from pyfa.run.step import Step
 
@@ -35,7 +40,8 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
     text = _usable_text(step, train, features, vocabulary, out_dir / "skipped")
     has_dev = exists(data_dir / "dev" / "text")
     held_out = [] if has_dev else hold_out(train.speaker, list(text), settings["tuning.held_out_fraction"])
-    language = make_language(vocabulary.pronunciations, list(text.values()), settings)
+    given = GivenModel(data_dir / "lm.arpa", vocabulary) if exists(data_dir / "lm.arpa") else None
+    language = make_language(vocabulary, given, list(text.values()), settings)
 
     decoded = [DataDir(data_dir / "test"), *([DataDir(data_dir / "dev")] if has_dev else [])]
     plan = make_plan(
@@ -46,6 +52,7 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
         [train.groups[speaker] for speaker in {train.speaker[utterance] for utterance in text}],
         [groups for data in decoded for groups in data.groups.values()]
         + [train.groups[train.speaker[utterance]] for utterance in held_out],
+        _method_obstacles(features),
     )
     notes = _unknown_word_notes(decoded[0], vocabulary, language)
     if len(text) < len(train.utterances):
@@ -59,8 +66,7 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
             f"With no lexicon.txt, words other than digits have whole-word models: {others}. Each needs "
             "many examples; for sentences, add a lexicon.txt and set language.model to bigram."
         )
-    if exists(data_dir / "lm.arpa"):
-        notes.append(f"lm.arpa was not used: the language model is a {settings['language.model']}.")
+    notes += given.notes(language.lexicon) if given else []
     if not has_dev and not held_out:
         notes.append("The decoding settings were not tuned: nothing was held out.")
     plan = replace(plan, notes=plan.notes + notes)
@@ -71,15 +77,46 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
     sets = ({"tuning": kept} if held_out else {}) | {"final": text}
     for name, members in sets.items():
         folder = out_dir / name / "train"
-        own = make_language(vocabulary.pronunciations, list(members.values()), settings)
+        own = make_language(vocabulary, given, list(members.values()), settings)
         save_model(
             step.output(folder / "setup.npz"), _setup(step, features, list(members), own, plan.gaussians)
         )
         write_lexicon(step.output(folder / "lexicon.txt"), own.lexicon.entry_words, own.lexicon.entry_phones)
         _write_subset(step, folder, train, members)
-        plan.write(step, folder)
+        plan.write(step, out_dir / name)
     _write_subset(step, out_dir / "held_out", train, {utterance: text[utterance] for utterance in held_out})
     write_lines(step.output(out_dir / "model_sets"), sets)
+    _list_variants(step, plan, list(sets), out_dir)
+
+
+def _method_obstacles(features: FeatureSet) -> dict[str, str]:
+    front_end = FrontEnd.from_signature(features.front_end)
+    if front_end is None:
+        return dict.fromkeys([*PERTURBATIONS, "vtln"], "that needs audio, and the data has only features")
+    obstacles = {}
+    for method, options in (
+        ("wp", replace(front_end.options, normalise="mean")),
+        ("vtln", front_end.options),
+    ):
+        try:
+            warp_matrix(options, 0.9)
+        except ValueError as error:
+            obstacles[method] = str(error).replace(" of 0.9", "")
+    return obstacles
+
+
+def _list_variants(step: Step, plan: Plan, sets: Sequence[str], out_dir: Path) -> None:
+    """For run.sh: the variants to train, those that need classes too, and the kinds of copies to make."""
+    variants = [(f"{name}/{variant}", variant) for name in sets for variant in plan.variants]
+    lists = {
+        "variants": [
+            f"{folder.rpartition('+')[2]} {folder.rpartition('+')[0]} {folder}" for folder, _ in variants
+        ],
+        "class_variants": [folder for folder, variant in variants if plan.to_train(variant)["sw"]],
+        "copies": [kind for kind in PERTURBATIONS if any(kind in methods_of(own) for own in plan.variants)],
+    }
+    for name, lines in lists.items():
+        write_lines(step.output(out_dir / name), lines)
 
 
 def hold_out(speaker_of: Mapping[str, str], utterances: Sequence[str], fraction: float) -> list[str]:

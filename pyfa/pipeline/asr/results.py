@@ -11,8 +11,9 @@ from pyfa.io.labels import GROUPS
 from pyfa.io.models import load_model
 from pyfa.io.tables import read_rows, write_lines
 from pyfa.pipeline.asr.clustering import read_members
-from pyfa.pipeline.asr.plan import classes_of, model_path, planned
+from pyfa.pipeline.asr.plan import planned
 from pyfa.pipeline.asr.scoring import TEST_SET, GroupScorer, align_transcripts, read_published
+from pyfa.pipeline.asr.systems import classes_of, methods_of, model_path
 from pyfa.report import recognition_figures as figures
 from pyfa.report import recognition_tables as tables
 from pyfa.report.recognition_tables import BASELINE
@@ -53,13 +54,17 @@ def write_recognition_results(step: Step) -> None:
     notes = read_remarks(args.about / "notes") if args.about else []
     notes += read_remarks(args.summary_dir / "notes") + scorer.notes
     published = read_published(args.published) if args.published else {}
+    marked = read_remarks(args.summary_dir / "speaker_ids")
     summary = tables.summary_table(results, comparisons, about, notes)
     write_table_files(
         step.output,
         out_dir,
-        [*tables.paper_tables(results, parameters, published, about), summary],
+        [
+            tables.mark(own, marked)
+            for own in (*tables.paper_tables(results, parameters, published, about), summary)
+        ],
     )
-    if any(map(classes_of, parameters)):
+    if any(classes_of(system) and not methods_of(system) for system in parameters):
         path = step.output(out_dir / "figures" / "errors_by_classes.png")
         figures.plot_errors_by_classes(
             path, f"Errors against the number of classes{describe(args.about)}", results

@@ -21,21 +21,30 @@ def growth_schedule(gaussians: int, first: int, between: int, last: int) -> list
 
 
 def train_from_flat_start(training: TrainingSet, system: str, ids: Sequence[str]) -> AcousticModel:
-    settings, setup, shards = training.step.settings, training.setup, training.shards(ids)
+    settings, setup = training.step.settings, training.setup
     counts = (settings[f"hmm.{name}_iterations"] for name in ("flat", "split", "final"))
-    sizes = growth_schedule(setup.gaussians, *counts)
-
-    def advance(hmm: Hmm, iteration: int) -> Hmm:
-        hmm = replace(hmm, gmm=split(hmm.gmm, sizes[iteration], np.random.default_rng(iteration)))
-        stats = training.accumulate(hmm, shards, system)
-        log_fit(f"{system}, {sizes[iteration]} Gaussians", iteration, stats.gmm)
-        return update(hmm, stats, training.floors)
-
     lexicon = setup.language.lexicon
     is_quiet = settings["hmm.quiet_silence"] and settings["features.keep_energy"]
     quiet = lexicon.silence_states if is_quiet else []
     start = flat_start(lexicon.state_count, setup.mean, setup.variance, quiet)
-    return AcousticModel.of(training.step.iterate(system, start, len(sizes), advance))
+    return AcousticModel.of(
+        re_estimate(training, system, ids, start, growth_schedule(setup.gaussians, *counts))
+    )
+
+
+def re_estimate(
+    training: TrainingSet, label: str, ids: Sequence[str], start: Hmm, sizes: Sequence[int]
+) -> Hmm:
+    """An iteration of Baum-Welch for each of these numbers of Gaussians a state."""
+    shards = training.shards(ids)
+
+    def advance(hmm: Hmm, iteration: int) -> Hmm:
+        hmm = replace(hmm, gmm=split(hmm.gmm, sizes[iteration], np.random.default_rng(iteration)))
+        stats = training.accumulate(hmm, shards, label)
+        log_fit(f"{label}, {sizes[iteration]} Gaussians", iteration, stats.gmm)
+        return update(hmm, stats, training.floors)
+
+    return training.step.iterate(label, start, len(sizes), advance)
 
 
 def train_stranded(training: TrainingSet, system: str, start: Hmm, mtms: MtmCounts) -> AcousticModel:

@@ -3,7 +3,8 @@
 import itertools
 import logging
 import operator
-from collections.abc import Callable, Iterator, Sequence, Sized
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -17,17 +18,22 @@ from pyfa.asr.hmm import Hmm, HmmStats
 from pyfa.asr.models import AcousticModel
 from pyfa.errors import UserError, raise_faults
 from pyfa.gmm import Floors, GmmStats
+from pyfa.io.archive import ArchiveWriter, read_entries
 from pyfa.io.data_dir import DataDir
-from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.io.feature_set import FeatureSet, Shard, read_scp
 from pyfa.io.models import load_model, save_model
-from pyfa.io.tables import shown
+from pyfa.io.tables import read_table, shown, write_lines, write_table
+from pyfa.io.tracking import exists
+from pyfa.pipeline.asr.normalisation import Fit, MappedFeatures, Normaliser
 from pyfa.pipeline.asr.plan import planned
 from pyfa.pipeline.skipping import require_usable
+from pyfa.report.table import read_remarks
 from pyfa.run.step import Step
 
 logger = logging.getLogger(__name__)
 
 MAX_FRAMES = 30_000  # in one utterance: five minutes at the usual shift
+NORMALISER_FILE = "normaliser.npz"
 
 Item = TypeVar("Item")
 Model = TypeVar("Model")
@@ -70,7 +76,7 @@ def load_acoustic_model(path: Path, setup: Setup) -> AcousticModel:
 
 def shard_frames(features: FeatureSet, ids: Sequence[str]) -> int:
     """Enough shards to share among jobs, each large enough to outweigh the adding of its statistics."""
-    return int(np.clip(sum(features.frames[utterance] for utterance in ids) / 16, 8_000, 64_000))
+    return int(np.clip(sum(map(features.frames.__getitem__, ids)) / 16, 8_000, 64_000))
 
 
 def evenly_spaced(items: Sequence[Item], count: int) -> list[Item]:
@@ -122,16 +128,62 @@ def _accumulate_shard(language: Language, pruning: Pruning, hmm: Hmm, shard: Tra
     return accumulate(hmm, shard.block(language), pruning)
 
 
+def load_normaliser(train_dir: Path) -> Normaliser:
+    """That of a variant's training set. The paper's own systems have one that changes nothing."""
+    path = train_dir / NORMALISER_FILE
+    return load_model(path, Normaliser) if exists(path) else Normaliser()
+
+
 class TrainingSet:
-    """Reads the arguments of `training_parser`, and those named `model` and `out_dir`."""
+    """Reads the arguments of `training_parser`, and the one named `out_dir`.
+
+    The set of a variant also has copies of the utterances, or a normaliser with each utterance's fit.
+    """
 
     def __init__(self, step: Step) -> None:
-        self.step = step
-        self.features, self.data = FeatureSet(step.args.feat_dir), DataDir(step.args.train_dir)
-        self.setup = load_setup(self.data.path, self.features)
+        self.step, self.data = step, DataDir(step.args.train_dir)
+        self.raw_features, folder = FeatureSet(step.args.feat_dir), self.data.path
+        self.copies = read_remarks(folder / "copies")
+        for kind in self.copies:
+            self.raw_features.add(FeatureSet(self.copy_dir(kind)))
+        self.setup = load_setup(folder, self.raw_features)
         self.language = self.setup.language
-        self.ids = require_usable(self.data, self.features)
-        self.shard_frames = shard_frames(self.features, self.ids)
+        self.ids = require_usable(self.data, self.raw_features)
+        self.text, self.speaker = dict(self.data.text), dict(self.data.speaker)
+        self.normaliser = load_normaliser(folder)
+        self.fits = _read_fits(folder, self.normaliser, self.speaker)
+
+    def copy_dir(self, kind: str) -> Path:
+        return Path(f"{os.path.abspath(self.step.args.feat_dir)}+{kind}")
+
+    @property
+    def features(self) -> FeatureSet:
+        return MappedFeatures(self.raw_features, self.normaliser, self.fits)
+
+    @property
+    def shard_frames(self) -> int:
+        return shard_frames(self.raw_features, self.ids)
+
+    def write(self, folder: Path) -> None:
+        """As the training set of a variant."""
+        output = self.step.output
+        save_model(output(folder / "setup.npz"), self.setup)
+        save_model(output(folder / NORMALISER_FILE), self.normaliser)
+        write_lines(output(folder / "copies"), self.copies)
+        write_table(output(folder / "text"), self.text)
+        write_table(output(folder / "utt2spk"), self.speaker)
+        if warper := self.normaliser.warper:
+            write_table(
+                output(folder / "utt2warp"), {key: warper.factors[self.fits[key].warp] for key in self.ids}
+            )
+        if self.normaliser.adapter:
+            transforms = {self.speaker[key]: fit.transform for key, fit in self.fits.items()}
+            archive = folder / "transforms.ark"
+            with ArchiveWriter(
+                output(archive), output(folder / "transforms.scp"), archive.absolute()
+            ) as writer:
+                for speaker in sorted(transforms):
+                    writer.write(speaker, np.asarray(transforms[speaker]))
 
     @property
     def floors(self) -> Floors:
@@ -151,12 +203,12 @@ class TrainingSet:
     def in_group(self, group: str) -> list[str]:
         return [key for key in self.ids if group in self.data.groups[self.data.speaker[key]]]
 
-    def shards(self, ids: Sequence[str]) -> list[TranscribedShard]:
+    def shards(self, ids: Sequence[str], frames: int | None = None) -> list[TranscribedShard]:
         """With no utterances there is one empty shard, whose statistics are zero."""
-        word_ids, text = self.language.lexicon.word_ids, self.data.text
+        word_ids, text = self.language.lexicon.word_ids, self.text
         return [
             TranscribedShard(shard, [[word_ids[word] for word in text[key]] for key in shard.ids])
-            for shard in self.features.shards(ids, self.shard_frames) or [Shard(())]
+            for shard in self.features.shards(ids, frames or self.shard_frames) or [Shard(())]
         ]
 
     def accumulate_by_class(
@@ -172,3 +224,17 @@ class TrainingSet:
     def accumulate(self, hmm: Hmm, shards: Sequence[TranscribedShard], label: str) -> HmmStats:
         (stats,) = self.accumulate_by_class([hmm], [shards], label)
         return stats
+
+
+def _read_fits(folder: Path, normaliser: Normaliser, speaker: Mapping[str, str]) -> dict[str, Fit]:
+    warps: dict[str, int] = {}
+    transforms: dict[str, np.ndarray] = {}
+    if normaliser.warper:
+        factors = normaliser.warper.factors.tolist()
+        warps = {key: factors.index(float(row.value)) for key, row in read_table(folder / "utt2warp").items()}
+    if normaliser.adapter:
+        entries = read_scp(folder / "transforms.scp")
+        transforms = dict(zip(entries, read_entries(entries.values()), strict=True))
+    return {
+        key: Fit(warps.get(key, 0), transforms.get(speaker[key])) for key in speaker if warps or transforms
+    }

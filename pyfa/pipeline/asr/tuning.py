@@ -12,6 +12,7 @@ from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet
 from pyfa.metrics.word_errors import edit_distance
 from pyfa.pipeline.asr.decoding import Recogniser, Weights, default_weights
+from pyfa.pipeline.asr.plan import planned
 from pyfa.pipeline.asr.training_set import evenly_spaced
 from pyfa.pipeline.asr.vocabulary import word_key
 from pyfa.run.step import Step
@@ -21,6 +22,7 @@ class Tuner:
     def __init__(self, step: Step, model_dir: Path, data: DataDir, features: FeatureSet) -> None:
         self._settings, self._defaults = step.settings, default_weights(step)
         self.tried = ["system lm_weight penalty smoothing errors words"]
+        self._fewest: dict[str, int] = {}
         ids = evenly_spaced(data.utterances, step.settings["tuning.max_utterances"])
         self.recogniser = Recogniser(step, model_dir, data, features, ids)
         exact = step.settings["language.case_sensitive"]
@@ -40,12 +42,19 @@ class Tuner:
             (smoothing,) = best_setting(errors, [candidates], [smoothing])
 
         # In a free loop every word costs the same, so the weight would only repeat the penalty.
-        has_bigrams = len(self.recogniser.setup.language.bigram.pairs) > 0
-        weights = self._candidates("lm_weights", defaults.lm_weight) if has_bigrams else [defaults.lm_weight]
+        is_flat = self.recogniser.setup.language.bigram.is_flat
+        weights = [defaults.lm_weight] if is_flat else self._candidates("lm_weights", defaults.lm_weight)
         penalties = self._candidates("penalties", defaults.penalty)
         errors = self._errors(system, model, smoothing, list(itertools.product(weights, penalties)))
         weight, penalty = best_setting(errors.reshape(len(weights), -1), [weights, penalties], default_costs)
+        self._fewest[system] = errors[weights.index(weight) * len(penalties) + penalties.index(penalty)]
         return Weights(weight, penalty, smoothing)
+
+    def best(self) -> list[str]:
+        """The candidate with the fewest errors, once all are tuned. There is none unless `best` is wanted."""
+        return sorted(
+            planned(self.recogniser.model_dir / "train", "candidates"), key=self._fewest.__getitem__
+        )[:1]
 
     def _candidates(self, name: str, default: float) -> list[float]:
         return sorted({*self._settings[f"tuning.{name}"], default})

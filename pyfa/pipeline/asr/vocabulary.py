@@ -1,20 +1,17 @@
-"""Match the words of transcripts with a lexicon, and make the Language of a training set."""
+"""Match the words of transcripts with a lexicon."""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pyfa.asr.grammar import Language
-from pyfa.asr.language_model import estimate_bigram, free_loop
-from pyfa.asr.lexicon import make_lexicon, own_phones
+from pyfa.asr.lexicon import own_phones
 from pyfa.errors import raise_faults
 from pyfa.io.data_dir import DataDir
 from pyfa.io.lexicon import read_lexicon
 from pyfa.io.tables import shown
 from pyfa.io.tracking import exists
-from pyfa.run.settings import Settings
 
 
 def word_key(word: str, case_sensitive: bool) -> str:
@@ -75,27 +72,3 @@ def read_vocabulary(train: DataDir, lexicon_path: Path, case_sensitive: bool) ->
     ]
     raise_faults(faults)
     return vocabulary
-
-
-def make_language(
-    pronunciations: Mapping[str, Sequence[str]], sentences: Sequence[Sequence[str]], settings: Settings
-) -> Language:
-    """Keep the pronunciations whose phones all occur in these sentences: the rest could not be trained."""
-    spoken = {word for sentence in sentences for word in sentence}
-    phones = {phone for word in spoken for entry in pronunciations[word] for phone in entry.split()}
-    lexicon = make_lexicon(
-        (
-            (word, entry)
-            for word, entries in pronunciations.items()
-            for entry in entries
-            if phones >= {*entry.split()}
-        ),
-        settings["hmm.states_per_phone"],
-    )
-    if settings["language.model"] == "loop":
-        bigram = free_loop(len(lexicon.words))
-    else:
-        bigram = estimate_bigram(
-            ([lexicon.word_ids[w] for w in words] for words in sentences), len(lexicon.words)
-        )
-    return Language(lexicon, bigram, settings["language.silence_probability"])

@@ -4,8 +4,9 @@ import pytest
 
 from pyfa.errors import UserError
 from pyfa.io.data_dir import DataDir
-from pyfa.pipeline.asr.plan import make_plan, requested_systems
+from pyfa.pipeline.asr.plan import make_plan
 from pyfa.pipeline.asr.preparation import hold_out
+from pyfa.pipeline.asr.systems import requested_systems
 from pyfa.pipeline.asr.vocabulary import read_vocabulary
 from pyfa.run.settings import load_settings
 
@@ -50,20 +51,26 @@ def test_case_can_tell_words_apart(tmp_path):
 
 
 def test_a_corpus_like_tidigits_gets_all_20_systems_at_the_papers_size():
-    plan = make_plan(settings(), 102, 2_000_000, 12_000, [MAN, GIRL], [MAN, GIRL])
-    assert (plan.gaussians, len(plan.systems), plan.notes) == (32, 20, [])
+    plan = make_plan(settings(), 102, 2_000_000, 12_000, [MAN, GIRL], [MAN, GIRL], {})
+    assert (plan.gaussians, sum("+" not in name for name in plan.systems), plan.notes) == (32, 20, [])
 
 
 def test_sizes_shrink_and_rows_are_left_out_with_a_note():
-    plan = make_plan(settings(), 100, 20_000, 50, [MAN, MAN], [MAN])
+    plan = make_plan(settings(), 100, 20_000, 50, [MAN, MAN], [MAN], {"sp": "no audio"})
     assert plan.gaussians == 4
     assert plan.systems == ["si", "ca2", "ca4", "sw2", "sw4", "sgmm", "ssgmm2", "ssgmm4"]
-    for told in ("4, not 32", "si_adult: every training speaker is an adult", "oracle_age", "ssgmm32"):
+    for told in (
+        "4, not 32",
+        "si_adult: every training speaker is an adult",
+        "oracle_age",
+        "ssgmm32",
+        "no audio",
+    ):
         assert told in "\n".join(plan.notes)
 
 
 def test_a_system_brings_those_that_it_is_built_from():
-    plan = make_plan(settings(systems=["SSGMM8"]), 100, 10**6, 1000, [()], [()])
+    plan = make_plan(settings(systems=["SSGMM8"]), 100, 10**6, 1000, [()], [()], {})
     needed = {family: names for family, names in plan.to_train().items() if names}
     assert (plan.systems, needed) == (
         ["ssgmm8"],
@@ -71,8 +78,24 @@ def test_a_system_brings_those_that_it_is_built_from():
     )
 
 
+def test_methods_are_trained_in_one_order_and_best_needs_no_speaker_ids_unless_named():
+    asked = settings(systems=["ssgmm2+SAT+sp", "si+vtln", "oracle_age", "best"])
+    plan = make_plan(asked, 100, 10**6, 1000, [MAN, GIRL], [MAN], {})
+    assert (plan.variants, plan.candidates) == (["+sp", "+sp+sat", "+vtln"], ["si+vtln"])
+    assert [plan.to_train(variant)["sw"] for variant in ("", "+sp", "+sp+sat")] == [[], [], ["sw2"]]
+    asked.values["best.among"] = ["si+sat"]
+    assert make_plan(asked, 100, 10**6, 1000, [MAN, GIRL], [MAN], {}).candidates == ["si+sat"]
+
+
 @pytest.mark.parametrize(
-    ("systems", "message"), [(["sgm"], "nearest is 'sgmm'"), (["sw3"], "2, 4, 8"), ([], "empty")]
+    ("systems", "message"),
+    [
+        (["sgm"], "nearest is 'sgmm'"),
+        (["sw3"], "2, 4, 8"),
+        ([], "empty"),
+        (["si+vtl"], "not one of"),
+        (["ca2+sp"], "only si"),
+    ],
 )
 def test_unknown_systems_are_refused(systems, message):
     with pytest.raises(UserError, match=message):
@@ -91,7 +114,7 @@ def test_one_unlabelled_speaker_with_three_utterances_and_no_lexicon_gets_a_tabl
     corpus.add("test", "you", 0, 2)
     corpus.write(lexicon=False, hmm={"states_per_phone": 1, "min_frames_per_gaussian": 3})
     printed = corpus.run("--nj", "3")
-    assert {system for system, _ in corpus.results()} == {"si", "ca2", "sw2", "sgmm", "ssgmm2"}
+    assert {system for system, _ in corpus.results()} == {"si", "ca2", "sw2", "sgmm", "ssgmm2", "best"}
     assert "not 32" in printed
     assert "nan" not in printed.split("Stage 10")[1]
     assert (corpus.exp / "held_out/text").read_text().split()[0] == "me-1"

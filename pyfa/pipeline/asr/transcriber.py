@@ -1,0 +1,75 @@
+"""A whole recogniser in one file: from a recording to its words."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyfa.asr.grammar import Language
+from pyfa.asr.models import AcousticModel
+from pyfa.asr.viterbi import Decoder, Search, weighted_search
+from pyfa.errors import UserError
+from pyfa.features import Unusable
+from pyfa.io.ctm import TimedWord
+from pyfa.pipeline.asr.clustering import Classifier
+from pyfa.pipeline.asr.normalisation import Normaliser
+from pyfa.pipeline.asr.training_set import MAX_FRAMES
+from pyfa.pipeline.listener import AudioFile, Listener
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Transcriber:
+    system: str
+    trained_on: str
+    listener: Listener
+    normaliser: Normaliser
+    classifier: Classifier | None
+    model: AcousticModel
+    language: Language
+    lm_weight: float
+    penalty: float
+    beam: float
+    smoothing: float
+    acoustic_scale: float
+
+    def transcribe(self, file: AudioFile, channel: str | None = None) -> list[str]:
+        """The words of one recording."""
+        return [timed.word for timed in self.timed_words([file], channel)[0]]
+
+    def timed_words(self, files: Sequence[AudioFile], channel: str | None = None) -> list[list[TimedWord]]:
+        """Each recording's words, with times in seconds. A model with +sat takes them as one speaker's."""
+        heard = {
+            index: own for index, file in enumerate(files) if (own := self._hear(file, channel)) is not None
+        }
+        shift, words = self.listener.front_end.options.frame_shift_ms / 1000, self.language.lexicon.words
+        results: list[list[TimedWord]] = [[] for _ in files]
+        for (index, frames), fit in zip(heard.items(), self.normaliser.fit(heard.values), strict=True):
+            voice = self.classifier.classify(frames) if self.classifier else 0
+            decoder = Decoder(self.model.hmm(voice, self.smoothing, self.acoustic_scale))
+            (path,) = decoder.decode(self.normaliser.frame_map.apply(frames, fit), [self._search])
+            results[index] = [
+                TimedWord(str(files[index]), first * shift, (end - first) * shift, words[word])
+                for word, first, end in path.words.tolist()
+            ]
+        return results
+
+    @cached_property
+    def _search(self) -> Search:
+        costs = (self.acoustic_scale * own for own in (self.lm_weight, self.penalty, self.beam))
+        return weighted_search(self.language.decoding_graph, *costs)
+
+    def _hear(self, file: AudioFile, channel: str | None) -> np.ndarray | None:
+        try:
+            frames = self.listener.features(file, channel)
+        except Unusable as unusable:
+            logger.warning("%s: no words: %s", file, unusable.reason)
+            return None
+        if len(frames) > MAX_FRAMES:
+            raise UserError(
+                f"{file} has {len(frames):,} frames, and recognition takes at most {MAX_FRAMES:,}. Cut it."
+            )
+        return frames

@@ -1,0 +1,35 @@
+#!/usr/bin/env python3
+"""Extend a training set and its si by one method, which gives a model set that the other steps can build on.
+
+sp and wp add the copies in FEAT_DIR+sp or FEAT_DIR+wp, from perturb_features.py. vtln warps each
+utterance, lda projects spliced frames, and sat gives each speaker a transform. Use them in this order.
+"""
+
+from pyfa.pipeline.asr.arguments import training_parser
+from pyfa.pipeline.asr.systems import METHODS
+from pyfa.run.step import run_script
+
+
+def main() -> None:
+    parser = training_parser(__doc__)
+    parser.add_argument("--method", choices=METHODS, required=True)
+    parser.add_input("si_model", help="the training set's si.npz")
+    parser.add_output("out_dir", help="receives train/ and si/si.npz")
+    with parser.start() as step:
+        from pyfa.asr.models import AcousticModel
+        from pyfa.io.models import save_model
+        from pyfa.pipeline.asr.training_set import TrainingSet
+        from pyfa.pipeline.asr.variants import copies, lda, sat, vtln
+
+        training, method = TrainingSet(step), step.args.method
+        si, extend = (
+            training.load(step.args.si_model).hmm(),
+            {"vtln": vtln.add_vtln, "lda": lda.add_lda, "sat": sat.add_sat},
+        )
+        hmm = extend[method](training, si) if method in extend else copies.add_copies(training, si, method)
+        training.write(step.args.out_dir / "train")
+        save_model(step.output(step.args.out_dir / "si" / "si.npz"), AcousticModel.of(hmm))
+
+
+if __name__ == "__main__":
+    run_script(main)

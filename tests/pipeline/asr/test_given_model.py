@@ -1,0 +1,138 @@
+"""lm.arpa, from the file to the words that a search finds."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from pyfa.asr.hmm import Hmm
+from pyfa.asr.viterbi import Decoder, Search, weighted_search
+from pyfa.errors import UserError
+from pyfa.gmm import DiagGmm
+from pyfa.io.arpa import read_arpa
+from pyfa.pipeline.asr import language as languages
+from pyfa.pipeline.asr.given_model import GivenModel
+from pyfa.pipeline.asr.vocabulary import Vocabulary
+from pyfa.run.settings import load_settings
+
+ARPA = r"""Made by a tool.
+
+\data\
+ngram 1=6
+ngram 2=3
+ngram 3=1
+
+\1-grams:
+-1.0 </s>
+-99 <s> -0.3
+-0.5 A -0.2
+-0.7 B
+-2.0 <unk>
+-1.5 UNSAID
+
+\2-grams:
+-0.1 <s> A -0.4
+-0.2 A B
+-0.25 B </s>
+
+\3-grams:
+-0.01 <s> A B
+
+\end\
+"""
+WORDS = {"a": ["p"], "b": ["q", "r p"], "c": ["r"], "d": ["q q"]}
+
+
+def language_of(folder, text, words=WORDS, spoken=("a", "b", "c")):
+    (folder / "lm.arpa").write_text(text, encoding="utf-8", newline="")
+    vocabulary, settings = Vocabulary({word: word for word in words}, words, False), load_settings("asr")
+    given = GivenModel(folder / "lm.arpa", vocabulary)
+    language = languages.make_language(vocabulary, given, [spoken], settings)
+    return language, given.notes(language.lexicon)
+
+
+def say(language, words):
+    """A model in which each state has a sound of its own, and two frames of each state of these words."""
+    count = language.lexicon.state_count
+    hmm = Hmm(
+        DiagGmm(np.ones((count, 1)), 9 * np.eye(count)[:, None], np.ones((count, 1, count))),
+        np.full(count, 0.5),
+    )
+    states = [
+        state
+        for word in words
+        for state in language.lexicon.pronunciations[language.lexicon.word_ids[word]][0]
+    ]
+    return Decoder(hmm), hmm.gmm.means[np.repeat(states, 2), 0]
+
+
+@pytest.mark.parametrize(
+    ("words", "log10"),
+    [("ab", -0.1 - 0.2 - 0.25), ("ba", -0.3 - 0.7 - 0.5 - 0.2 - 1.0), ("aa", -0.1 - 0.7 - 1.2)],
+)
+def test_a_paths_cost_is_the_models_with_back_off(tmp_path, words, log10):
+    language, _ = language_of(tmp_path, ARPA)
+    (decoder, frames), graph = say(language, words), language.decoding_graph
+    searches = [Search(graph._replace(log_probs=weight * graph.log_probs), np.inf) for weight in (1, 2)]
+    once, twice = decoder.decode(frames, searches)
+    silences_and_pronunciations = (3 + words.count("b")) * np.log(0.5)
+    assert twice.score - once.score == pytest.approx(
+        log10 * np.log(10) + silences_and_pronunciations, abs=1e-3
+    )
+
+
+def test_the_notes_account_for_the_order_and_for_every_word(tmp_path):
+    language, notes = language_of(tmp_path, ARPA)
+    assert language.lexicon.words == ("a", "b", "c")
+    for told in (
+        "with 2 words",
+        "of order 3. It was cut",
+        "pronunciation: 1, such as 'UNSAID'",
+        "1, such as 'c'",
+    ):
+        assert told in " ".join(notes)
+    decoder, frames = say(language, "c")
+    (path,) = decoder.decode(frames, [weighted_search(language.decoding_graph, 0, 0, 1e4)])
+    assert 2 not in path.words[:, 0]
+
+
+def test_a_file_is_read_as_people_save_it(tmp_path):
+    (tmp_path / "clean").write_text(ARPA)
+    untidy = ARPA.replace("=", " = ").replace(" ", "\t").replace("\n", " \r\n\r\n").upper()
+    (tmp_path / "untidy").write_text(untidy, encoding="utf-8-sig", newline="")
+    clean, other = (read_arpa(tmp_path / name) for name in ("clean", "untidy"))
+    assert (list(other.unigrams.values()), other.bigrams) == (list(clean.unigrams.values()), clean.bigrams)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\\data\\", "", "not an ARPA file"),
+        ("\\end\\", "", "cut short"),
+        ("ngram 2=3", "ngram 2=4", "promises 4 2-grams, and 3 are there"),
+        ("-0.7 B", "-0,7 B", "lm.arpa:12: expected a log probability"),
+        ("-0.7 B", "0.7 B", "lm.arpa:12: expected a log probability"),
+        ("-0.2 A B", "-0.2 A Z", "lm.arpa:18: 'Z' is not among the unigrams"),
+        ("UNSAID", "B", "lm.arpa:14: 'B' is listed twice"),
+        ("UNSAID", "b", "lm.arpa:14: 'b' and 'B' count as one word"),
+    ],
+)
+def test_a_faulty_file_is_refused_by_line(tmp_path, old, new, message):
+    with pytest.raises(UserError, match=message):
+        language_of(tmp_path, ARPA.replace(old, new))
+
+
+def test_three_thousand_words_with_shared_phones_are_searched_within_a_beam(tmp_path, monkeypatch):
+    spellings = itertools.islice(itertools.product("abcdefgh", repeat=4), 3000)
+    words = {"".join(phones): [" ".join(phones)] for phones in spellings}
+    text = "\n".join(
+        ["\\data\\", "ngram 1=3000", "\\1-grams:", *(f"-3.5 {word}" for word in words), "\\end\\"]
+    )
+    language, _ = language_of(tmp_path, text, words, ["abcd", "efgh"])
+    said = np.random.default_rng(0).choice(list(words), 12).tolist()
+    decoder, frames = say(language, said)
+    (path,) = decoder.decode(frames, [weighted_search(language.decoding_graph, 7, 20, 150)])
+    assert [language.lexicon.words[word] for word in path.words[:, 0]] == said
+    monkeypatch.setattr(languages, "MAX_WORDS", 2999)
+    with pytest.raises(UserError, match="3,000 words, and recognition takes at most 2,999"):
+        language_of(tmp_path, text, words, ["abcd", "efgh"])
