@@ -2,9 +2,30 @@
 # A comment at the end of a line is the rule that the value must meet.
 
 # fa_r<rank> is fa at another rank. A system that the data cannot support is left out, and the table says so.
-systems: [map, fa, fa_model, fa_linear, svm, nap, fa_unlabelled, fa_r0, fa_r20, fa_r40, fa_r60, fa_r80, fa_r100]
-# Each adds a row to every system but fa_unlabelled and the rank sweep.
-normalisations: [z, t, zt]  # z | t | zt
+# fa_aug, fa_linear_aug and ivector_aug also train on simulated channels. best is exported as exp/model.npz.
+systems:
+  [map, fa, fa_model, fa_linear, svm, nap, fa_unlabelled, fa_r0, fa_r20, fa_r40, fa_r60, fa_r80, fa_r100, ivector,
+   fusion, best]
+# Each adds a row to every system but fa_unlabelled and the rank sweep. as is adaptive S-norm.
+normalisations: [z, t, zt, as]  # z | t | zt | as
+
+# The rows named in these two sections are run even if `systems` lacks them.
+fusion:
+  systems: [fa_linear+as, ivector+as]
+best:
+  # best is the one of these with the lowest Cllr on the development trials.
+  among: [fa_linear+as, ivector+as, fusion]
+
+calibration:
+  # Without a dev/, the development trials come from this many folds of held-out background speakers.
+  folds: 3  # >= 2, <= 20
+
+# These set the threshold of the exported model, and the point at which calibration is most careful.
+decision:
+  # That a trial is a target.
+  prior: 0.01  # >= 0.000001, <= 0.999999
+  miss_cost: 10.0  # >= 0.001, <= 1000
+  false_alarm_cost: 1.0  # >= 0.001, <= 1000
 
 features:
   # Cepstra of mel-spaced or of linearly spaced filters.
@@ -67,6 +88,18 @@ subspace:
   # Deviation of U's random start, in the UBM's standard deviations.
   initial_scale: 0.006  # > 0, <= 1
 
+ivector:
+  rank: 100  # >= 1, <= 1000
+  iterations: 6  # >= 1
+  # At most one less than the background has speakers.
+  lda_dimensions: 60  # >= 1
+
+augmentation:
+  # Of each background session, each through its own simulated telephone channel.
+  copies: 2  # >= 1, <= 100
+  # Of U in fa_aug and fa_linear_aug.
+  rank: 60  # >= 1, <= 1000
+
 enroll:
   # The relevance factor of MAP and of factor analysis.
   relevance: 14.0  # > 0
@@ -82,6 +115,8 @@ cohort:
   sessions: 200  # >= 3
   # A cohort takes no more than this share of them, since the SVMs train against the rest.
   max_share: 0.5  # > 0, <= 1
+  # Adaptive S-norm pools the sexes, and takes this many of the highest scores.
+  adaptive_sessions: 100  # >= 2
 
 svm:
   # At most this many background sessions are negatives, and as many train nap's projection.

@@ -9,7 +9,7 @@ def main() -> None:
     parser = StepParser(__doc__, task="speaker")
     parser.add_argument("--rank", type=count_from(1), help="columns of U (default: subspace.rank)")
     parser.add_argument("--unlabelled", action="store_true", help="do not use the speaker labels")
-    parser.add_input("stats_dir", help="from accumulate_stats.py")
+    parser.add_input("stats_dirs", nargs="+", help="from accumulate_stats.py")
     parser.add_output("out_dir", help="receives subspace.npz, and the sessions' factors in factors.scp")
     with parser.start() as step:
         from pyfa.pipeline.speaker.sessions import SessionSet
@@ -17,7 +17,8 @@ def main() -> None:
 
         args = step.args
         rank = args.rank or step.settings["subspace.rank"]
-        train_subspace(step, SessionSet(args.stats_dir), rank, not args.unlabelled, args.out_dir)
+        kind = "unlabelled" if args.unlabelled else "labelled"
+        train_subspace(step, SessionSet.joined(args.stats_dirs), rank, kind, args.out_dir)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ for condition in recorded channels; do
 done
 
 if stage 7 "Write the tables and figures"; then
+  export_verifier.py exp/recorded exp
   report_verification.py . exp --conditions exp/recorded exp/channels
   write_report.py speaker exp
   cat exp/results.txt

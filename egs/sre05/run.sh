@@ -47,25 +47,46 @@ if stage 3 "Accumulate each session's statistics"; then
   done
 fi
 
-if stage 4 "Choose the cohorts, and train the session subspaces"; then
+# Stages 4 to 6 also run in each fold of held-out background speakers, whose scores train the calibration.
+folds() { sed 's|^|exp/held_out/|; s|$|/|' exp/held_out/folds; }
+
+if stage 4 "Choose the cohorts, and train the subspaces"; then
   plan_systems.py data exp exp/plan
-  while read -r name rank; do
-    options=(--rank "$rank")
-    [ "$name" != fa_unlabelled ] || options+=(--unlabelled)
-    train_subspace.py "${options[@]}" exp/stats/background "exp/subspace/$name"
-  done <exp/plan/subspaces
+  if grep -q _aug exp/plan/models; then
+    perturb_features.py channel data/background exp/feats/augmented
+    accumulate_stats.py background exp/ubm/ubm.npz exp/feats/augmented{,} exp/stats/augmented
+  fi
+  hold_out_speakers.py data exp exp/held_out
+  for run in "" $(folds); do
+    [ -z "$run" ] || plan_systems.py --fold "${run}data" "${run}exp" "${run}exp/plan"
+    while read -r name rank; do
+      arguments=(--rank "$rank" "${run}exp/stats/background")
+      [[ $name != *_aug ]] || arguments+=("${run}exp/stats/augmented")
+      case $name in
+        ivector*) train_ivectors.py "${arguments[@]}" "${run}exp/subspace/$name" ;;
+        fa_unlabelled) train_subspace.py --unlabelled "${arguments[@]}" "${run}exp/subspace/$name" ;;
+        *) train_subspace.py "${arguments[@]}" "${run}exp/subspace/$name" ;;
+      esac
+    done <"${run}exp/plan/subspaces"
+  done
 fi
 
 if stage 5 "Enrol the speakers"; then
-  while read -r models; do
-    enroll_speakers.py "$models" data exp "exp/models/$models"
-  done <exp/plan/models
+  for run in "" $(folds); do
+    while read -r models; do
+      enroll_speakers.py "$models" "${run}data" "${run}exp" "${run}exp/models/$models"
+    done <"${run}exp/plan/models"
+  done
 fi
 
-if stage 6 "Score the trials, and normalise the scores"; then
-  while read -r system; do
-    score_trials.py "$system" data exp exp/scores
-  done <exp/plan/systems
+if stage 6 "Score the trials, normalise and calibrate the scores, and export the best system"; then
+  for run in "" $(folds); do
+    while read -r system; do
+      score_trials.py "$system" "${run}data" "${run}exp" "${run}exp/scores"
+    done <"${run}exp/plan/systems"
+  done
+  calibrate_scores.py data exp exp/held_out exp/calibration
+  export_verifier.py . exp
 fi
 
 if stage 7 "Write the tables and figures"; then

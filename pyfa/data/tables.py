@@ -60,6 +60,8 @@ def combine(folders: Iterable[Path]) -> Tables:
             tables.setdefault("segments", {key: f"{key} 0 -1" for key in data.utterances})
         if any(other.has("utt2session") for other, _ in parts):
             tables["utt2session"] = dict(data.session)
+        if any(other.has("utt2occasion") for other, _ in parts):
+            tables["utt2occasion"] = dict(data.occasion)
 
     combined: Tables = {}
     faults = []

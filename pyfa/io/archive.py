@@ -31,6 +31,11 @@ class Entry(NamedTuple):
     path: str
     offset: int  # 0 for a file that holds one object and no key
 
+    @property
+    def location(self) -> str:
+        """As an scp file gives it."""
+        return f"{self.path}:{self.offset}"
+
 
 def parse_location(key: str, value: str) -> Entry:
     """Parse an scp value: "file.ark:offset", or the name of a file that holds one object."""

@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 # The tables that pyfa knows, by what their keys are.
 RECORDING_TABLES = ("wav.scp", "reco2file_and_channel")
-UTTERANCE_TABLES = ("segments", "feats.scp", "vad.scp", "utt2spk", "utt2session", "text")
+UTTERANCE_TABLES = ("segments", "feats.scp", "vad.scp", "utt2spk", "utt2session", "utt2occasion", "text")
 SPEAKER_TABLES = ("spk2gender", "spk2age", "spk2group", "model2person")
 TABLES = RECORDING_TABLES + UTTERANCE_TABLES + SPEAKER_TABLES
 
@@ -89,6 +89,11 @@ class DataDir:
         if self.has("segments"):
             return {utterance: segment.recording for utterance, segment in self.segments.items()}
         return {utterance: utterance for utterance in self.utterances}
+
+    @cached_property
+    def occasion(self) -> dict[str, str]:
+        """Utterance -> a name shared by sessions too alike for a fair trial. By default, its session."""
+        return self._parse("utt2occasion", labels.parse_id) if self.has("utt2occasion") else self.session
 
     @cached_property
     def text(self) -> dict[str, tuple[str, ...]]:

@@ -33,7 +33,8 @@ def check_data_dir(path: Path, base: Path | None = None) -> tuple[DataDir | None
         if name != source and data.has(name) and not is_unused:
             faults += _unmatched(data, source, name) + _unmatched(data, name, source)
     faults += _speaker_faults(data)
-    _ = data.session, data.segments, data.channel, data.groups, data.person  # parsing them adds their faults
+    # Parsing them adds their faults.
+    _ = data.session, data.occasion, data.segments, data.channel, data.groups, data.person
     return data, list(dict.fromkeys(faults))
 
 

@@ -1,4 +1,4 @@
-"""Equal error rate and minimum detection cost, with intervals from resampling speakers.
+"""Equal error rate, detection costs and Cllr, with intervals from resampling speakers.
 
 A trial is accepted when its score exceeds the threshold. Thresholds lie only between distinct scores,
 with accept-all and reject-all at the ends, so the order of tied trials never matters.
@@ -15,6 +15,7 @@ from pyfa.metrics.bootstrap import resample_speakers
 MISS_WEIGHT = 0.1
 FALSE_ALARM_WEIGHT = 0.99
 METRICS = ("eer", "min_dcf")
+CALIBRATION_METRICS = ("act_dcf", "cllr")
 
 
 def _sorted_trials(scores: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -111,10 +112,55 @@ def bootstrap(
     replicates of two systems are paired.
     """
     order, cuts = _sorted_trials(scores, is_target)
-    speakers = int(max(model_speakers.max(), test_speakers.max())) + 1
-    nobody = speakers  # stands second in a trial of one speaker, and is always drawn once
-    second = np.where(is_target | (model_speakers == test_speakers), nobody, test_speakers)
-    draws = np.ones((speakers + 1, replicates), np.float32)
-    draws[:speakers] = resample_speakers(speakers, replicates).T
+    second, draws = _trial_draws(is_target, model_speakers, test_speakers, replicates)
     first, second = (indices[order].astype(np.uint32) for indices in (model_speakers, second))
     return 100 * _weighted_metrics(is_target[order].astype(np.uint8), cuts, first, second, draws).T
+
+
+def _trial_draws(
+    is_target: np.ndarray, model_speakers: np.ndarray, test_speakers: np.ndarray, replicates: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each trial's second speaker, and how often each speaker is drawn, (speakers + 1, replicates)."""
+    speakers = int(max(model_speakers.max(), test_speakers.max())) + 1
+    nobody = speakers  # stands second in a trial of one speaker, and is always drawn once
+    draws = np.ones((speakers + 1, replicates), np.float32)
+    draws[:speakers] = resample_speakers(speakers, replicates).T
+    return np.where(is_target | (model_speakers == test_speakers), nobody, test_speakers), draws
+
+
+def _losses(ratios: np.ndarray, is_target: np.ndarray) -> np.ndarray:
+    """(2, trials). A metric is the mean loss of the targets plus that of the non-targets."""
+    is_wrong = (ratios > np.log(FALSE_ALARM_WEIGHT / MISS_WEIGHT)) != is_target
+    costs = 100 * is_wrong * np.where(is_target, MISS_WEIGHT, FALSE_ALARM_WEIGHT)
+    return np.stack([costs, np.logaddexp(0, np.where(is_target, -ratios, ratios)) / (2 * np.log(2))])
+
+
+def calibration_metrics(ratios: np.ndarray, is_target: np.ndarray) -> np.ndarray:
+    """Of log-likelihood ratios: the cost × 100 at minDCF's Bayes threshold, and Cllr in bits."""
+    losses = _losses(ratios, is_target)
+    return losses[:, is_target].mean(axis=1) + losses[:, ~is_target].mean(axis=1)
+
+
+def bootstrap_calibration(
+    ratios: np.ndarray,
+    is_target: np.ndarray,
+    model_speakers: np.ndarray,
+    test_speakers: np.ndarray,
+    replicates: int,
+) -> np.ndarray:
+    """`calibration_metrics`, (replicates, 2), on the draws of `bootstrap`."""
+    from scipy.sparse import coo_array
+
+    second, draws = _trial_draws(is_target, model_speakers, test_speakers, replicates)
+
+    def totals(values: np.ndarray, own: np.ndarray) -> np.ndarray:
+        by_speakers = coo_array((values[own], (model_speakers[own], second[own])), (len(draws),) * 2).tocsr()
+        return (draws * (by_speakers @ draws)).sum(axis=0)
+
+    classes = [(own, totals(np.ones(len(ratios)), own)) for own in (is_target, ~is_target)]
+    with np.errstate(invalid="ignore"):
+        rows = [
+            sum(totals(losses, own) / count for own, count in classes)
+            for losses in _losses(ratios, is_target)
+        ]
+    return np.transpose(rows)

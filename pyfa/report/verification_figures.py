@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,13 +16,13 @@ from pyfa.report.table import Result
 
 _DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
 _DET_LIMITS = 0.0005, 0.65
-_DET_ROWS = ("map", "map+zt", "fa", "fa+zt", "svm", "svm+zt")
-_DASHES = {"": "-", "z": ":", "t": "-.", "zt": "--"}
+_DET_ROWS = ("map", "map+zt", "fa", "fa+zt", "svm", "svm+zt", "best")
+_DASHES = {"": "-", "z": ":", "t": "-.", "zt": "--", "as": (0, (5, 1, 1, 1, 1, 1))}
 _AXIS_LABELS = {"eer": "EER (%)", "min_dcf": "minDCF × 100"}
 
 
 def draw_det(path: Path, curves: Mapping[str, Mapping[str, DetCurve]]) -> None:
-    """One panel a test set. It shows the paper's three systems, or else the first rows that there are."""
+    """One panel a test set. It shows the paper's three systems and `best`, or else the first rows."""
     with drawing(path, "Detection error trade-off", 1.4 + 4.6 * len(curves), 5.2) as figure:
         (panels,) = figure.subplots(1, len(curves), squeeze=False)
         rows = list(dict.fromkeys(row for own in curves.values() for row in own))
@@ -43,9 +44,9 @@ def _probit(rates: np.ndarray | float) -> np.ndarray:
     return ndtri(np.clip(rates, _DET_LIMITS[0], 1 - _DET_LIMITS[0]))
 
 
-def _draw_curve(axes: Axes, curve: DetCurve, colour: str, dashes: str) -> Line2D:
+def _draw_curve(axes: Axes, curve: DetCurve, colour: str, dashes: Any) -> Line2D:
     (line,) = axes.plot(
-        _probit(curve.false_alarms), _probit(curve.misses), dashes, color=colour, linewidth=1.3
+        _probit(curve.false_alarms), _probit(curve.misses), linestyle=dashes, color=colour, linewidth=1.3
     )
     best = curve.costs.argmin()
     for marker, rates in (

@@ -13,15 +13,18 @@ from pyfa.report.table import Result, Table
 Published = Mapping[tuple[str, str], str]  # (system, test set) -> "minDCF / EER"
 
 METRIC_NAMES = {"min_dcf": "minDCF", "eer": "EER"}
+_CALIBRATION_NAMES = {"act_dcf": "actDCF", "cllr": "Cllr"}
 # A row goes to the first table whose pattern it fits.
 _TABLES = {
-    "Table 1. The MAP baseline": r"map(\+.*)?",
+    "Table 1. The MAP baseline": r"map(\+z?t?)?",
     "Table 2. Factor analysis by the rank of U": r"fa_r\d+",
-    "Table 3. Factor analysis": r"fa(\+.*)?",
-    "Table 4. An SVM on compensated supervectors": r"svm(\+.*)?",
+    "Table 3. Factor analysis": r"fa(\+z?t?)?",
+    "Table 4. An SVM on compensated supervectors": r"svm(\+z?t?)?",
     "Systems that the paper gives no figures for": r".*",
 }
-_LEGEND = "EER is in percent, minDCF is × 100 and not normalised. Brackets hold 95% intervals over speakers."
+_LEGEND = (
+    "EER is in percent, the DCFs are × 100 and not normalised. Brackets hold 95% intervals over speakers."
+)
 
 
 class Gain(NamedTuple):
@@ -63,6 +66,10 @@ def paper_tables(
         if rows := [system for system in remaining if re.fullmatch(pattern, system)]:
             remaining = [system for system in remaining if system not in rows]
             tables.append(_table(title, rows, test_sets, cells, published))
+    if rows := list(
+        dict.fromkeys(result.system for result in results if result.metric in _CALIBRATION_NAMES)
+    ):
+        tables.append(_table("Calibrated systems", rows, test_sets, cells, {}, _CALIBRATION_NAMES))
 
     gain_cells = {
         (
@@ -71,7 +78,7 @@ def paper_tables(
             g.metric,
         ): f"{g.value:.2f} [{g.ci_low:.2f}, {g.ci_high:.2f}]"
         for g in gains
-        if g.system in ("fa", "fa+zt")
+        if g.system in ("fa", "fa+zt", "best")
     }
     if rows := list(dict.fromkeys(row for row, _, _ in gain_cells)):
         tables.append(_table("Fall in error, with paired intervals", rows, test_sets, gain_cells, {}))
@@ -88,10 +95,11 @@ def _table(
     test_sets: Sequence[str],
     cells: Mapping[tuple[str, str, str], str],
     published: Published,
+    metrics: Mapping[str, str] = METRIC_NAMES,
 ) -> Table:
     columns = [["system", *rows]]
     for test_set in test_sets:
-        for metric, name in METRIC_NAMES.items():
+        for metric, name in metrics.items():
             columns.append([f"{test_set} {name}", *(cells.get((row, test_set, metric), "") for row in rows)])
         if any((row, test_set) in published for row in rows):
             columns.append(["paper", *(published.get((row, test_set), "") for row in rows)])

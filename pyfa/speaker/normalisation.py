@@ -1,10 +1,11 @@
-"""Z-, T- and ZT-norm."""
+"""Z-, T- and ZT-norm, and adaptive S-norm."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-KINDS = ("z", "t", "zt")
+KINDS = ("z", "t", "zt")  # of `normalise`
+ADAPTIVE = "as"
 
 
 class FlatCohortError(ValueError):
@@ -49,3 +50,19 @@ def normalise(
         means, deviations = _moments(impostor_scores.T)
         scores = (scores - means[tests]) / deviations[tests]
     return scores
+
+
+def adaptive_normalise(
+    scores: np.ndarray,
+    models: np.ndarray,
+    tests: np.ndarray,
+    of_models: np.ndarray,
+    of_tests: np.ndarray,
+    top: int,
+) -> np.ndarray:
+    """The mean of Z and T, each from its `top` highest scores: of_models (M, Z) and of_tests (C, N)."""
+    total = np.zeros(len(scores))
+    for index, impostor_scores in ((models, of_models), (tests, of_tests.T)):
+        means, deviations = _moments(np.sort(impostor_scores, axis=1)[:, -top:])
+        total += (scores - means[index]) / deviations[index]
+    return total / 2

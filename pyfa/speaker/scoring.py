@@ -99,9 +99,3 @@ class FrameScorer:
             terms = log_posteriors[t] + (shifts * (deviations - 0.5 * shifts)).sum(axis=2)
             totals += np.logaddexp.reduce(terms, axis=1)
         return totals
-
-
-def linear_test_vectors(subspace: Subspace, stats: SessionStats) -> np.ndarray:
-    """Return (F - N U x) / T, (H, G D). Its product with D y is the linear score (Glembek et al., 2009)."""
-    compensated = subspace.compensate(stats).first.reshape(len(stats), -1)
-    return compensated / stats.counts.sum(axis=1, keepdims=True)

@@ -121,3 +121,9 @@ def update(stats: SubspaceStats, gaussians: slice = slice(None)) -> np.ndarray:
     """The M step (3.9 to 3.11), for some or all Gaussians: U_g = correlations_g moments_g⁻¹, (G, D, R)."""
     moments = stats.moments[gaussians] + _RIDGE * np.eye(stats.moments.shape[1])
     return np.linalg.solve(moments, stats.correlations[gaussians].mT).mT
+
+
+def with_standard_prior(subspace: Subspace, stats: SubspaceStats, frames: float) -> Subspace:
+    """Rescale U so that its factors have covariance I again (minimum divergence). EM alone is slow to."""
+    root = np.linalg.cholesky(stats.moments.sum(axis=0, dtype=np.float64) / frames)
+    return Subspace(subspace.basis @ root.astype(subspace.basis.dtype))

@@ -6,7 +6,8 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 from pyfa.gmm import DiagGmm
-from pyfa.speaker.scoring import FrameScorer, linear_test_vectors, session_statistics
+from pyfa.speaker.method import Method
+from pyfa.speaker.scoring import FrameScorer, session_statistics
 from pyfa.speaker.subspace import Subspace
 
 
@@ -91,5 +92,5 @@ def test_the_linear_score_is_the_slope_of_the_ratio_less_the_session_shift():
     ) / 2e-3
     shares = softmax(joint(ubm, frames), axis=1).mean(axis=0)
     shift = np.einsum("g,gd,gdr,r", shares, offsets[0], subspace.basis, plain_factor(ubm, frames, subspace))
-    vector = linear_test_vectors(subspace, session_statistics(ubm, frames))[0]
+    vector = Method(subspace, None, 14, 1).tests(session_statistics(ubm, frames))[0]
     assert vector @ offsets[0].ravel() == pytest.approx(slope - shift, abs=1e-5)

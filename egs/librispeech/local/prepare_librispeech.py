@@ -78,8 +78,11 @@ def write_condition(
         write_data_dir(folder / name, {**tables, **more}, output)
 
     models = [each for each in tests if each.number == 1]
+    sessions = {name: each for each in background for name in copies(each, condition)}
     write(
-        "background", [(n, n, each.speaker, each.sex) for each in background for n in copies(each, condition)]
+        "background",
+        [(name, name, each.speaker, each.sex) for name, each in sessions.items()],
+        utt2occasion={name: each.chapter for name, each in sessions.items()},
     )
     write("test", [(each.name, copies(each, condition)[0], each.speaker, each.sex) for each in tests])
     write(

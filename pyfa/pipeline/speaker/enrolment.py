@@ -1,7 +1,7 @@
 """Enrol the speakers of every test set, and each cohort session as a speaker of its own.
 
 <test set>/models.scp and cohort.scp hold one vector a model: the offsets D y, Gaussian by Gaussian,
-or an SVM's weights followed by its bias.
+or the weights of an SVM or of PLDA, followed by a bias.
 """
 
 import operator
@@ -24,7 +24,8 @@ from pyfa.pipeline.speaker.sessions import (
 )
 from pyfa.pipeline.speaker.systems import SVM_MODELS, find_system, subspace_of
 from pyfa.run.step import Step
-from pyfa.speaker import factor_analysis, svm
+from pyfa.speaker import svm
+from pyfa.speaker.method import Method
 from pyfa.speaker.subspace import Subspace
 
 _VECTOR_SHARD_SESSIONS = 64
@@ -33,7 +34,7 @@ _PRODUCT_PARTS = 8  # fixed, so that the rounding does not depend on the cores
 
 def enroll(step: Step, experiment: Experiment, name: str, out_dir: Path) -> None:
     has_cohort = find_system(name, 0).is_normalised
-    kind = _SvmEnroller if name in SVM_MODELS else _OffsetEnroller
+    kind = _SvmEnroller if name in SVM_MODELS else _PlainEnroller
     enroller = kind(step, experiment, name)
 
     def write(stem: Path, models: Iterator[tuple[str, np.ndarray]]) -> None:
@@ -51,12 +52,10 @@ def enroll(step: Step, experiment: Experiment, name: str, out_dir: Path) -> None
         write(out_dir / "cohort", enroller.models(experiment.sessions("background"), cohort, is_cohort=True))
 
 
-class _OffsetEnroller:
+class _PlainEnroller:
     def __init__(self, step: Step, experiment: Experiment, name: str) -> None:
         self._executor = step.executor
-        subspace = experiment.subspace(subspace_of(name))
-        iterations = step.settings["enroll.iterations"] if subspace.rank else 1
-        self._enroll = partial(_offsets, subspace, step.settings["enroll.relevance"], iterations)
+        self._enroll = partial(_models, experiment.method(name, step.settings))
 
     def models(
         self, sessions: SessionSet, groups: dict[str, list[str]], is_cohort: bool
@@ -66,9 +65,8 @@ class _OffsetEnroller:
             yield from zip(shard.speakers, offsets, strict=True)
 
 
-def _offsets(subspace: Subspace, relevance: float, iterations: int, shard: SpeakerShard) -> np.ndarray:
-    speakers = factor_analysis.Speakers(read_statistics(shard.entries), shard.sizes, relevance)
-    return factor_analysis.enroll(subspace, speakers, iterations)[0].reshape(len(shard.sizes), -1)
+def _models(method: Method, shard: SpeakerShard) -> np.ndarray:
+    return method.models(read_statistics(shard.entries), shard.sizes)
 
 
 class _SvmEnroller:

@@ -10,7 +10,14 @@ import numpy as np
 from pyfa.errors import raise_faults
 from pyfa.io.trials import Trials, read_scores
 from pyfa.metrics.bootstrap import percentile_interval
-from pyfa.metrics.detection import METRICS, DetCurve, bootstrap
+from pyfa.metrics.detection import (
+    CALIBRATION_METRICS,
+    METRICS,
+    DetCurve,
+    bootstrap,
+    bootstrap_calibration,
+    calibration_metrics,
+)
 from pyfa.pipeline.speaker.experiment import Experiment
 from pyfa.report.table import Result
 from pyfa.report.verification_tables import Gain
@@ -35,11 +42,10 @@ class Evaluation:
 
 def score_files(step: Step, experiment: Experiment, test_set: str) -> dict[str, Path]:
     """The name of each row that the plan and the settings call for -> its scores."""
-    rows = []
-    for name in experiment.planned("systems"):
-        kinds = experiment.normalisations(experiment.system(name), step.settings)
-        rows += [name, *(f"{name}+{kind}" for kind in kinds)]
-    return {row: experiment.exp_dir / "scores" / row / f"{test_set}.txt" for row in rows}
+    return {
+        row: experiment.scores_path(row, test_set)
+        for row in (*experiment.rows(step.settings), *experiment.calibrated)
+    }
 
 
 def evaluate(step: Step, experiment: Experiment, test_set: str, name: str) -> Evaluation:
@@ -71,6 +77,13 @@ def evaluate(step: Step, experiment: Experiment, test_set: str, name: str) -> Ev
             for row, figures in measured[group].items()
             for metric, value, replicates in zip(METRICS, figures.values, figures.replicates.T, strict=True)
         ]
+        for row in experiment.calibrated:
+            values = calibration_metrics(scores[row][own], labels[0])
+            draws = bootstrap_calibration(scores[row][own], *labels, step.settings["evaluation.replicates"])
+            results += [
+                Result(row, name, group, metric, value, *percentile_interval(replicates), int(own.sum()))
+                for metric, value, replicates in zip(CALIBRATION_METRICS, values, draws.T, strict=True)
+            ]
     summary = (
         f"{name}: {len(trials):,} trials, {trials.is_target.sum():,} of them targets; "
         f"{len(trials.models):,} models of {len(np.unique(model_speakers)):,} speakers, "

@@ -11,12 +11,16 @@ from pyfa.io.models import load_model
 from pyfa.io.tables import read_table, read_text
 from pyfa.io.tracking import exists
 from pyfa.io.trials import Trials, read_trials
+from pyfa.pipeline.speaker.ivectors import PLDA_FILE
 from pyfa.pipeline.speaker.sessions import SessionSet
 from pyfa.pipeline.speaker.subspace import SUBSPACE_FILE, SessionSubspace
-from pyfa.pipeline.speaker.systems import System, find_system, swept_rank
+from pyfa.pipeline.speaker.systems import System, find_system, subspace_of, swept_rank
 from pyfa.pipeline.speaker.ubm import UBM_FILE, Ubm, require_same_ubm
+from pyfa.report.table import read_remarks
 from pyfa.run.settings import Settings
-from pyfa.speaker.normalisation import KINDS
+from pyfa.speaker.method import Method
+from pyfa.speaker.normalisation import ADAPTIVE, KINDS
+from pyfa.speaker.plda import Plda
 from pyfa.speaker.subspace import Subspace
 
 ANY_SEX = "any"  # the cohort of the models whose sex is unknown
@@ -66,6 +70,32 @@ class Experiment:
             return Subspace(np.zeros((*self.ubm.gmm.means.shape, 0), np.float32))
         return self.trained_subspace(name).subspace
 
+    def method(self, models: str, settings: Settings) -> Method:
+        subspace, folder = self.subspace(subspace_of(models)), self.exp_dir / "subspace" / models
+        plda = load_model(folder / PLDA_FILE, Plda) if find_system(models, 0).scoring == "plda" else None
+        return Method(
+            subspace,
+            plda,
+            settings["enroll.relevance"],
+            settings["enroll.iterations"] if subspace.rank else 1,
+        )
+
+    def rows(self, settings: Settings) -> list[str]:
+        """Those of the planned systems, plain and normalised."""
+        return [
+            f"{name}+{kind}" if kind else name
+            for name in self.planned("systems")
+            for kind in ("", *self.normalisations(self.system(name), settings))
+        ]
+
+    @cached_property
+    def calibrated(self) -> list[str]:
+        """The rows whose scores are log-likelihood ratios."""
+        return read_remarks(self.exp_dir / "calibration" / "rows")
+
+    def scores_path(self, row: str, test_set: str) -> Path:
+        return self.exp_dir / "scores" / row / f"{test_set}.txt"
+
     def planned(self, name: str) -> list[str]:
         """The words of a list in exp/plan."""
         return read_text(self.exp_dir / "plan" / name).split()
@@ -82,7 +112,7 @@ class Experiment:
         """Those that this system's scores get."""
         if not (system.is_normalised and self.cohorts):
             return ()
-        return tuple(kind for kind in KINDS if kind in settings["normalisations"])
+        return tuple(kind for kind in (*KINDS, ADAPTIVE) if kind in settings["normalisations"])
 
     @cached_property
     def cohorts(self) -> dict[str, list[str]]:

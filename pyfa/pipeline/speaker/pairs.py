@@ -12,6 +12,7 @@ from pyfa.io.archive import Entry, read_entries, read_shape
 from pyfa.io.feature_set import Shard
 from pyfa.pipeline.speaker.sessions import SHARD_SESSIONS, read_statistics
 from pyfa.run.executor import Executor
+from pyfa.speaker.method import vector_scores
 from pyfa.speaker.statistics import SessionStats
 from pyfa.speaker.subspace import Subspace
 
@@ -50,16 +51,15 @@ class ByFrames:
 
 @dataclass(frozen=True)
 class ByVectors:
-    """Scores by the product of a model's vector and a test's. An entry left over in the model is its bias."""
+    """Scores by the product of a model's vector and a test's."""
 
     vectors: Callable[[SessionStats], np.ndarray]
 
     def prepare(self, tests: Sequence[Test]) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
         vectors = self.vectors(read_statistics([test.statistics for test in tests]))
-        size = vectors.shape[1]
 
         def score_pairs(bank: np.ndarray, models: np.ndarray, sessions: np.ndarray) -> np.ndarray:
-            return (vectors @ bank[:, :size].T + bank[:, size:].sum(axis=1))[sessions, models]
+            return vector_scores(bank, vectors)[sessions, models]
 
         return score_pairs
 

@@ -6,14 +6,18 @@ from pathlib import Path
 
 from pyfa.errors import UserError
 from pyfa.io.tables import write_lines, write_table
+from pyfa.pipeline.front_end import FrontEnd
 from pyfa.pipeline.speaker.experiment import ANY_SEX, Experiment
 from pyfa.pipeline.speaker.systems import (
     SVM_MODELS,
     System,
+    calibrated_rows,
     find_system,
+    is_augmented,
     requested_systems,
     subspace_of,
     swept_rank,
+    system_of,
 )
 from pyfa.run.settings import Settings
 from pyfa.run.step import Step
@@ -23,14 +27,20 @@ logger = logging.getLogger(__name__)
 
 # ZT-norm needs the scores of each cohort model on two other speakers.
 _LEAST_COHORT_SPEAKERS = 3
+_TELEPHONE_RATE = 8000
 _PEOPLE = {"m": "men", "f": "women", ANY_SEX: "speakers of unknown sex"}
 
 
-def write_plan(step: Step, experiment: Experiment, out_dir: Path) -> None:
+def write_plan(step: Step, experiment: Experiment, out_dir: Path, *, is_fold: bool) -> None:
+    """A fold of held-out speakers runs only what is to be calibrated."""
     planner = _Planner(step.settings, experiment)
     cohorts = planner.cohorts()
     impostors = planner.impostors({session for sessions in cohorts.values() for session in sessions})
-    systems = planner.systems(impostors)
+    rows = [row for own in calibrated_rows(step.settings).values() for row in own]
+    names = list(dict.fromkeys(map(system_of, rows))) if is_fold else requested_systems(step.settings)
+    systems = planner.systems(names, impostors)
+    if not systems and not is_fold:
+        raise UserError(" ".join(["The setting 'systems' leaves nothing to run.", *planner.notes]))
     models = dict.fromkeys(system.models for system in systems)
     subspaces = dict.fromkeys(filter(None, map(subspace_of, models)))
 
@@ -45,7 +55,7 @@ def write_plan(step: Step, experiment: Experiment, out_dir: Path) -> None:
     }.items():
         write_lines(step.output(out_dir / name), lines)
     for note in planner.notes:
-        logger.warning(note)
+        logger.log(logging.INFO if is_fold else logging.WARNING, note)
 
 
 class _Planner:
@@ -56,9 +66,15 @@ class _Planner:
         gaussians, dimension = background.shape
         sessions, speakers = len(background.speaker), len(background.by_speaker())
         # A rank near the data's own would explain every session exactly, and leave the cohort no variance.
-        self._has_repeats = sessions > speakers
-        self._greatest_rank = min(sessions - speakers, gaussians * dimension) // 2
-        self._greatest_unlabelled_rank = min(sessions, gaussians * dimension) // 2
+        self._sessions, self._spare_sessions, self._size = (
+            sessions,
+            sessions - speakers,
+            gaussians * dimension,
+        )
+        self._greatest_rank = min(self._spare_sessions, self._size) // 2
+        self._greatest_unlabelled_rank = min(sessions, self._size) // 2
+        front_end = FrontEnd.from_signature(experiment.ubm.front_end)
+        self._can_augment = front_end is not None and front_end.options.sample_rate >= _TELEPHONE_RATE
 
         evaluated: set[str] = set()
         self._model_sexes: set[str] = set()
@@ -82,7 +98,16 @@ class _Planner:
 
     def rank_of(self, subspace: str) -> int:
         greatest = self._greatest_unlabelled_rank if subspace == "fa_unlabelled" else self._greatest_rank
-        return swept_rank(subspace) or min(self._settings["subspace.rank"], greatest)
+        if is_augmented(subspace):
+            greatest = (
+                min(self._spare_sessions + self._sessions * self._settings["augmentation.copies"], self._size)
+                // 2
+            )
+        return min(self._wanted_rank(subspace), greatest)
+
+    def _wanted_rank(self, subspace: str) -> int:
+        key = "ivector.rank" if subspace.startswith("ivector") else "subspace.rank"
+        return swept_rank(subspace) or self._settings["augmentation.rank" if subspace == "fa_aug" else key]
 
     def cohorts(self) -> dict[str, list[str]]:
         """A cohort for each sex among the models, or none at all."""
@@ -90,8 +115,8 @@ class _Planner:
         mixed = self._cohort(ANY_SEX)
         if not all(cohorts.values()) and not mixed:
             self.notes.append(
-                f"No Z-, T- or ZT-norm: the background is too small for a cohort of {_LEAST_COHORT_SPEAKERS} "
-                "speakers who are neither enrolled nor tested."
+                f"No Z-, T-, ZT- or S-norm: the background is too small for a cohort of "
+                f"{_LEAST_COHORT_SPEAKERS} speakers who are neither enrolled nor tested."
             )
             return {}
         for sex in [sex for sex in cohorts if not cohorts[sex]]:
@@ -112,36 +137,35 @@ class _Planner:
             return []
         return sorted(spread_over_speakers(pool)[: self._settings["svm.impostors"]])
 
-    def systems(self, impostors: list[str]) -> list[System]:
+    def systems(self, names: list[str], impostors: list[str]) -> list[System]:
         systems: list[System] = []
         left_out: dict[str, list[str]] = {}
-        for name in requested_systems(self._settings):
+        for name in names:
             system = find_system(name, self.rank_of("fa"))
             if obstacle := self._obstacle(system, impostors):
                 left_out.setdefault(obstacle, []).append(name)
             else:
                 systems.append(system)
-        reasons = [f"No {', '.join(names)}: {obstacle}." for obstacle, names in left_out.items()]
-        if not systems:
-            raise UserError(" ".join(["The setting 'systems' leaves nothing to run.", *reasons]))
-        self.notes += reasons
+        self.notes += [f"No {', '.join(own)}: {obstacle}." for obstacle, own in left_out.items()]
         limit = self._settings["svm.impostors"]
         if len(impostors) < limit and any(system.models in SVM_MODELS for system in systems):
             self.notes.append(f"The SVMs train against {len(impostors):,} sessions, not {limit:,}.")
-        wanted = self._settings["subspace.rank"]
-        used = {"fa" if system.models in SVM_MODELS else system.models for system in systems}
-        for name in ("fa", "fa_unlabelled"):
-            if name in used and 0 < self.rank_of(name) < wanted:
-                self.notes.append(
-                    f"The rank of {name} is {self.rank_of(name)}, not {wanted}: the data supports no more."
-                )
+        for name in dict.fromkeys(
+            "fa" if system.models in SVM_MODELS else system.models for system in systems
+        ):
+            if name != "map" and (rank := self.rank_of(name)) < (wanted := self._wanted_rank(name)):
+                self.notes.append(f"The rank of {name} is {rank}, not {wanted}: the data supports no more.")
         return systems
 
     def _obstacle(self, system: System, impostors: list[str]) -> str | None:
         if system.models == "fa_unlabelled":
             return None if self._greatest_unlabelled_rank else "the background has only one session"
+        if is_augmented(system.models) and not self._can_augment:
+            return f"simulated channels need audio, and a features.sample_rate of {_TELEPHONE_RATE} or more"
+        if system.scoring == "plda" and self._sessions - self._spare_sessions < _LEAST_COHORT_SPEAKERS:
+            return "the background has too few speakers"
         if system.models != "map" and self._greatest_rank == 0:
-            return f"{'only one' if self._has_repeats else 'no'} background speaker has two sessions"
+            return f"{'only one' if self._spare_sessions else 'no'} background speaker has two sessions"
         if (swept_rank(system.name) or 0) > self._greatest_rank:
             return f"the data supports no rank above {self._greatest_rank}"
         if system.models in SVM_MODELS and not impostors:

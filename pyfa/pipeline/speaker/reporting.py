@@ -39,6 +39,7 @@ class Run(NamedTuple):
             *data_notes,
             *self.experiment.ubm.notes,
             *read_remarks(self.experiment.exp_dir / "plan" / "notes"),
+            *read_remarks(self.experiment.exp_dir / "calibration" / "notes"),
         ]
 
 

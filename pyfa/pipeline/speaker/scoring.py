@@ -16,8 +16,8 @@ from pyfa.pipeline.speaker.pairs import ByFrames, ByVectors, Test, score_pairs
 from pyfa.pipeline.speaker.systems import System, subspace_of, swept_rank
 from pyfa.run.step import Step
 from pyfa.speaker import svm
-from pyfa.speaker.normalisation import CohortScores, FlatCohortError, normalise
-from pyfa.speaker.scoring import FrameScorer, linear_test_vectors
+from pyfa.speaker.normalisation import ADAPTIVE, CohortScores, FlatCohortError, adaptive_normalise, normalise
+from pyfa.speaker.scoring import FrameScorer
 
 
 def score_system(step: Step, experiment: Experiment, system: System, out_dir: Path) -> None:
@@ -41,9 +41,9 @@ def copy_scores(step: Step, source: Path, target: Path) -> None:
 
 
 def _scorer(step: Step, experiment: Experiment, system: System) -> ByFrames | ByVectors:
+    if system.scoring in ("linear", "plda"):
+        return ByVectors(experiment.method(system.models, step.settings).tests)
     ubm, subspace = experiment.ubm.gmm, experiment.subspace(subspace_of(system.models))
-    if system.scoring == "linear":
-        return ByVectors(partial(linear_test_vectors, subspace))
     if system.scoring == "svm":
         relevance = step.settings["enroll.relevance"]
         return ByVectors(partial(svm.supervectors, subspace, weights=ubm.weights, relevance=relevance))
@@ -51,11 +51,26 @@ def _scorer(step: Step, experiment: Experiment, system: System) -> ByFrames | By
     return ByFrames(frames.hybrid if system.scoring == "hybrid" else frames.model_domain, subspace)
 
 
+def _normalise_part(
+    kind: str, scores: np.ndarray, trials: Trials, own: np.ndarray, cohort: CohortScores, members: np.ndarray
+) -> np.ndarray:
+    """The trials that `own` marks, by the cohort sessions that `members` marks."""
+    models, model_index = np.unique(trials.model_index[own], return_inverse=True)
+    tests, test_index = np.unique(trials.test_index[own], return_inverse=True)
+    part = CohortScores(
+        cohort.models[np.ix_(models, members)],
+        cohort.tests[np.ix_(members, tests)],
+        cohort.cohort[np.ix_(members, members)],
+    )
+    return normalise(kind, scores[own], model_index, test_index, part)
+
+
 class _Scoring:
     def __init__(self, step: Step, experiment: Experiment, system: System) -> None:
         self._experiment, self._name = experiment, system.name
         self._models_dir = experiment.exp_dir / "models" / system.models
         self._kinds = experiment.normalisations(system, step.settings)
+        self._top = step.settings["cohort.adaptive_sessions"] if ADAPTIVE in self._kinds else 0
         scorer = _scorer(step, experiment, system)
         self._reads_frames = isinstance(scorer, ByFrames)
         self._score = partial(score_pairs, step.executor, scorer)
@@ -72,56 +87,69 @@ class _Scoring:
         if not self._kinds:
             return {self._name: self._score(models, tests, trials.model_index, trials.test_index)}
 
-        rows = {
-            row: np.empty(len(trials)) for row in (self._name, *(f"{self._name}+{k}" for k in self._kinds))
-        }
         known_sex = self._experiment.data(f"{test_set}/enroll").sex
         sexes = np.array([known_sex.get(model, ANY_SEX) for model in trials.models])
-        for sex in np.unique(sexes):
-            own = (sexes == sex)[trials.model_index]
-            own_models, model_index = np.unique(trials.model_index[own], return_inverse=True)
-            own_tests, test_index = np.unique(trials.test_index[own], return_inverse=True)
-            plain, cohort = self._with_cohort(
-                sex, [models[i] for i in own_models], [tests[i] for i in own_tests], model_index, test_index
-            )
-            rows[self._name][own] = plain
-            for kind in self._kinds:
+        members = {
+            sex: np.isin(self._experiment.cohort_sessions, self._experiment.cohorts[sex])
+            for sex in set(sexes)
+        }
+        plain, cohort = self._with_cohort(models, tests, trials, sexes, members)
+        rows = {kind: np.empty(len(trials)) for kind in self._kinds}
+        for kind in self._kinds:
+            for sex in [ANY_SEX] if kind == ADAPTIVE else sorted(members):
                 try:
-                    rows[f"{self._name}+{kind}"][own] = normalise(
-                        kind, plain, model_index, test_index, cohort
-                    )
+                    if kind == ADAPTIVE:
+                        indices = trials.model_index, trials.test_index
+                        rows[kind] = adaptive_normalise(
+                            plain, *indices, cohort.models, cohort.tests, self._top
+                        )
+                    else:
+                        own = (sexes == sex)[trials.model_index]
+                        rows[kind][own] = _normalise_part(kind, plain, trials, own, cohort, members[sex])
                 except FlatCohortError:
                     raise UserError(
                         f"{self._name}+{kind} on {test_set}: the scores of cohort '{sex}' have no "
                         "variance. Check that its sessions, listed in exp/plan/cohorts, are not copies of "
                         "one recording, or set 'normalisations: []'."
                     ) from None
-        return rows
+        return {self._name: plain} | {f"{self._name}+{kind}": scores for kind, scores in rows.items()}
 
     def _with_cohort(
         self,
-        sex: str,
         models: list[Entry],
         tests: list[Test],
-        model_index: np.ndarray,
-        test_index: np.ndarray,
+        trials: Trials,
+        sexes: np.ndarray,
+        members: dict[str, np.ndarray],
     ) -> tuple[np.ndarray, CohortScores]:
-        """Score the trials and what the normalisations need, in one pass over the tests and the cohort."""
-        cohort = self._experiment.cohorts[sex]
+        """Score the trials and what the normalisations need, in one pass over the tests and cohorts."""
+        cohort = self._experiment.cohort_sessions
         cohort_models = read_scp(self._models_dir / "cohort.scp")
         all_models = [*models, *(cohort_models[session] for session in cohort)]
         all_tests = [*tests, *(self._background[session] for session in cohort)]
         speakers = self._experiment.sessions("background").speaker
         cohort_speakers = np.array([speakers[session] for session in cohort])
 
-        # Each block of CohortScores: where its models and its tests begin, and which of its pairs are needed.
         size = len(cohort)
+        of_models, of_tests = (
+            np.full(shape, self._needs(ADAPTIVE)) for shape in ((len(models), size), (size, len(tests)))
+        )
+        of_cohort = np.zeros((size, size), bool)
+        for sex, own in members.items():
+            of_models[np.ix_(sexes == sex, own)] |= self._needs("z", "zt")
+            of_tests[np.ix_(own, np.unique(trials.test_index[(sexes == sex)[trials.model_index]]))] |= (
+                self._needs("t", "zt")
+            )
+            of_cohort[np.ix_(own, own)] |= self._needs("zt")
+        of_cohort &= cohort_speakers[:, None] != cohort_speakers
+
+        # Each block of CohortScores: where its models and its tests begin, and which of its pairs are needed.
         blocks = [
-            (0, len(tests), np.full((len(models), size), self._needs("z", "zt"))),
-            (len(models), 0, np.full((size, len(tests)), self._needs("t", "zt"))),
-            (len(models), len(tests), (cohort_speakers[:, None] != cohort_speakers) & self._needs("zt")),
+            (0, len(tests), of_models),
+            (len(models), 0, of_tests),
+            (len(models), len(tests), of_cohort),
         ]
-        pairs = [np.column_stack([model_index, test_index])]
+        pairs = [np.column_stack([trials.model_index, trials.test_index])]
         pairs += [np.argwhere(needed) + np.array([row, column]) for row, column, needed in blocks]
         scores = self._score(all_models, all_tests, *np.vstack(pairs).T)
         plain, *parts = np.split(scores, np.cumsum([len(part) for part in pairs])[:-1])

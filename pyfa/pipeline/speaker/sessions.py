@@ -4,16 +4,17 @@ A session is one speaker's utterances of one recording, and goes by the id of th
 stats.scp is the matrix (G, 1 + D) whose rows are [N, F].
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from pyfa.errors import UserError
 from pyfa.io.archive import ArchiveWriter, Entry, read_entries, read_shape
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import read_scp
-from pyfa.io.tables import read_table, read_text
+from pyfa.io.tables import read_table, read_text, shown, write_lines, write_table
 from pyfa.run.step import Step
 from pyfa.speaker.statistics import SessionStats
 
@@ -35,6 +36,24 @@ class SessionSet:
         self.utterances = {key: row.fields for key, row in read_table(path / "session2utt").items()}
         self.speaker = {key: row.value for key, row in read_table(path / "session2spk").items()}
         self.ubm_digest = read_text(path / "ubm_digest").strip()
+
+    @classmethod
+    def joined(cls, paths: Sequence[Path]) -> Self:
+        whole, *others = map(cls, paths)
+        for other in others:
+            if other.ubm_digest != whole.ubm_digest:
+                raise UserError(f"{shown(other.path)} was made with another UBM than {shown(whole.path)}")
+            whole.entries |= other.entries
+            whole.utterances |= other.utterances
+            whole.speaker |= other.speaker
+        return whole
+
+    def write_part(self, step: Step, speaker: Mapping[str, str], folder: Path) -> None:
+        """List these sessions, with these speakers, as a set of their own. The archive is not copied."""
+        write_table(step.output(folder / "stats.scp"), {key: self.entries[key].location for key in speaker})
+        write_table(step.output(folder / "session2utt"), {key: self.utterances[key] for key in speaker})
+        write_table(step.output(folder / "session2spk"), speaker)
+        write_lines(step.output(folder / "ubm_digest"), [self.ubm_digest])
 
     @property
     def shape(self) -> tuple[int, int]:

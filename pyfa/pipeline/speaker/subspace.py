@@ -43,8 +43,9 @@ class _State:
     objectives: tuple[float, ...]
 
 
-def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool, out_dir: Path) -> None:
-    """Without labels, y stays 0 and U is trained on the sessions alone."""
+def train_subspace(step: Step, background: SessionSet, rank: int, kind: str, out_dir: Path) -> Subspace:
+    """The kind is labelled, unlabelled or total. In the last two y stays 0, and U explains voices too."""
+    labelled = kind == "labelled"
     groups = background.by_speaker() if labelled else each_alone(background.entries)
     shards = background.shards(groups, SHARD_SESSIONS)
     boundaries = np.cumsum([len(shard.entries) for shard in shards])[:-1]
@@ -63,12 +64,16 @@ def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool
             all_factors.append(factors)
         objectives = (*state.objectives, total.objective / frames)
         logger.info("Iteration %d: objective %.6f a frame", iteration + 1, objectives[-1])
-        return _State(updated(step, total), state.subspace, np.vstack(all_factors), objectives)
+        new = _updated(step, total)
+        new = subspace.with_standard_prior(new, total, frames) if kind == "total" else new
+        return _State(new, state.subspace, np.vstack(all_factors), objectives)
 
     scale = step.settings["subspace.initial_scale"]
     start = subspace.random_subspace((*background.shape, rank), scale, np.random.default_rng(0))
     state = _State(start, None, np.zeros((len(background.entries), rank), np.float32), ())
-    state = step.iterate("U", state, step.settings["subspace.iterations"], advance)
+    state = step.iterate(
+        "U", state, step.settings["ivector.iterations" if kind == "total" else "subspace.iterations"], advance
+    )
 
     model = SessionSubspace(state.subspace, np.array(state.objectives), background.ubm_digest)
     save_model(step.output(out_dir / SUBSPACE_FILE), model)
@@ -78,9 +83,10 @@ def train_subspace(step: Step, background: SessionSet, rank: int, labelled: bool
     with open_archive(step, out_dir / "factors") as archive:
         for session in sorted(factors):
             archive.write(session, factors[session])
+    return state.subspace
 
 
-def updated(step: Step, stats: SubspaceStats) -> Subspace:
+def _updated(step: Step, stats: SubspaceStats) -> Subspace:
     parts = [slice(g, g + _UPDATE_GAUSSIANS) for g in range(0, len(stats.moments), _UPDATE_GAUSSIANS)]
     bases = step.threads.map(partial(subspace.update, stats), parts, "update")
     return Subspace(np.concatenate(list(bases), dtype=np.float32))

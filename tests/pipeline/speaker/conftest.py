@@ -103,13 +103,20 @@ class SmallRun:
 
     def score(self, jobs=1):
         self.train(jobs)
-        for name, rank in self.table("exp/plan/subspaces").items():
-            options = [f"--rank={rank}", *["--unlabelled"] * (name == "fa_unlabelled")]
-            self.step("train_subspace", *options, "exp/stats/background", f"exp/subspace/{name}", jobs=jobs)
-        for name in self.table("exp/plan/models"):
-            self.step("enroll_speakers", name, "data", "exp", f"exp/models/{name}", jobs=jobs)
-        for name in self.table("exp/plan/systems"):
-            self.step("score_trials", name, "data", "exp", "exp/scores", jobs=jobs)
+        self.step("hold_out_speakers", "data", "exp", "exp/held_out")
+        for run in ["", *(f"exp/held_out/{name}/" for name in self.table("exp/held_out/folds"))]:
+            data, exp = f"{run}data", f"{run}exp"
+            if run:
+                self.step("plan_systems", "--fold", data, exp, f"{exp}/plan")
+            for name, rank in self.table(f"{exp}/plan/subspaces").items():
+                script = "train_ivectors" if name == "ivector" else "train_subspace"
+                options = [f"--rank={rank}", *["--unlabelled"] * (name == "fa_unlabelled")]
+                self.step(script, *options, f"{exp}/stats/background", f"{exp}/subspace/{name}", jobs=jobs)
+            for name in self.table(f"{exp}/plan/models"):
+                self.step("enroll_speakers", name, data, exp, f"{exp}/models/{name}", jobs=jobs)
+            for name in self.table(f"{exp}/plan/systems"):
+                self.step("score_trials", name, data, exp, f"{exp}/scores", jobs=jobs)
+        self.step("calibrate_scores", "data", "exp", "exp/held_out", "exp/calibration")
         return self
 
     def report(self, *options):

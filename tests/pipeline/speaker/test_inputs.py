@@ -75,7 +75,7 @@ def test_other_silence_is_an_error(small_run, silent, message):
 def test_one_background_speaker_gives_the_rows_that_need_no_others(small_run):
     run = small_run(speakers=1, sessions=3, systems=EVERY_KIND, ubm={"gaussians": 64}).score().report()
     assert {row["system"] for row in run.rows("exp/results.tsv")} == {*EVERY_KIND.split()}
-    for note in ("6 Gaussians, not 64", "No Z-, T- or ZT-norm", "The rank of fa is 1, not 2"):
+    for note in ("6 Gaussians, not 64", "No Z-, T-, ZT- or S-norm", "The rank of fa is 1, not 2"):
         assert note in run.text("exp/results.txt")
 
 

@@ -24,7 +24,7 @@ def figure(run, system, metric="eer"):
 
 
 def test_every_row_scores_every_trial(full_run):
-    expected = [f"{system}{kind}" for system in NORMALISED for kind in ("", "+z", "+t", "+zt")]
+    expected = [f"{system}{kind}" for system in NORMALISED for kind in ("", "+z", "+t", "+zt", "+as")]
     expected += ["fa_unlabelled", "fa_r0", "fa_r1", "fa_r2"]
     results = full_run.rows("exp/results.tsv")
     assert list(dict.fromkeys(row["system"] for row in results)) == expected

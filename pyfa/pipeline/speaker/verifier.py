@@ -1,0 +1,90 @@
+"""A whole verification system in one file: from two recordings to a log-likelihood ratio."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyfa.errors import UserError
+from pyfa.features import Unusable
+from pyfa.gmm import DiagGmm
+from pyfa.pipeline.listener import AudioFile, Listener
+from pyfa.speaker.calibration import Calibration, Decision
+from pyfa.speaker.method import Method, vector_scores
+from pyfa.speaker.normalisation import adaptive_normalise
+from pyfa.speaker.scoring import FrameScorer, session_statistics
+from pyfa.speaker.statistics import SessionStats
+
+
+@dataclass(frozen=True)
+class Cohort:
+    models: np.ndarray
+    tests: np.ndarray
+    top: int
+
+
+@dataclass(frozen=True)
+class Member:
+    """One row of the recipe's table."""
+
+    row: str
+    scoring: str
+    method: Method
+    cohort: Cohort | None  # for adaptive S-norm
+
+    def score(
+        self, scorer: FrameScorer, enrolment: SessionStats, frames: np.ndarray, stats: SessionStats
+    ) -> float:
+        model, first = self.method.models(enrolment, np.array([len(enrolment)])), np.zeros(1, int)
+        if self.scoring in ("hybrid", "model_domain"):
+            score = scorer.hybrid if self.scoring == "hybrid" else scorer.model_domain
+            return score(frames, model.reshape(stats.first.shape), first, self.method.subspace, stats).item()
+        test = self.method.tests(stats)
+        plain = vector_scores(model, test)[0].astype(np.float64)
+        if self.cohort is None:
+            return plain.item()
+        of_model, of_test = vector_scores(model, self.cohort.tests), vector_scores(self.cohort.models, test)
+        return adaptive_normalise(plain, first, first, of_model.T, of_test.T, self.cohort.top).item()
+
+
+@dataclass(frozen=True)
+class Verifier:
+    system: str
+    trained_on: str
+    listener: Listener
+    ubm: DiagGmm
+    top_gaussians: int
+    members: tuple[Member, ...]
+    calibration: Calibration
+    decision: Decision
+
+    @property
+    def threshold(self) -> float:
+        """Accept a trial whose score exceeds this."""
+        return self.decision.threshold
+
+    def score(
+        self, enrolment: AudioFile | Sequence[AudioFile], test: AudioFile, channel: str | None = None
+    ) -> float:
+        """The log-likelihood ratio that the test's speaker is the enrolled one. Each file is a session."""
+        files = [enrolment] if isinstance(enrolment, str | os.PathLike) else enrolment
+        if not files:
+            raise UserError("enrolment needs at least one recording")
+        sessions = [session_statistics(self.ubm, self._hear(file, channel)) for file in files]
+        enrolled = SessionStats(
+            np.vstack([own.counts for own in sessions]), np.vstack([own.first for own in sessions])
+        )
+        frames, scorer = self._hear(test, channel), FrameScorer(self.ubm, self.top_gaussians)
+        stats = session_statistics(self.ubm, frames)
+        return float(
+            self.calibration.apply(
+                np.array([own.score(scorer, enrolled, frames, stats) for own in self.members])
+            )
+        )
+
+    def _hear(self, file: AudioFile, channel: str | None) -> np.ndarray:
+        try:
+            return self.listener.features(file, channel)
+        except Unusable as unusable:
+            raise UserError(f"{file}: {unusable.reason}") from None

@@ -1,0 +1,100 @@
+"""The back end of i-vectors: length normalisation, LDA, and two-covariance PLDA.
+
+A speaker's vectors are y + e, with y ~ N(μ, B) and e ~ N(0, W). One linear map makes W the identity and B a
+diagonal ψ, so a trial's log-likelihood ratio is a sum over dimensions. Rows are grouped by speaker, with
+`sizes` (S,) sessions each.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_ITERATIONS = 40
+_RIDGE = 1e-3  # as a share of a covariance's mean variance
+
+
+@dataclass(frozen=True)
+class Plda:
+    mean: np.ndarray  # (R,)
+    whitening: np.ndarray  # (R, R)
+    lda: np.ndarray  # (R, K)
+    centre: np.ndarray  # (K,): μ
+    diagonalising: np.ndarray  # (K, K)
+    between: np.ndarray  # (K,): ψ
+
+    def project(self, ivectors: np.ndarray) -> np.ndarray:
+        """(H, K), in the space where W = I."""
+        return (
+            _unit(_unit((ivectors - self.mean) @ self.whitening) @ self.lda) - self.centre
+        ) @ self.diagonalising
+
+    def models(self, ivectors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """(S, 2K + 1): weights for `tests`, then a bias, that give log p(t | the speaker's n) - log p(t).
+
+        Given n vectors of mean u, t ~ N(m, v) with m = n ψ u / (n ψ + 1) and v = 1 + ψ / (n ψ + 1).
+        """
+        uncertainty = self.between / (sizes[:, None] * self.between + 1)
+        means, variances = uncertainty * _speaker_sums(self.project(ivectors), sizes), 1 + uncertainty
+        bias = 0.5 * (np.log((1 + self.between) / variances) - means**2 / variances).sum(axis=1)
+        return np.column_stack([means / variances, 0.5 / (1 + self.between) - 0.5 / variances, bias])
+
+    def tests(self, ivectors: np.ndarray) -> np.ndarray:
+        """(H, 2K): [t, t²]."""
+        projected = self.project(ivectors)
+        return np.hstack([projected, projected**2])
+
+
+def train_plda(ivectors: np.ndarray, sizes: np.ndarray, dimension: int) -> Plda:
+    """LDA keeps at most `dimension` directions, and fewer than there are speakers."""
+    mean = ivectors.mean(axis=0, dtype=np.float64)
+    whitening, _ = _diagonalise(_covariance(ivectors - mean), np.eye(len(mean)))
+    vectors = _unit((ivectors - mean) @ whitening)
+    lda = _diagonalise(*_scatters(vectors, sizes))[0][:, : max(1, min(dimension, len(sizes) - 1))]
+    centre, within, between = fit_covariances(_unit(vectors @ lda), sizes)
+    return Plda(mean, whitening, lda, centre, *_diagonalise(within, between))
+
+
+def fit_covariances(vectors: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return μ, and W and B by EM."""
+    counts = sizes[:, None]
+    means = _speaker_sums(vectors, sizes) / counts
+    centre, scatter = means.mean(axis=0), _covariance(vectors - np.repeat(means, sizes, axis=0))
+    within, between = _scatters(vectors, sizes)
+    for _ in range(_ITERATIONS):
+        transform, psi = _diagonalise(within, between)
+        observed, back = (means - centre) @ transform, np.linalg.inv(transform)
+        uncertainty = psi / (counts * psi + 1)
+        voices = counts * uncertainty * observed
+        errors = np.sqrt(counts) * (observed - voices)
+        between = back.T @ (_covariance(voices) + np.diag(uncertainty.mean(axis=0))) @ back
+        spread = errors.T @ errors + np.diag((counts * uncertainty).sum(axis=0))
+        within = scatter + back.T @ spread @ back / len(vectors)
+    return centre, within, between
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    """Scaled to a mean square of 1. A single column stays, since that would leave only its sign."""
+    lengths = np.sqrt(np.mean(vectors**2, axis=1, keepdims=True))
+    return vectors / np.maximum(lengths, 1e-30) if vectors.shape[1] > 1 else vectors
+
+
+def _covariance(centred: np.ndarray) -> np.ndarray:
+    return centred.T @ centred / len(centred)
+
+
+def _speaker_sums(vectors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(vectors, np.cumsum(sizes) - sizes)
+
+
+def _scatters(vectors: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The covariance within speakers, and that of their means."""
+    means = _speaker_sums(vectors, sizes) / sizes[:, None]
+    return _covariance(vectors - np.repeat(means, sizes, axis=0)), _covariance(means - means.mean(axis=0))
+
+
+def _diagonalise(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return V with Vᵀ first V = I, and the falling diagonal of Vᵀ second V."""
+    variances, axes = np.linalg.eigh(first)
+    whitening = axes / np.sqrt(np.maximum(variances, _RIDGE * variances.mean()) + 1e-30)
+    values, directions = np.linalg.eigh(whitening.T @ second @ whitening)
+    return whitening @ directions[:, ::-1], np.maximum(values[::-1], 0)
