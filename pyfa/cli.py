@@ -1,15 +1,23 @@
 """The `pyfa` command."""
 
 import argparse
+import dataclasses
 import shlex
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from pyfa.errors import UserError
+from pyfa.errors import UserError, raise_faults
+from pyfa.run.executor import hold_blas_to_one_thread
 from pyfa.run.paths import ROOT
 from pyfa.run.script import run_script
 
+_DECISION_OPTIONS = {
+    "prior": "the probability of a target before listening",
+    "miss_cost": "of rejecting a target",
+    "false_alarm_cost": "of accepting an impostor",
+}
 _PATH_SH = """\
 # shellcheck shell=bash
 # Source this file to put the Python that has pyfa, its steps/ and its utils/ on PATH.
@@ -36,16 +44,89 @@ def new_recipe(args: argparse.Namespace) -> None:
     print(f"Made {folder}. Run {shlex.quote(str(folder.absolute() / 'run.sh'))}; --help lists its stages.")
 
 
+def verify(args: argparse.Namespace) -> None:
+    from pyfa.pipeline.exported import load_exported
+
+    model = load_exported(args.model, "Verifier")
+    given = {name: value for name in _DECISION_OPTIONS if (value := getattr(args, name)) is not None}
+    try:
+        threshold = dataclasses.replace(model.decision, **given).threshold
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    ratio = model.score(args.enrolment, args.test, args.channel)
+    print(f"{ratio:.4f} {'accept' if ratio > threshold else 'reject'}")
+
+
+def transcribe(args: argparse.Namespace) -> None:
+    """A file that cannot be read does not stop the others."""
+    from pyfa.pipeline.exported import load_exported
+
+    model, faults = load_exported(args.model, "Transcriber"), []
+    for files in [args.files] if args.one_speaker else [[file] for file in args.files]:
+        try:
+            results = model.timed_words(files, args.channel)
+        except UserError as error:
+            faults.append(str(error))
+            continue
+        for file, words in zip(files, results, strict=True):
+            if args.times:
+                sys.stdout.writelines(
+                    f"{file}\t{w.start:.2f}\t{w.start + w.duration:.2f}\t{w.word}\n" for w in words
+                )
+            else:
+                print(f"{file}\t{' '.join(timed.word for timed in words)}")
+    raise_faults(faults)
+
+
+def info(args: argparse.Namespace) -> None:
+    from pyfa.io.kaldi_gmm import read_kaldi_gmm
+    from pyfa.io.models import describe_model
+
+    if args.file.suffix == ".dubm":
+        gmm = read_kaldi_gmm(args.file)
+        print(f"holds: a Kaldi DiagGmm\n  gaussians: {gmm.gaussians}\n  dimension: {gmm.dimension}")
+    else:
+        print(*describe_model(args.file), sep="\n")
+
+
 def _dispatch() -> None:
     parser = argparse.ArgumentParser(
         prog="pyfa", description="Recipes for speaker verification and recognition."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    new = commands.add_parser("new", help="make a working copy of a recipe")
-    new.add_argument("recipe", choices=sorted(path.parent.name for path in ROOT.glob("egs/*/run.sh")))
-    new.add_argument("folder", type=Path, help="a new or empty folder")
-    new.set_defaults(command=new_recipe)
+
+    def add(
+        name: str, command: Callable[[argparse.Namespace], None], purpose: str
+    ) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        own.set_defaults(command=command)
+        if command in (verify, transcribe):
+            own.add_argument("model", help="a run's exp/model.npz")
+            own.add_argument("--channel", type=str.upper, choices=["A", "B"], help="the side of stereo files")
+        return own
+
+    own = add("new", new_recipe, "make a working copy of a recipe")
+    own.add_argument("recipe", choices=sorted(path.parent.name for path in ROOT.glob("egs/*/run.sh")))
+    own.add_argument("folder", type=Path, help="a new or empty folder")
+
+    own = add(
+        "verify", verify, "print the log-likelihood ratio that recordings have one speaker, and a decision"
+    )
+    own.add_argument("enrolment", nargs="+", help="recordings of the known speaker")
+    own.add_argument("test", help="the recording in question")
+    for name, meaning in _DECISION_OPTIONS.items():
+        own.add_argument(f"--{name.replace('_', '-')}", type=float, help=f"{meaning} (default: the model's)")
+
+    own = add("transcribe", transcribe, "print each recording's name, a tab, and its words")
+    own.add_argument("files", nargs="+", help="recordings of up to five minutes")
+    own.add_argument("--times", action="store_true", help="print a line a word: name, start, end and word")
+    own.add_argument(
+        "--one-speaker", action="store_true", help="let a +sat model adapt to all the files together"
+    )
+
+    add("info", info, "describe a stored model").add_argument("file", type=Path, help="a .npz or .dubm file")
     args = parser.parse_args()
+    hold_blas_to_one_thread()
     args.command(args)
 
 

@@ -9,6 +9,8 @@ import json
 import math
 import typing
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +22,7 @@ from pyfa.io.tracking import note_read
 
 FORMAT_VERSION = 1
 _HEADER = "pyfa"
+_ITEMS_SHOWN = 4
 
 Model = TypeVar("Model")
 
@@ -41,28 +44,69 @@ def load_model(path: Path, kind: type[Model], *other_kinds: type[Model]) -> Mode
 
 def read_model(path: Path, *kinds: type[Model]) -> Model:
     """`load_model`, without making the running step depend on the file."""
-    try:
+    with _as_user_error(path):
         arrays = _read_arrays(path)
-        header = json.loads(arrays[_HEADER].tobytes())
-        if header["version"] > FORMAT_VERSION:
-            raise UserError(
-                f"{shown(path)}: format version {header['version']} is newer than this pyfa reads "
-                f"({FORMAT_VERSION}). Upgrade pyfa."
-            )
-        stored, wanted = header["model"]["class"], [kind.__name__ for kind in kinds]
-        if stored not in wanted:
-            raise UserError(f"{shown(path)}: holds a {stored}, but a {' or '.join(wanted)} is needed")
-        return _decode(header["model"], arrays, _classes_within(kinds, {}))
+        tree, wanted = _header(path, arrays)["model"], [kind.__name__ for kind in kinds]
+        if tree["class"] not in wanted:
+            raise UserError(f"{shown(path)}: holds a {tree['class']}, but a {' or '.join(wanted)} is needed")
+        return _decode(tree, arrays, _classes_within(kinds, {}))
+
+
+def stored_class(path: Path) -> str:
+    with _as_user_error(path):
+        return str(_header(path, _read_arrays(path, f"{_HEADER}.npy"))["model"]["class"])
+
+
+def describe_model(path: Path) -> list[str]:
+    """Lines that give every field of any stored model, and the shape of each array."""
+    with _as_user_error(path):
+        arrays = _read_arrays(path)
+        header = _header(path, arrays)
+        return [f"format version: {header['version']}", *_describe("holds", header["model"], arrays, "")]
+
+
+def _describe(name: str, node: Any, arrays: dict[str, np.ndarray], indent: str) -> Iterator[str]:
+    if isinstance(node, dict) and "class" in node:
+        yield f"{indent}{name}: {node['class']}"
+        for field, item in dict(node["fields"]).items():
+            yield from _describe(field, item, arrays, f"{indent}  ")
+    elif isinstance(node, dict):
+        array = arrays[node["array"]]
+        is_short = array.ndim == 1 and len(array) <= _ITEMS_SHOWN
+        yield f"{indent}{name}: {array.tolist() if is_short else f'{array.dtype} {array.shape}'}"
+    elif isinstance(node, list) and any(isinstance(item, dict) for item in node):
+        for index, item in enumerate(node):
+            yield from _describe(f"{name} {index + 1}", item, arrays, indent)
+    elif isinstance(node, list) and len(node) > _ITEMS_SHOWN:
+        yield f"{indent}{name}: {len(node):,} items, from {node[:_ITEMS_SHOWN]}"
+    elif node is not None:
+        yield f"{indent}{name}: {node if isinstance(node, str) and node.isprintable() else repr(node)}"
+
+
+def _header(path: Path, arrays: dict[str, np.ndarray]) -> Any:
+    header = json.loads(arrays[_HEADER].tobytes())
+    if header["version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{shown(path)}: format version {header['version']} is newer than this pyfa reads "
+            f"({FORMAT_VERSION}). Upgrade pyfa."
+        )
+    return header
+
+
+@contextmanager
+def _as_user_error(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise UserError(f"{shown(path)}: {error.strerror or error}") from None
     except (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"{shown(path)}: not a pyfa model, or damaged ({error})") from None
 
 
-def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+def _read_arrays(path: Path, only: str | None = None) -> dict[str, np.ndarray]:
     arrays = {}
     with zipfile.ZipFile(path) as archive:
-        for member in archive.infolist():
+        for member in [archive.getinfo(only)] if only else archive.infolist():
             with archive.open(member) as file:
                 np.lib.format.read_magic(file)
                 shape, _, dtype = np.lib.format.read_array_header_1_0(file)

@@ -9,9 +9,13 @@ TASKS = {"sre05": "speaker", "tidigits": "asr"}
 
 # Values for the keys where halving, doubling and the like find none that acts.
 VALUES = {
+    "best.among": [["si"], ["map"]],
+    "fusion.systems": [["map"]],
     "classes.counts": [[4]],
     "cohort.sessions": [5],
     "features.sample_rate": [7000],
+    "perturbation.speeds": [[1.1]],
+    "perturbation.warps": [[0.9]],
     "submission.system": ["map"],
     "ubm.kaldi_model": ["exp/ubm/final.dubm"],
 }

@@ -1,0 +1,85 @@
+"""exp/model.npz, moved away from its run, gives what the recipe gave."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import pyfa
+from pyfa.errors import UserError
+from pyfa.io.audio import write_audio
+from pyfa.io.data_dir import DataDir
+from pyfa.io.tables import read_rows, read_table
+
+pytestmark = pytest.mark.slow
+
+
+def command(*arguments, status=0):
+    code = "from pyfa.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr if status else done.stdout
+
+
+def check_verifier(folder, model):
+    enroll, test = (DataDir(folder / "data/sre05" / part) for part in ("enroll", "test"))
+    verifier, tried = pyfa.load(model), 0
+    for row in read_rows(folder / "exp/scores/best/sre05.txt"):
+        (known,), (key, score) = enroll.speaker_utterances[row.key], row.fields
+        if (side := enroll.channel[known]) == test.channel[key]:
+            files, expected, tried = (enroll.audio[known], test.audio[key]), float(score), tried + 1
+            channel = "AB"[side]
+            assert verifier.score(*files, channel) == pytest.approx(expected, abs=1e-3)
+    assert tried >= 5
+    ratio, decision = command("verify", model, *files, "--channel", channel).split()
+    assert float(ratio) == pytest.approx(expected, abs=1e-3)
+    assert decision == ("accept" if expected > np.log(9.9) else "reject")
+    for prior, decision in ((1e-200, "reject"), (1 - 1e-15, "accept")):
+        assert command("verify", model, *files, "--channel", channel, "--prior", prior).split()[1] == decision
+    assert "2 channels. Choose one" in command("verify", model, *files, status=1)
+    assert "is for `pyfa verify`" in command("transcribe", model, files[0], status=1)
+    with pytest.raises(UserError, match=r"silent\.wav: digital silence"):
+        verifier.score(files[0], model.with_name("silent.wav"), channel)
+
+
+def check_transcriber(folder, model):
+    data, expected = DataDir(folder / "data/test"), read_table(folder / "exp/decode/best/test.txt")
+    transcriber = pyfa.load(model)
+    for keys in data.speaker_utterances.values():
+        files = [data.audio[key] for key in keys]
+        found = [[timed.word for timed in own] for own in transcriber.timed_words(files)]
+        assert found == [expected[key].fields for key in keys]
+    lines = [
+        line.split("\t")
+        for line in command("transcribe", "--one-speaker", "--times", model, *files).splitlines()
+    ]
+    batch = [row.fields for row in read_rows(folder / "exp/decode/best/test.ctm") if row.key in keys]
+    assert [(float(start), word) for _, start, _, word in lines] == [(float(own[1]), own[3]) for own in batch]
+    silent = model.with_name("silent.wav")
+    assert (
+        command("transcribe", model, silent, files[0])
+        == f"{silent}\t\n{files[0]}\t{' '.join(transcriber.transcribe(files[0]))}\n"
+    )
+    assert "absent.wav" in command("transcribe", model, "absent.wav", files[0], status=1)
+    assert "best *" in (folder / "exp/results.txt").read_text()
+
+
+def test_the_exported_model_gives_the_recipes_results(unbroken, tmp_path):
+    model = tmp_path / "my model.npz"
+    shutil.copy(unbroken.folder / "exp/model.npz", model)
+    write_audio(tmp_path / "silent.wav", np.zeros(8000), 8000)
+    {"sre05": check_verifier, "tidigits": check_transcriber}[unbroken.recipe](unbroken.folder, model)
+    assert "sample_rate: 8000" in command("info", model)
+
+
+def test_every_stored_model_can_be_described(unbroken):
+    from pyfa.io.models import describe_model, stored_class
+
+    files = list(unbroken.folder.glob("exp/**/*.npz"))
+    assert len({stored_class(path) for path in files}) >= 5
+    for path in files:
+        assert describe_model(path)[:2] == ["format version: 1", f"holds: {stored_class(path)}"]
+    assert "not a pyfa model" in command("info", unbroken.folder / "exp/results.tsv", status=1)
