@@ -40,6 +40,10 @@ class Hmm:
         if self.mtms is not None and (self.mtms.shape != shape or not (self.mtms > 0).all()):
             raise ValueError(f"need positive mixture transition matrices of shape {shape}")
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without `packed`, whose layout suits this processor and perhaps not a worker's."""
+        return {name: value for name, value in vars(self).items() if name != "packed"}
+
     @property
     def stranded(self) -> bool:
         return self.mtms is not None

@@ -26,6 +26,10 @@ class DiagGmm:
         if not (finite and (self.weights >= 0).all() and (self.variances > 0).all()):
             raise ValueError("a GMM needs finite values, positive variances and no negative weight")
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without `packed`, whose layout suits this processor and perhaps not a worker's."""
+        return {name: value for name, value in vars(self).items() if name != "packed"}
+
     @classmethod
     def single(cls, dimension: int) -> "DiagGmm":
         """The standard normal. One EM iteration turns it into the data's mean and variance."""

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from scipy.stats import norm
 
 from pyfa import gmm
 from pyfa.gmm import DiagGmm, Floors, GmmStats
+from pyfa.jit import simd
 
 FLOORS = Floors(variance=1e-3)
 
@@ -146,3 +149,10 @@ def test_splitting_keeps_each_mixtures_weight_and_mean(gaussians, more):
     assert new.gaussians == gaussians + more
     np.testing.assert_allclose(new.weights.sum(axis=-1), 1)
     np.testing.assert_allclose(*(np.einsum("bg,bgd->bd", m.weights, m.means) for m in (new, old)))
+
+
+def test_a_worker_packs_the_model_for_its_own_processor(monkeypatch):
+    model = random_gmm(np.random.default_rng(0), gaussians=3)
+    assert len(model.packed) == simd.TILE
+    monkeypatch.setattr(simd, "TILE", 16)
+    assert len(pickle.loads(pickle.dumps(model)).packed) == 16
