@@ -58,7 +58,7 @@ def test_a_corpus_like_tidigits_gets_all_20_systems_at_the_papers_size():
 def test_sizes_shrink_and_rows_are_left_out_with_a_note():
     plan = make_plan(settings(), 100, 20_000, 50, [MAN, MAN], [MAN], {"sp": "no audio"})
     assert plan.gaussians == 4
-    assert plan.systems == ["si", "ca2", "ca4", "sw2", "sw4", "sgmm", "ssgmm2", "ssgmm4"]
+    assert plan.systems == ["si", "ca2", "ca4", "sw2", "sw4", "sgmm", "ssgmm2", "ssgmm4", "si+vtln"]
     for told in (
         "4, not 32",
         "si_adult: every training speaker is an adult",
