@@ -96,7 +96,7 @@ def _write_shard(maker: Maker, job: _Job) -> _Made:
                 if isinstance(features, Unusable):
                     made.unusable[utterance] = features.reason
                 else:
-                    made.locations[utterance] = f"{job.final}:{archive.write(utterance, features).offset}"
+                    made.locations[utterance] = archive.write(utterance, features).location
                     made.frames[utterance] = len(features)
         attempt.replace(job.temporary)
     finally:

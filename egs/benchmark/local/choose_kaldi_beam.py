@@ -32,7 +32,7 @@ def main() -> None:
         kaldi, features, out_dir = required_kaldi(), FeatureSet(TEST_FEATURES), step.args.out_dir
         references, beams = DataDir(TEST_DATA).text, step.settings["kaldi.beams"]
         lists = [
-            "".join(f"{entry.key} {entry.path}:{entry.offset}\n" for entry in shard.entries).encode()
+            "".join(f"{entry.key} {entry.location}\n" for entry in shard.entries).encode()
             for shard in features.shards(features.ids, SHARD_FRAMES)
         ]
         rates = {}

@@ -88,7 +88,7 @@ def write_archive(job: tuple[dict[str, str], int, Path, Path]) -> dict[str, str]
     people, frames, temporary, final = job
     with ArchiveWriter(temporary, os.devnull, final) as archive:
         entries = [archive.write(key, session_frames(key, person, frames)) for key, person in people.items()]
-    return {entry.key: f"{final}:{entry.offset}" for entry in entries}
+    return {entry.key: entry.location for entry in entries}
 
 
 def write_set(step: Step, folder: Path, people: dict[str, str], frames: int) -> None:

@@ -24,10 +24,9 @@ def score_system(step: Step, experiment: Experiment, system: System, out_dir: Pa
     if swept_rank(system.name) is not None and system.models in set(experiment.planned("systems")) - {
         system.name
     }:
-        for name in (f"{test_set}.txt" for test_set in experiment.test_sets):  # it is map or fa over again
-            copy_scores(
-                step, experiment.exp_dir / "scores" / system.models / name, out_dir / system.name / name
-            )
+        for test_set in experiment.test_sets:  # it is map or fa over again
+            source = experiment.scores_path(system.models, test_set)
+            copy_scores(step, source, out_dir / system.name / source.name)
         return
     scoring = _Scoring(step, experiment, system)
     for test_set in experiment.test_sets:
