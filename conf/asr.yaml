@@ -2,7 +2,7 @@
 # A comment at the end of a line is the rule that the value must meet.
 
 # The systems to report. ca, sw and ssgmm stand for every count in classes.counts; sw8 names one.
-# si, sw and ssgmm take any of +sp, +wp, +vtln, +lda and +sat. best is also exported, as exp/model.npz.
+# si, sw and ssgmm take any of +fine, +sp, +wp, +vtln, +lda and +sat. best is also exported, as exp/model.npz.
 systems: [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+sat, si+vtln, best]
 
 best:
@@ -39,6 +39,12 @@ features:
   speech_only: false
   # By utterance, after frames are dropped.
   normalise: mean  # none | mean | mean_variance
+
+front_ends:
+  # Laid over `features` for the systems with +fine.
+  fine:
+    frame_length_ms: 16.0  # >= 2, <= 200
+    normalise: mean_variance  # none | mean | mean_variance
 
 # Speech detection: a small GMM on log energy. The speaker classes use it.
 vad:
@@ -123,9 +129,13 @@ stranded:
   # matrices more say than the paper does. The decoding weights and beam are scaled with it.
   acoustic_scale: 1.0  # >= 0.01, <= 1
 
+fine:
+  # In the place of hmm.states_per_phone. A phone lasts at least this many frames.
+  states_per_phone: 4  # >= 1, <= 10
+
 # Each of +sp, +wp, +vtln, +lda and +sat starts from the si of the methods before it.
 variants:
-  # Of Baum-Welch, for each method.
+  # Of Baum-Welch, for each but +sat.
   iterations: 6  # >= 1
 
 # +sp and +wp train on a copy of the data for each of these, beside the original.
@@ -147,6 +157,8 @@ lda:
   dimensions: 40  # >= 1, <= 200
 
 sat:
+  # Of Baum-Welch. The transforms are estimated again before every second one.
+  iterations: 6  # >= 1
   # A speaker's transform is held near the identity by this many frames of the model's own.
   prior_frames: 200.0  # >= 1
   # A test speaker is decoded this many times to find it, before the decode that counts.

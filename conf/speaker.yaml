@@ -2,7 +2,8 @@
 # A comment at the end of a line is the rule that the value must meet.
 
 # fa_r<rank> is fa at another rank. A system that the data cannot support is left out, and the table says so.
-# fa_aug, fa_linear_aug and ivector_aug also train on simulated channels. best is exported as exp/model.npz.
+# The ending _aug also trains on simulated channels, and _wide and _mel use those front ends.
+# best is exported as exp/model.npz.
 systems:
   [map, fa, fa_model, fa_linear, svm, nap, fa_unlabelled, fa_r0, fa_r20, fa_r40, fa_r60, fa_r80, fa_r100, ivector,
    fusion, best]
@@ -11,10 +12,10 @@ normalisations: [z, t, zt, as]  # z | t | zt | as
 
 # The rows named in these two sections are run even if `systems` lacks them.
 fusion:
-  systems: [fa_linear+as, ivector+as]
+  systems: [fa_cosine_wide+as, fa_cosine_mel+as]
 best:
   # best is the one of these with the lowest Cllr on the development trials.
-  among: [fa_linear+as, ivector+as, fusion]
+  among: [fa_cosine+as, ivector+as, fusion]
 
 calibration:
   # Without a dev/, the development trials come from this many folds of held-out background speakers.
@@ -57,6 +58,23 @@ features:
   # By utterance, after frames are dropped.
   normalise: mean_variance  # none | mean | mean_variance
 
+# Each of these is laid over `features` for the systems whose names end in it. They keep the whole band.
+front_ends:
+  wide:
+    type: lfcc  # mfcc | lfcc
+    filters: 32  # >= 3, <= 256
+    low_hz: 20.0  # >= 0
+    high_hz: 0.0
+    cepstra: 24  # >= 2
+    keep_energy: true
+  mel:
+    type: mfcc  # mfcc | lfcc
+    filters: 24  # >= 3, <= 256
+    low_hz: 20.0  # >= 0
+    high_hz: 0.0
+    cepstra: 20  # >= 2
+    keep_energy: true
+
 # Speech detection: a small GMM on log energy.
 vad:
   gaussians: 2  # >= 2, <= 8
@@ -88,6 +106,10 @@ subspace:
   # Deviation of U's random start, in the UBM's standard deviations.
   initial_scale: 0.006  # > 0, <= 1
 
+cosine:
+  # Of U in fa_cosine.
+  rank: 70  # >= 1, <= 1000
+
 ivector:
   rank: 100  # >= 1, <= 1000
   iterations: 6  # >= 1
@@ -97,7 +119,7 @@ ivector:
 augmentation:
   # Of each background session, each through its own simulated telephone channel.
   copies: 2  # >= 1, <= 100
-  # Of U in fa_aug and fa_linear_aug.
+  # Of U in fa_aug, fa_model_aug and fa_linear_aug.
   rank: 60  # >= 1, <= 1000
 
 enroll:

@@ -24,17 +24,18 @@ def main() -> None:
         choices=["mfcc", "lfcc"],
         help="mfcc starts from conf/asr.yaml, lfcc from conf/speaker.yaml (default: features.type)",
     )
+    parser.add_argument("--front-end", metavar="NAME", help="lay front_ends.NAME over `features`")
     parser.add_input("data_dir", help="a Kaldi data directory")
     parser.add_output("out_dir", help="receives feats.scp, its archives, and the list `unusable`")
     with parser.start() as step:
         from pyfa.errors import raise_faults
-        from pyfa.features import FeatureOptions
         from pyfa.io.data_dir import DataDir
         from pyfa.io.validation import source_faults
         from pyfa.pipeline.features import make_features
+        from pyfa.pipeline.front_end import feature_options
 
         given = {"type": step.args.type} if step.args.type else {}
-        options = step.settings.options("features", FeatureOptions, **given)
+        options = feature_options(step.settings, step.args.front_end, **given)
         data = DataDir(step.args.data_dir)
         raise_faults(source_faults(data))
         make_features(step, data, step.args.out_dir, options)

@@ -11,11 +11,13 @@ from pyfa.run.step import StepParser, run_script
 def main() -> None:
     parser = StepParser(__doc__, lambda args: "speaker" if args.kind == "channel" else "asr")
     parser.add_argument("kind", choices=["sp", "wp", "channel"])
+    parser.add_argument("--front-end", metavar="NAME", help="lay front_ends.NAME over `features`")
     parser.add_input("data_dir", help="a Kaldi data directory with audio")
     parser.add_output("out_dir", help="receives the copies' features, speakers and sessions")
     with parser.start() as step:
         from pyfa.io.data_dir import DataDir
         from pyfa.pipeline.asr.systems import PERTURBATIONS
+        from pyfa.pipeline.front_end import FrontEnd, feature_options
         from pyfa.pipeline.perturbation import Change, write_copies
 
         kind, settings = step.args.kind, step.settings
@@ -25,7 +27,8 @@ def main() -> None:
             else settings[PERTURBATIONS[kind]]
         )
         changes = [Change(kind, value) for value in sorted({round(value, 3) for value in values})]
-        write_copies(step, DataDir(step.args.data_dir), changes, step.args.out_dir)
+        front_end = FrontEnd.from_settings(settings, feature_options(settings, step.args.front_end))
+        write_copies(step, DataDir(step.args.data_dir), front_end, changes, step.args.out_dir)
 
 
 if __name__ == "__main__":

@@ -19,19 +19,18 @@ if stage 0 "Prepare the data"; then
   import_data.py speaker "${data:-data/local/nist}" data
 fi
 
-ubm_data=background
 parts=(background)
-if [ -f data/ubm/utt2spk ]; then
-  ubm_data=ubm
-fi
 for trials in data/*/trials; do
   test_set=$(basename "$(dirname "$trials")")
   parts+=("$test_set/enroll" "$test_set/test")
 done
+ubm_data=background all_parts=("${parts[@]}")
+if [ -f data/ubm/utt2spk ]; then
+  ubm_data=ubm all_parts+=(ubm)
+fi
 
 if stage 1 "Compute the features of the speech frames"; then
-  [ $ubm_data = background ] || make_features.py data/ubm exp/feats/ubm
-  for part in "${parts[@]}"; do
+  for part in "${all_parts[@]}"; do
     make_features.py "data/$part" "exp/feats/$part"
   done
 fi
@@ -50,8 +49,18 @@ fi
 # Stages 4 to 6 also run in each fold of held-out background speakers, whose scores train the calibration.
 folds() { sed 's|^|exp/held_out/|; s|$|/|' exp/held_out/folds; }
 
-if stage 4 "Choose the cohorts, and train the subspaces"; then
+if stage 4 "Plan the systems, add their front ends, and train the subspaces"; then
   plan_systems.py data exp exp/plan
+  # A system such as fa_cosine_wide repeats stages 1 to 3 with a front end of its own.
+  while read -r name; do
+    for part in "${all_parts[@]}"; do
+      make_features.py --front-end "$name" "data/$part" "exp/feats_$name/$part"
+    done
+    train_ubm.py --no-import "data/$ubm_data" "exp/feats_$name/$ubm_data" "exp/ubm_$name"
+    for part in "${parts[@]}"; do
+      accumulate_stats.py "${part##*/}" "exp/ubm_$name/ubm.npz" "data/$part" exp/{feats,stats}_"$name/$part"
+    done
+  done <exp/plan/front_ends
   if grep -q _aug exp/plan/models; then
     perturb_features.py channel data/background exp/feats/augmented
     accumulate_stats.py background exp/ubm/ubm.npz exp/feats/augmented{,} exp/stats/augmented
@@ -60,8 +69,11 @@ if stage 4 "Choose the cohorts, and train the subspaces"; then
   for run in "" $(folds); do
     [ -z "$run" ] || plan_systems.py --fold "${run}data" "${run}exp" "${run}exp/plan"
     while read -r name rank; do
-      arguments=(--rank "$rank" "${run}exp/stats/background")
-      [[ $name != *_aug ]] || arguments+=("${run}exp/stats/augmented")
+      case $name in
+        *_aug) arguments=(--rank "$rank" "${run}exp/stats/"{background,augmented}) ;;
+        *_wide | *_mel) arguments=(--rank "$rank" "${run}exp/stats_${name##*_}/background") ;;
+        *) arguments=(--rank "$rank" "${run}exp/stats/background") ;;
+      esac
       case $name in
         ivector*) train_ivectors.py "${arguments[@]}" "${run}exp/subspace/$name" ;;
         fa_unlabelled) train_subspace.py --unlabelled "${arguments[@]}" "${run}exp/subspace/$name" ;;

@@ -26,18 +26,24 @@ if stage 0 "Prepare the data"; then
   import_data.py asr "${data:-data/prepared}" data
 fi
 
+parts=(train test)
+[ ! -f data/dev/text ] || parts+=(dev)
+
 if stage 1 "Make features"; then
-  for part in train dev test; do
-    if [ -f data/$part/text ]; then
-      make_features.py data/$part $feats/$part
-    fi
+  for part in "${parts[@]}"; do
+    make_features.py "data/$part" "$feats/$part"
   done
 fi
 
 if stage 2 "Make the lexicon, the language model and the training sets"; then
   prepare_training.py data $feats/train exp
-  while read -r kind; do
-    perturb_features.py "$kind" data/train "$feats/train+$kind"
+  while read -r name; do
+    for part in "${parts[@]}"; do
+      make_features.py --front-end "$name" "data/$part" "$feats/$part+$name"
+    done
+  done <exp/front_ends
+  while read -r kind name; do
+    perturb_features.py "$kind" ${name:+--front-end "$name"} data/train "$feats/train${name:++$name}+$kind"
   done <exp/copies
 fi
 

@@ -71,6 +71,11 @@ class Lexicon:
             result[self.word_ids[word]].append(states)
         return result
 
+    def fewest_frames(self, words: Iterable[str]) -> int:
+        """That can hold these words, or a silence if there are none."""
+        states = (min(map(len, self.pronunciations[self.word_ids[word]])) for word in words)
+        return sum(states) or self.states_per_phone
+
 
 def make_lexicon(entries: Iterable[tuple[str, str]], states_per_phone: int) -> Lexicon:
     """Make a lexicon from (word, phones) pairs, whose order and repeats do not matter."""

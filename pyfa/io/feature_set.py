@@ -1,7 +1,7 @@
 """A folder of features, as make_features.py writes it, and the shards that workers read from it."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from pyfa.errors import UserError
 from pyfa.io.archive import Entry, parse_location, read_entries
-from pyfa.io.tables import read_table, read_text, shown
+from pyfa.io.tables import read_table, read_text, shown, write_lines, write_table
 from pyfa.io.tracking import note_read
 
 
@@ -46,16 +46,16 @@ def read_scp(path: Path) -> dict[str, Entry]:
     return entries
 
 
-def pack(groups: Iterable[Sequence[str]], size: Mapping[str, float], limit: float) -> list[list[str]]:
-    """Join consecutive groups of ids into shards of about `limit` in size. No group is split."""
+def pack(size: Mapping[str, float], ids: Iterable[str], limit: float) -> list[list[str]]:
+    """Join consecutive ids into shards of about `limit` in size."""
     shards: list[list[str]] = []
     filled = limit
-    for group in filter(None, groups):
+    for key in ids:
         if filled >= limit:
             shards.append([])
             filled = 0
-        shards[-1] += group
-        filled += sum(size[key] for key in group)
+        shards[-1].append(key)
+        filled += size[key]
     return shards
 
 
@@ -88,11 +88,19 @@ class FeatureSet:
 
     def shards(self, ids: Iterable[str], frames: int) -> list[Shard]:
         """These utterances in order, in shards of about this many frames."""
-        return self.grouped_shards(([key] for key in ids), frames)
+        return [self.shard(own) for own in pack(self.frames, ids, frames)]
 
-    def grouped_shards(self, groups: Iterable[Sequence[str]], frames: int) -> list[Shard]:
-        """The same, where each group, such as a speaker's utterances, stays in one shard."""
-        return [self.shard(ids) for ids in pack(groups, self.frames, frames)]
+    def packed_groups(self, groups: Mapping[str, Sequence[str]], frames: float) -> list[list[str]]:
+        """The names of groups, such as speakers with their utterances, in lots of about this many frames."""
+        sizes = {name: sum(self.frames[key] for key in ids) for name, ids in groups.items()}
+        return pack(sizes, groups, frames)
+
+    def write_part(self, output: Callable[[Path], Path], ids: Collection[str], folder: Path) -> None:
+        """List these utterances as a set of their own. The archives are not copied."""
+        write_table(output(folder / "feats.scp"), {key: self.entries[key].location for key in ids})
+        write_table(output(folder / "utt2num_frames"), {key: self.frames[key] for key in ids})
+        write_lines(output(folder / "unusable"), [])
+        write_lines(output(folder / "front_end.json"), [self.front_end])
 
     def require_front_end(self, front_end: str, model_path: Path) -> None:
         """Refuse a model that was made with other features."""

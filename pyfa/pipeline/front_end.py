@@ -8,10 +8,23 @@ from typing import Any, Self
 
 import numpy as np
 
+from pyfa.errors import UserError
 from pyfa.features import FeatureOptions, VadOptions, extract
 from pyfa.run.settings import Settings
 
 _NO_VAD = VadOptions(gaussians=0, alpha=0.0, quiet_db=0.0)  # never run: all frames are kept
+
+
+def feature_options(settings: Settings, front_end: str | None = None, **given: Any) -> FeatureOptions:
+    """The settings `features`, with those of one of `front_ends` laid over them."""
+    if not front_end:
+        return settings.options("features", FeatureOptions, **given)
+    section = f"front_ends.{front_end}"
+    names = [field.name for field in dataclasses.fields(FeatureOptions)]
+    if not (own := [name for name in names if f"{section}.{name}" in settings.values]):
+        raise UserError(f"the settings have no {section}")
+    shared = {name: settings[f"features.{name}"] for name in names if name not in own}
+    return settings.options(section, FeatureOptions, **shared | given)
 
 
 @dataclass(frozen=True)
@@ -21,7 +34,7 @@ class FrontEnd:
 
     @classmethod
     def from_settings(cls, settings: Settings, options: FeatureOptions | None = None) -> Self:
-        options = options or settings.options("features", FeatureOptions)
+        options = options or feature_options(settings)
         return cls(options, settings.options("vad", VadOptions) if options.speech_only else _NO_VAD)
 
     @classmethod

@@ -40,11 +40,12 @@ class Change(NamedTuple):
         return front_end.features(samples, self.rename(utterance), self.value if self.kind == "wp" else 1.0)
 
 
-def write_copies(step: Step, data: DataDir, changes: Sequence[Change], out_dir: Path) -> None:
+def write_copies(
+    step: Step, data: DataDir, front_end: FrontEnd, changes: Sequence[Change], out_dir: Path
+) -> None:
     """Another speed or warp makes another speaker. Another channel makes another session of the same one."""
     if not data.has("wav.scp"):
         raise UserError(f"{shown(data.path)} has no wav.scp, and copies are made from audio")
-    front_end = FrontEnd.from_settings(step.settings)
     shards = [
         (sources, {cut.utterance: data.session[cut.utterance] for source in sources for cut in source.cuts})
         for sources in audio_shards(data, step.settings["features.channel"])

@@ -57,7 +57,7 @@ def audio_shards(data: DataDir, default_channel: str) -> list[list[Source]]:
             cut = Cut(utterance, recording, data.channel.get(recording, default), start, end)
             cuts.setdefault(data.audio[recording], []).append(cut)
     sizes = {audio: _note_and_weigh(audio) for audio in cuts}
-    shards = pack(([audio] for audio in cuts), sizes, SHARD_BYTES)
+    shards = pack(sizes, cuts, SHARD_BYTES)
     return [[Source(audio, tuple(cuts[audio])) for audio in shard] for shard in shards]
 
 

@@ -79,7 +79,7 @@ def _data_table(records: list[Record], work_dir: Path, frame_ms: float) -> Table
                 ]
             )
     header = ["set", "utterances", "unusable", "minutes of frames", "speakers", "by label"]
-    return Table("Data directories", header, sorted(rows))
+    return Table("Data directories", header, sorted({*map(tuple, rows)}))  # once for all front ends
 
 
 def _time_table(records: list[Record]) -> Table:

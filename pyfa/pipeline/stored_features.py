@@ -54,7 +54,7 @@ def feature_shards(data: DataDir, options: FeatureOptions) -> tuple[list[list[St
         logger.warning(
             "%s: its %d columns are taken as finished, and only normalised", shown(data.path), width
         )
-    shards = pack(([key] for key in frames), frames, SHARD_FRAMES)
+    shards = pack(frames, frames, SHARD_FRAMES)
     return [[stored[key] for key in shard] for shard in shards], width
 
 

@@ -33,7 +33,7 @@ class Speakers:
         return np.stack([self.stats.first[span].sum(axis=0) for span in self._spans])
 
     @cached_property
-    def _precisions(self) -> np.ndarray:
+    def precisions(self) -> np.ndarray:
         """τ + N_s, (S, G, 1)."""
         counts = np.stack([self.stats.counts[span].sum(axis=0) for span in self._spans])
         return counts[..., None] + float(self.relevance)
@@ -45,7 +45,7 @@ class Speakers:
     def offsets(self, subspace: Subspace, weighted_factors: np.ndarray) -> np.ndarray:
         """Return D y_s[g] = Σ_{h∈s} (F_h[g] - N_h[g] U_g x_h) / (τ + N_s[g]) (3.8), (S, G, D)."""
         shifts = (weighted_factors @ subspace.basis.mT).swapaxes(0, 1)
-        return (self._first - shifts) / self._precisions
+        return (self._first - shifts) / self.precisions
 
     def projections(self, subspace: Subspace, offsets: np.ndarray) -> np.ndarray:
         """Return B_h = Σ_g U_gᵀ (F_h[g] - N_h[g] D y_s[g]) (3.6), (H, R)."""
@@ -57,7 +57,7 @@ class Speakers:
 
     def objective(self, offsets: np.ndarray) -> float:
         """The speakers' share of the objective: Σ_s Σ_g (D yᵀ F_s - ½ (N_s + τ) |D y|²)."""
-        return float(np.sum(offsets * (self._first - 0.5 * self._precisions * offsets), dtype=np.float64))
+        return float(np.sum(offsets * (self._first - 0.5 * self.precisions * offsets), dtype=np.float64))
 
 
 def accumulate(

@@ -18,18 +18,28 @@ class Method:
     plda: Plda | None
     relevance: float
     iterations: int
+    by_cosine: bool = False
 
     def models(self, stats: SessionStats, sizes: np.ndarray) -> np.ndarray:
-        """A row for each speaker, whose `sizes` sessions are adjacent: D y, or PLDA's weights and bias."""
+        """A row for each speaker, whose `sizes` sessions are adjacent: D y, or PLDA's weights and bias.
+
+        For the cosine, D y[g] is weighted by √(τ + N[g]), as it is known better, and scaled to length 1.
+        """
         if self.plda:
             return self.plda.models(self.subspace.factors(stats), sizes).astype(np.float32)
         speakers = factor_analysis.Speakers(stats, sizes, self.relevance)
-        return factor_analysis.enroll(self.subspace, speakers, self.iterations)[0].reshape(len(sizes), -1)
+        offsets = factor_analysis.enroll(self.subspace, speakers, self.iterations)[0]
+        if not self.by_cosine:
+            return offsets.reshape(len(sizes), -1)
+        vectors = (offsets * np.sqrt(speakers.precisions)).reshape(len(sizes), -1)
+        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
 
     def tests(self, stats: SessionStats) -> np.ndarray:
-        """A row for each session. Without a PLDA it is (F - N U x) / T, for Glembek's linear score (2009)."""
+        """A row a session: for the cosine its own model, and for Glembek's linear score (F - N U x) / T."""
         if self.plda:
             return self.plda.tests(self.subspace.factors(stats)).astype(np.float32)
+        if self.by_cosine:
+            return self.models(stats, np.ones(len(stats), int))
         compensated = self.subspace.compensate(stats).first.reshape(len(stats), -1)
         return compensated / stats.counts.sum(axis=1, keepdims=True)
 

@@ -1,5 +1,8 @@
 # Laid over conf/speaker.yaml. The protocol fixes the sizes. The rest was chosen on the development
 # folds: see README.md.
+systems:
+  [map, fa, fa_model, fa_linear, svm, nap, fa_unlabelled, fa_r0, fa_r20, fa_r40, fa_r60, fa_r80, fa_r100, ivector,
+   fa_linear_aug, fa_cosine, map_wide, best]
 vad:
   alpha: 1.5
   quiet_db: 30
@@ -8,3 +11,7 @@ ubm:
   iterations: 30
 subspace:
   iterations: 30
+cohort:
+  adaptive_sessions: 200
+best:
+  among: [fusion]

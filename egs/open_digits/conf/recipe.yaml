@@ -1,9 +1,17 @@
-# A fold trains on about 280 utterances.
+# A fold trains on about 280 utterances. README.md says how these were chosen.
+systems:
+  [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+wp, si+vtln, si+lda, si+sat, si+fine,
+   si+fine+sp, ssgmm2+fine+sp, si+fine+sp+lda, ssgmm2+fine+sp+sat, best]
+best:
+  among: [si+fine+sp+sat]
 hmm:
   gaussians: 8
   variance_floor: 0.3
 perturbation:
+  speeds: [0.8, 0.9, 1.1, 1.2]
   gaussian_factor: 2
+sat:
+  prior_frames: 500
 classes:
   counts: [2, 4, 8]
   gaussians: 64

@@ -1,3 +1,10 @@
+systems:
+  [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+vtln, si+sp+vtln+lda, best]
+# Chosen on the held-out speakers: see README.md.
+best:
+  among: [si+sp+vtln+lda+sat]
+sat:
+  iterations: 16
 # The words of the transcripts are phones.
 language:
   model: bigram

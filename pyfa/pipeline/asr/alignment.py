@@ -11,8 +11,8 @@ from pyfa.asr.baum_welch import Block
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.errors import raise_faults
-from pyfa.io.archive import ArchiveWriter
 from pyfa.io.ctm import TimedWord, write_ctm
+from pyfa.pipeline.archives import open_archive
 from pyfa.pipeline.asr.training_set import Setup, TrainingSet, TranscribedShard
 
 
@@ -52,10 +52,7 @@ def _align_shard(
 def write_alignments(training: TrainingSet, hmm: Hmm, out_dir: Path) -> None:
     step, spans = training.step, {}
     function = partial(_align_shard, hmm, training.language, step.settings["training.beam"])
-    archive = out_dir / "states.ark"
-    with ArchiveWriter(
-        step.output(archive), step.output(out_dir / "states.scp"), archive.absolute()
-    ) as writer:
+    with open_archive(step, out_dir / "states") as writer:
         for results in step.executor.map(function, training.shards(training.ids), "Aligning"):
             for name, states, words in results:
                 writer.write(name, states)

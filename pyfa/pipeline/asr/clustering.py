@@ -78,8 +78,12 @@ def read_members(class_dir: Path, count: int) -> list[list[str]]:
 
 def find_members(training: TrainingSet, class_dir: Path, count: int) -> list[list[str]]:
     """`read_members`, for a set that may hold copies which the classes have not seen."""
-    if not training.copies:
-        return read_members(class_dir, count)
+    if not training.copies or training.front_end:
+        # The classes cannot hear another front end, so there a copy has its original's class.
+        copies = (read_table(training.feat_dir(kind) / "utt2source") for kind in training.copies)
+        source = {copy: row.value for table in copies for copy, row in table.items()}
+        classes = map(set, read_members(class_dir, count))
+        return [[key for key in training.ids if source.get(key, key) in own] for own in classes]
     found = classify(training.step, class_dir, count, training.raw_features, training.ids)
     return [[key for key, own in zip(training.ids, found, strict=True) if own == z] for z in range(count)]
 

@@ -12,13 +12,13 @@ from pyfa.asr.models import AcousticModel
 from pyfa.asr.viterbi import Decoder, Search, weighted_search
 from pyfa.errors import UserError
 from pyfa.io.data_dir import DataDir, invert
-from pyfa.io.feature_set import FeatureSet, Shard, pack
+from pyfa.io.feature_set import FeatureSet, Shard
 from pyfa.io.labels import parse_number
 from pyfa.io.tables import read_table, write_lines
 from pyfa.pipeline.asr.clustering import classify
 from pyfa.pipeline.asr.normalisation import Fit, MappedFeatures, Normaliser
 from pyfa.pipeline.asr.plan import planned
-from pyfa.pipeline.asr.systems import methods_of, model_path, variant_of
+from pyfa.pipeline.asr.systems import changed_dir, front_end_of, methods_of, model_path, variant_of
 from pyfa.pipeline.asr.training_set import (
     load_acoustic_model,
     load_normaliser,
@@ -98,16 +98,24 @@ class Recogniser:
         ids: Sequence[str] | None = None,
     ) -> None:
         self._step, self.model_dir, self._data, self._features = step, model_dir, data, features
-        self.setup = load_setup(model_dir / "train", features)
         self.systems = planned(model_dir / "train", "reported")
-        self.ids, self.unusable = split_usable(data, features, ids)
-        refuse_long_utterances(data, features, self.ids)
+        self._raw = {"": features}
+        for name in {*map(front_end_of, self.systems)} - {""}:
+            self._raw[name] = FeatureSet(changed_dir(features.path, name))
+        self.setups = {
+            variant: load_setup(model_dir / variant / "train", self._raw[front_end_of(variant)])
+            for variant in {"", *map(variant_of, self.systems)}
+        }
+        self.ids, self.unusable = list(data.utterances if ids is None else ids), dict[str, str]()
+        for own in self._raw.values():
+            self.ids, unusable = split_usable(data, own, self.ids)
+            self.unusable |= unusable
+            refuse_long_utterances(data, own, self.ids)
         self._classes: dict[int, list[int]] = {1: [0] * len(self.ids)}
         self._normalised: dict[str, FeatureSet] = {"": features}
 
     def load(self, system: str) -> AcousticModel:
-        setup = load_setup(self.model_dir / variant_of(system) / "train", self._features)
-        return load_acoustic_model(model_path(self.model_dir, system), setup)
+        return load_acoustic_model(model_path(self.model_dir, system), self.setups[variant_of(system)])
 
     def uses_speaker_ids(self, system: str) -> bool:
         return "sat" in methods_of(system) and len({self._data.speaker[key] for key in self.ids}) < len(
@@ -118,7 +126,8 @@ class Recogniser:
         self, system: str, model: AcousticModel, smoothing: float, costs: Sequence[tuple[float, float]]
     ) -> dict[str, list[np.ndarray]]:
         """Utterance -> its Path.words under each (language-model weight, penalty)."""
-        graph, beam = self.setup.language.decoding_graph, self._step.settings["decoding.beam"]
+        graph = self.setups[variant_of(system)].language.decoding_graph
+        beam = self._step.settings["decoding.beam"]
         scale = acoustic_scale(self._step, model)
         searches = [
             weighted_search(graph, scale * weight, scale * penalty, scale * beam) for weight, penalty in costs
@@ -135,13 +144,11 @@ class Recogniser:
     def _features_for(self, variant: str) -> FeatureSet:
         """Warps and transforms are estimated once for all the systems of a variant."""
         if variant not in self._normalised:
-            normaliser, features = load_normaliser(self.model_dir / variant / "train"), self._features
+            normaliser = load_normaliser(self.model_dir / variant / "train")
+            features = self._raw[front_end_of(variant)]
             groups = invert({key: self._data.speaker[key] if normaliser.adapter else key for key in self.ids})
-            frames = {name: sum(features.frames[key] for key in ids) for name, ids in groups.items()}
-            jobs = [
-                [features.shard(groups[name]) for name in names]
-                for names in pack(([name] for name in groups), frames, shard_frames(features, self.ids) / 2)
-            ]
+            lots = features.packed_groups(groups, shard_frames(features, self.ids) / 2)
+            jobs = [[features.shard(groups[name]) for name in names] for names in lots]
             results = self._step.executor.map(partial(_fit_speakers, normaliser), jobs, variant)
             fits = {key: fit for result in results for key, fit in result.items()}
             self._normalised[variant] = MappedFeatures(features, normaliser, fits)

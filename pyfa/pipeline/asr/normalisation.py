@@ -39,7 +39,7 @@ class SpeakerPrior:
         return fmllr.expected_stats(speech, self.frames)
 
     def accumulate(self, frames: np.ndarray, adapted: np.ndarray, states: np.ndarray) -> fmllr.FmllrStats:
-        """`adapted` are the frames under the transform so far. A negative state leaves its frame out."""
+        """`adapted` are the frames under the transform so far."""
         speech = states >= self.silent_states
         return fmllr.accumulate(
             frames[speech], *fmllr.best_gaussians(self.hmm.gmm, adapted[speech], states[speech])

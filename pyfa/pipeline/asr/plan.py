@@ -1,6 +1,6 @@
 """Which systems a run trains and at what size, given its settings and what the data can support."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,11 +67,11 @@ def make_plan(
     utterances: int,
     train_groups: Sequence[Collection[str]],
     decoded_groups: Sequence[Collection[str]],
-    obstacles: Mapping[str, str],
+    obstacle: Callable[[str], str],
 ) -> Plan:
     """The groups are those of each training speaker, and of each speaker who will be decoded.
 
-    `obstacles` says why a method cannot be used on this data.
+    obstacle(system) says why its methods cannot be used on this data.
     """
     wanted, notes = settings["hmm.gaussians"], []
     gaussians = _affordable(wanted, frames / states, settings)
@@ -86,10 +86,8 @@ def make_plan(
             reason = f"the classes must share out a state's Gaussians ({gaussians}) evenly"
         elif count > utterances:
             reason = "there are more classes than training utterances"
-        elif blocked := [method for method in methods_of(system) if method in obstacles]:
-            reason = obstacles[blocked[0]]
         else:
-            reason = _missing_labels(system, train_groups, decoded_groups)
+            reason = obstacle(system) or _missing_labels(system, train_groups, decoded_groups)
         (left_out.setdefault(reason, []) if reason else systems).append(system)
     notes += [f"Left out: {', '.join(names)}: {reason}." for reason, names in left_out.items()]
     if not systems:

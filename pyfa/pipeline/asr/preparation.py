@@ -6,15 +6,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from pyfa.asr.grammar import Language
 from pyfa.asr.lexicon import is_digit
 from pyfa.errors import UserError, raise_faults
 from pyfa.features.warping import warp_matrix
-from pyfa.gmm import DiagGmm, GmmStats, accumulate
 from pyfa.io.data_dir import DataDir
-from pyfa.io.feature_set import FeatureSet, Shard
+from pyfa.io.feature_set import FeatureSet
 from pyfa.io.lexicon import write_lexicon
 from pyfa.io.models import save_model
 from pyfa.io.tables import shown, write_lines, write_table
@@ -22,16 +19,15 @@ from pyfa.io.tracking import exists
 from pyfa.pipeline.asr.given_model import GivenModel
 from pyfa.pipeline.asr.language import make_language
 from pyfa.pipeline.asr.plan import Plan, make_plan
-from pyfa.pipeline.asr.systems import PERTURBATIONS, methods_of
-from pyfa.pipeline.asr.training_set import Setup, evenly_spaced, refuse_long_utterances, shard_frames
+from pyfa.pipeline.asr.systems import FINE, PERTURBATIONS, front_end_of, methods_of
+from pyfa.pipeline.asr.training_set import evenly_spaced, make_setup, refuse_long_utterances
 from pyfa.pipeline.asr.vocabulary import Vocabulary, read_vocabulary
-from pyfa.pipeline.front_end import FrontEnd
+from pyfa.pipeline.front_end import FrontEnd, feature_options
 from pyfa.pipeline.skipping import list_skipped, split_usable
+from pyfa.run.settings import Settings
 from pyfa.run.step import Step
 
 logger = logging.getLogger(__name__)
-
-_LEAST_VARIANCE = 1e-6  # of a feature that never varies
 
 
 def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: Path) -> None:
@@ -52,7 +48,7 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
         [train.groups[speaker] for speaker in {train.speaker[utterance] for utterance in text}],
         [groups for data in decoded for groups in data.groups.values()]
         + [train.groups[train.speaker[utterance]] for utterance in held_out],
-        _method_obstacles(features),
+        partial(_obstacle, settings, FrontEnd.from_signature(features.front_end)),
     )
     notes = _unknown_word_notes(decoded[0], vocabulary, language)
     if len(text) < len(train.utterances):
@@ -79,7 +75,7 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
         folder = out_dir / name / "train"
         own = make_language(vocabulary, given, list(members.values()), settings)
         save_model(
-            step.output(folder / "setup.npz"), _setup(step, features, list(members), own, plan.gaussians)
+            step.output(folder / "setup.npz"), make_setup(step, features, list(members), own, plan.gaussians)
         )
         write_lexicon(step.output(folder / "lexicon.txt"), own.lexicon.entry_words, own.lexicon.entry_phones)
         _write_subset(step, folder, train, members)
@@ -89,31 +85,40 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
     _list_variants(step, plan, list(sets), out_dir)
 
 
-def _method_obstacles(features: FeatureSet) -> dict[str, str]:
-    front_end = FrontEnd.from_signature(features.front_end)
+def _obstacle(settings: Settings, front_end: FrontEnd | None, system: str) -> str:
+    """Why a system's methods cannot be used on these features, if they cannot."""
+    methods = set(methods_of(system))
     if front_end is None:
-        return dict.fromkeys([*PERTURBATIONS, "vtln"], "that needs audio, and the data has only features")
-    obstacles = {}
-    for method, options in (
-        ("wp", replace(front_end.options, normalise="mean")),
-        ("vtln", front_end.options),
-    ):
-        try:
-            warp_matrix(options, 0.9)
-        except ValueError as error:
-            obstacles[method] = str(error).replace(" of 0.9", "")
-    return obstacles
+        return (
+            "that needs audio, and the data has only features"
+            if methods & {FINE, *PERTURBATIONS, "vtln"}
+            else ""
+        )
+    options = feature_options(settings, FINE) if FINE in methods else front_end.options
+    try:
+        if methods & {"wp", "vtln"}:
+            warp_matrix(options if "vtln" in methods else replace(options, normalise="mean"), 0.9)
+    except ValueError as error:
+        return str(error).replace(" of 0.9", "")
+    return ""
 
 
 def _list_variants(step: Step, plan: Plan, sets: Sequence[str], out_dir: Path) -> None:
-    """For run.sh: the variants to train, those that need classes too, and the kinds of copies to make."""
+    """For run.sh: the variants to train, those that need classes too, and the features to make for them."""
     variants = [(f"{name}/{variant}", variant) for name in sets for variant in plan.variants]
     lists = {
         "variants": [
             f"{folder.rpartition('+')[2]} {folder.rpartition('+')[0]} {folder}" for folder, _ in variants
         ],
         "class_variants": [folder for folder, variant in variants if plan.to_train(variant)["sw"]],
-        "copies": [kind for kind in PERTURBATIONS if any(kind in methods_of(own) for own in plan.variants)],
+        "front_ends": sorted({*map(front_end_of, plan.variants)} - {""}),
+        "copies": sorted(
+            {
+                f"{kind} {front_end_of(own)}".strip()
+                for own in plan.variants
+                for kind in PERTURBATIONS.keys() & methods_of(own)
+            }
+        ),
     }
     for name, lines in lists.items():
         write_lines(step.output(out_dir / name), lines)
@@ -165,19 +170,6 @@ def _unknown_word_notes(test: DataDir, vocabulary: Vocabulary, language: Languag
         f"Test words with no trained pronunciation count as errors: {len(unknown)}. "
         f"The first is '{word}', at {test.where(utterance, 'text')}."
     ]
-
-
-def _moments(dimension: int, shard: Shard) -> GmmStats:
-    return accumulate(DiagGmm.single(dimension), shard.stack()[0])
-
-
-def _setup(step: Step, features: FeatureSet, ids: list[str], language: Language, gaussians: int) -> Setup:
-    shards = features.shards(ids, shard_frames(features, ids))
-    stats = step.executor.sum(partial(_moments, features.dim), shards, "Mean and variance")
-    mean = stats.sums[0] / stats.frames
-    variance = np.maximum(stats.squares[0] / stats.frames - mean**2, _LEAST_VARIANCE)
-    frame_seconds = step.settings["features.frame_shift_ms"] / 1000
-    return Setup(language, mean, variance, gaussians, features.front_end, frame_seconds)
 
 
 def _write_subset(step: Step, folder: Path, train: DataDir, text: Mapping[str, Sequence[str]]) -> None:

@@ -1,6 +1,7 @@
 """The systems by name. A name is one of the paper's, then any methods that extend it: ssgmm8+sp+vtln."""
 
 import difflib
+import os
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -14,7 +15,8 @@ FAMILIES = ("si_adult", "si", "oracle", "ca", "sw", "sgmm", "ssgmm")
 CLASS_FAMILIES = ("ca", "sw", "ssgmm")
 ORACLE_GROUPS = {"oracle_age": ("adult", "child"), "oracle_sex_age": ("man", "woman", "boy", "girl")}
 # In the order in which they are trained, each from the `si` of those before it.
-METHODS = ("sp", "wp", "vtln", "lda", "sat")
+FINE = "fine"  # the one method with a front end of its own
+METHODS = (FINE, "sp", "wp", "vtln", "lda", "sat")
 PERTURBATIONS = {"sp": "perturbation.speeds", "wp": "perturbation.warps"}
 _EXTENDED_FAMILIES = ("si", "sw", "ssgmm")
 
@@ -30,6 +32,16 @@ def variant_of(system: str) -> str:
 
 def methods_of(system: str) -> list[str]:
     return system.split("+")[1:]
+
+
+def front_end_of(system: str) -> str:
+    """Its name in the setting `front_ends`, or nothing for the paper's."""
+    return FINE if FINE in methods_of(system) else ""
+
+
+def changed_dir(feat_dir: Path, *methods: str) -> Path:
+    """Where the features for these methods lie: feats/train+fine+sp beside feats/train."""
+    return Path("+".join([os.path.abspath(feat_dir), *filter(None, methods)]))
 
 
 def family_of(system: str) -> str:

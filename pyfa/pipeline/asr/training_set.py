@@ -1,9 +1,9 @@
 """A training set as prepare_training.py leaves it, and passes of Baum-Welch over it."""
 
 import itertools
+import json
 import logging
 import operator
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -12,20 +12,23 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from pyfa import gmm
 from pyfa.asr.baum_welch import Block, Pruning, accumulate
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm, HmmStats
 from pyfa.asr.models import AcousticModel
 from pyfa.errors import UserError, raise_faults
 from pyfa.gmm import Floors, GmmStats
-from pyfa.io.archive import ArchiveWriter, read_entries
+from pyfa.io.archive import read_entries
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet, Shard, read_scp
 from pyfa.io.models import load_model, save_model
 from pyfa.io.tables import read_table, shown, write_lines, write_table
 from pyfa.io.tracking import exists
+from pyfa.pipeline.archives import open_archive
 from pyfa.pipeline.asr.normalisation import Fit, MappedFeatures, Normaliser
 from pyfa.pipeline.asr.plan import planned
+from pyfa.pipeline.asr.systems import changed_dir
 from pyfa.pipeline.skipping import require_usable
 from pyfa.report.table import read_remarks
 from pyfa.run.step import Step
@@ -34,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 MAX_FRAMES = 30_000  # in one utterance: five minutes at the usual shift
 NORMALISER_FILE = "normaliser.npz"
+_LEAST_VARIANCE = 1e-6  # of a feature that never varies
 
 Item = TypeVar("Item")
 Model = TypeVar("Model")
@@ -77,6 +81,19 @@ def load_acoustic_model(path: Path, setup: Setup) -> AcousticModel:
 def shard_frames(features: FeatureSet, ids: Sequence[str]) -> int:
     """Enough shards to share among jobs, each large enough to outweigh the adding of its statistics."""
     return int(np.clip(sum(map(features.frames.__getitem__, ids)) / 16, 8_000, 64_000))
+
+
+def make_setup(step: Step, features: FeatureSet, ids: list[str], language: Language, gaussians: int) -> Setup:
+    shards = features.shards(ids, shard_frames(features, ids))
+    stats = step.executor.sum(partial(_moments, features.dim), shards, "Mean and variance")
+    mean = stats.sums[0] / stats.frames
+    variance = np.maximum(stats.squares[0] / stats.frames - mean**2, _LEAST_VARIANCE)
+    frame_seconds = json.loads(features.front_end)["features.frame_shift_ms"] / 1000
+    return Setup(language, mean, variance, gaussians, features.front_end, frame_seconds)
+
+
+def _moments(dimension: int, shard: Shard) -> GmmStats:
+    return gmm.accumulate(gmm.DiagGmm.single(dimension), shard.stack()[0])
 
 
 def evenly_spaced(items: Sequence[Item], count: int) -> list[Item]:
@@ -137,24 +154,32 @@ def load_normaliser(train_dir: Path) -> Normaliser:
 class TrainingSet:
     """Reads the arguments of `training_parser`, and the one named `out_dir`.
 
-    The set of a variant also has copies of the utterances, or a normaliser with each utterance's fit.
+    The set of a variant may also have another front end, copies of the utterances, and a normaliser with
+    each utterance's fit.
     """
 
     def __init__(self, step: Step) -> None:
         self.step, self.data = step, DataDir(step.args.train_dir)
-        self.raw_features, folder = FeatureSet(step.args.feat_dir), self.data.path
-        self.copies = read_remarks(folder / "copies")
+        folder = self.data.path
+        self.front_end, self.copies = (
+            "".join(read_remarks(folder / "front_end")),
+            read_remarks(folder / "copies"),
+        )
+        self.raw_features = FeatureSet(self.feat_dir())
         for kind in self.copies:
-            self.raw_features.add(FeatureSet(self.copy_dir(kind)))
+            self.raw_features.add(FeatureSet(self.feat_dir(kind)))
         self.setup = load_setup(folder, self.raw_features)
-        self.language = self.setup.language
         self.ids = require_usable(self.data, self.raw_features)
         self.text, self.speaker = dict(self.data.text), dict(self.data.speaker)
         self.normaliser = load_normaliser(folder)
         self.fits = _read_fits(folder, self.normaliser, self.speaker)
 
-    def copy_dir(self, kind: str) -> Path:
-        return Path(f"{os.path.abspath(self.step.args.feat_dir)}+{kind}")
+    def feat_dir(self, copies: str = "") -> Path:
+        return changed_dir(self.step.args.feat_dir, self.front_end, copies)
+
+    @property
+    def language(self) -> Language:
+        return self.setup.language
 
     @property
     def features(self) -> FeatureSet:
@@ -169,6 +194,7 @@ class TrainingSet:
         output = self.step.output
         save_model(output(folder / "setup.npz"), self.setup)
         save_model(output(folder / NORMALISER_FILE), self.normaliser)
+        write_lines(output(folder / "front_end"), filter(None, [self.front_end]))
         write_lines(output(folder / "copies"), self.copies)
         write_table(output(folder / "text"), self.text)
         write_table(output(folder / "utt2spk"), self.speaker)
@@ -178,10 +204,7 @@ class TrainingSet:
             )
         if self.normaliser.adapter:
             transforms = {self.speaker[key]: fit.transform for key, fit in self.fits.items()}
-            archive = folder / "transforms.ark"
-            with ArchiveWriter(
-                output(archive), output(folder / "transforms.scp"), archive.absolute()
-            ) as writer:
+            with open_archive(self.step, folder / "transforms") as writer:
                 for speaker in sorted(transforms):
                     writer.write(speaker, np.asarray(transforms[speaker]))
 

@@ -22,12 +22,20 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class FirstPass:
+    """Finds a recording's speaker class. The classes always use the paper's front end."""
+
+    listener: Listener
+    classifier: Classifier
+
+
+@dataclass(frozen=True)
 class Transcriber:
     system: str
     trained_on: str
     listener: Listener
     normaliser: Normaliser
-    classifier: Classifier | None
+    first_pass: FirstPass | None
     model: AcousticModel
     language: Language
     lm_weight: float
@@ -42,14 +50,16 @@ class Transcriber:
 
     def timed_words(self, files: Sequence[AudioFile], channel: str | None = None) -> list[list[TimedWord]]:
         """Each recording's words, with times in seconds. A model with +sat takes them as one speaker's."""
-        heard = {
-            index: own for index, file in enumerate(files) if (own := self._hear(file, channel)) is not None
-        }
+        heard, voices = {}, {}
+        for index, file in enumerate(files):
+            try:
+                heard[index], voices[index] = self._hear(file, channel)
+            except Unusable as unusable:
+                logger.warning("%s: no words: %s", file, unusable.reason)
         shift, words = self.listener.front_end.options.frame_shift_ms / 1000, self.language.lexicon.words
         results: list[list[TimedWord]] = [[] for _ in files]
         for (index, frames), fit in zip(heard.items(), self.normaliser.fit(heard.values), strict=True):
-            voice = self.classifier.classify(frames) if self.classifier else 0
-            decoder = Decoder(self.model.hmm(voice, self.smoothing, self.acoustic_scale))
+            decoder = Decoder(self.model.hmm(voices[index], self.smoothing, self.acoustic_scale))
             (path,) = decoder.decode(self.normaliser.frame_map.apply(frames, fit), [self._search])
             results[index] = [
                 TimedWord(str(files[index]), first * shift, (end - first) * shift, words[word])
@@ -62,14 +72,11 @@ class Transcriber:
         costs = (self.acoustic_scale * own for own in (self.lm_weight, self.penalty, self.beam))
         return weighted_search(self.language.decoding_graph, *costs)
 
-    def _hear(self, file: AudioFile, channel: str | None) -> np.ndarray | None:
-        try:
-            frames = self.listener.features(file, channel)
-        except Unusable as unusable:
-            logger.warning("%s: no words: %s", file, unusable.reason)
-            return None
+    def _hear(self, file: AudioFile, channel: str | None) -> tuple[np.ndarray, int]:
+        """The frames, and the speaker's class."""
+        frames, first = self.listener.features(file, channel), self.first_pass
         if len(frames) > MAX_FRAMES:
             raise UserError(
                 f"{file} has {len(frames):,} frames, and recognition takes at most {MAX_FRAMES:,}. Cut it."
             )
-        return frames
+        return frames, first.classifier.classify(first.listener.features(file, channel)) if first else 0

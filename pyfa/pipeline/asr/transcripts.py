@@ -9,7 +9,7 @@ from pyfa.io.tables import shown, write_lines, write_table
 from pyfa.pipeline.asr.alignment import timed_words
 from pyfa.pipeline.asr.decoding import Recogniser, default_weights, read_weights
 from pyfa.pipeline.asr.scoring import TEST_SET
-from pyfa.pipeline.asr.systems import BEST
+from pyfa.pipeline.asr.systems import BEST, variant_of
 from pyfa.report.table import read_remarks
 from pyfa.run.step import Step
 
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 def write_transcripts(
     step: Step, recogniser: Recogniser, weights_path: Path | None, out_dir: Path, summary_dir: Path
 ) -> None:
-    words, sizes = recogniser.setup.language.lexicon.words, []
+    words, sizes = recogniser.setups[""].language.lexicon.words, []
     tuned = (
         read_weights(weights_path)
         if weights_path
@@ -29,7 +29,7 @@ def write_transcripts(
     for system in recogniser.systems:
         if weights_path and system not in tuned:
             raise UserError(f"{shown(weights_path)} has no line for {system}")
-        model, weights = recogniser.load(system), tuned[system]
+        model, weights, setup = recogniser.load(system), tuned[system], recogniser.setups[variant_of(system)]
         results = recogniser.decode(system, model, weights.smoothing, [(weights.lm_weight, weights.penalty)])
         spans = {key: found for key, (found,) in results.items()}
         text = {key: [words[word] for word in found[:, 0]] for key, found in spans.items()}
@@ -38,7 +38,7 @@ def write_transcripts(
                 step.output(out_dir / name / f"{TEST_SET}.txt"),
                 text | {key: [] for key in recogniser.unusable},
             )
-            write_ctm(step.output(out_dir / name / f"{TEST_SET}.ctm"), timed_words(recogniser.setup, spans))
+            write_ctm(step.output(out_dir / name / f"{TEST_SET}.ctm"), timed_words(setup, spans))
             sizes.append(f"{name} {model.parameters_per_state}")
             marked += [name] * recogniser.uses_speaker_ids(system)
     sizes.sort(key=lambda line: line.split()[0] == BEST)

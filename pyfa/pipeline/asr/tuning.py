@@ -26,7 +26,8 @@ class Tuner:
         ids = evenly_spaced(data.utterances, step.settings["tuning.max_utterances"])
         self.recogniser = Recogniser(step, model_dir, data, features, ids)
         exact = step.settings["language.case_sensitive"]
-        word_ids = {word_key(w, exact): i for w, i in self.recogniser.setup.language.lexicon.word_ids.items()}
+        self._language = self.recogniser.setups[""].language
+        word_ids = {word_key(w, exact): i for w, i in self._language.lexicon.word_ids.items()}
         self._references = {
             key: [word_ids.get(word_key(word, exact), -1) for word in data.text[key]]
             for key in self.recogniser.ids
@@ -42,7 +43,7 @@ class Tuner:
             (smoothing,) = best_setting(errors, [candidates], [smoothing])
 
         # In a free loop every word costs the same, so the weight would only repeat the penalty.
-        is_flat = self.recogniser.setup.language.bigram.is_flat
+        is_flat = self._language.bigram.is_flat
         weights = [defaults.lm_weight] if is_flat else self._candidates("lm_weights", defaults.lm_weight)
         penalties = self._candidates("penalties", defaults.penalty)
         errors = self._errors(system, model, smoothing, list(itertools.product(weights, penalties)))

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from pyfa.io.data_dir import DataDir, invert
-from pyfa.io.feature_set import FeatureSet, Shard, pack
+from pyfa.io.feature_set import FeatureSet, Shard
 from pyfa.io.tables import write_lines, write_table
+from pyfa.pipeline.archives import open_archive
 from pyfa.pipeline.skipping import list_skipped, require_usable, split_usable
-from pyfa.pipeline.speaker.sessions import open_archive
 from pyfa.pipeline.speaker.ubm import Ubm
 from pyfa.run.step import Step
 from pyfa.speaker.scoring import session_statistics
@@ -31,11 +31,8 @@ def write_statistics(
     )
     sessions = {utterances[0]: utterances for utterances in sorted(groups.values())}
 
-    frames = {key: sum(features.frames[utterance] for utterance in sessions[key]) for key in sessions}
-    shards = [
-        [features.shard(sessions[key]) for key in keys]
-        for keys in pack(([key] for key in sessions), frames, _SHARD_FRAMES)
-    ]
+    lots = features.packed_groups(sessions, _SHARD_FRAMES)
+    shards = [[features.shard(sessions[key]) for key in keys] for keys in lots]
     with open_archive(step, out_dir / "stats") as archive:
         for matrices in step.executor.map(partial(_statistics, ubm), shards, "statistics"):
             for key, matrix in matrices.items():

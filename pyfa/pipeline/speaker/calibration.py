@@ -59,10 +59,10 @@ def calibrate(step: Step, experiment: Experiment, folds_dir: Path, out_dir: Path
     if usable_candidates := [name for name in candidates if name in fitted]:
         chosen[BEST] = fitted[min(usable_candidates, key=lambda name: figures[name][0])]
 
+    tested = {name: _TrialSet(experiment, name) for name in experiment.test_sets if chosen}
     for name, own in chosen.items():
         save_model(step.output(out_dir / f"{name}.npz"), own)
-        for test_set in experiment.test_sets:
-            tried = _TrialSet(experiment, test_set)
+        for test_set, tried in tested.items():
             ratios = own.calibration.apply(tried.scores(own.rows))
             write_scores(step.output(experiment.scores_path(name, test_set)), tried.trials, ratios)
     source = f"{len(folds)} folds of held-out background speakers" if folds else "dev/"

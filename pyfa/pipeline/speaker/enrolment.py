@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
+from pyfa.pipeline.archives import open_archive
 from pyfa.pipeline.speaker.experiment import Experiment
 from pyfa.pipeline.speaker.sessions import (
     SHARD_SESSIONS,
     SessionSet,
     SpeakerShard,
     each_alone,
-    open_archive,
     read_statistics,
 )
 from pyfa.pipeline.speaker.systems import SVM_MODELS, find_system, subspace_of
@@ -33,7 +33,7 @@ _PRODUCT_PARTS = 8  # fixed, so that the rounding does not depend on the cores
 
 
 def enroll(step: Step, experiment: Experiment, name: str, out_dir: Path) -> None:
-    has_cohort = find_system(name, 0).is_normalised
+    experiment, has_cohort = experiment.of(name), find_system(name, 0).is_normalised
     kind = _SvmEnroller if name in SVM_MODELS else _PlainEnroller
     enroller = kind(step, experiment, name)
 

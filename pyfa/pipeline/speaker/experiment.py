@@ -1,6 +1,6 @@
 """Where a verification run keeps what its stages hand on, under its data/ and exp/ folders."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from pyfa.io.trials import Trials, read_trials
 from pyfa.pipeline.speaker.ivectors import PLDA_FILE
 from pyfa.pipeline.speaker.sessions import SessionSet
 from pyfa.pipeline.speaker.subspace import SUBSPACE_FILE, SessionSubspace
-from pyfa.pipeline.speaker.systems import System, find_system, subspace_of, swept_rank
+from pyfa.pipeline.speaker.systems import System, find_system, front_end_of, subspace_of, swept_rank
 from pyfa.pipeline.speaker.ubm import UBM_FILE, Ubm, require_same_ubm
 from pyfa.report.table import read_remarks
 from pyfa.run.settings import Settings
@@ -27,11 +27,27 @@ ANY_SEX = "any"  # the cohort of the models whose sex is unknown
 
 
 class Experiment:
-    """Files are read on first use. A `part` is background, <test set>/enroll or <test set>/test."""
+    """Files are read on first use. A `part` is background, <test set>/enroll or <test set>/test.
 
-    def __init__(self, data_dir: Path, exp_dir: Path) -> None:
+    The features, UBM and statistics are those of one front end, by default the paper's.
+    """
+
+    def __init__(self, data_dir: Path, exp_dir: Path, front_end: str = "") -> None:
         self.data_dir = data_dir
         self.exp_dir = exp_dir
+        self._ending = front_end and f"_{front_end}"
+        self.sessions, self.features = cache(self._sessions), cache(self._features)
+
+    def with_front_end(self, name: str) -> "Experiment":
+        return Experiment(self.data_dir, self.exp_dir, name)
+
+    def of(self, system: str) -> "Experiment":
+        """The same run, with the front end of this system, or of these models."""
+        return self.with_front_end(front_end_of(system))
+
+    def folder(self, kind: str) -> Path:
+        """Of feats, ubm or stats."""
+        return self.exp_dir / f"{kind}{self._ending}"
 
     @cached_property
     def test_sets(self) -> list[str]:
@@ -46,15 +62,15 @@ class Experiment:
 
     @cached_property
     def ubm(self) -> Ubm:
-        return load_model(self.exp_dir / "ubm" / UBM_FILE, Ubm)
+        return load_model(self.folder("ubm") / UBM_FILE, Ubm)
 
-    def features(self, part: str) -> FeatureSet:
-        features = FeatureSet(self.exp_dir / "feats" / part)
-        features.require_front_end(self.ubm.front_end, self.exp_dir / "ubm" / UBM_FILE)
+    def _features(self, part: str) -> FeatureSet:
+        features = FeatureSet(self.folder("feats") / part)
+        features.require_front_end(self.ubm.front_end, self.folder("ubm") / UBM_FILE)
         return features
 
-    def sessions(self, part: str) -> SessionSet:
-        sessions = SessionSet(self.exp_dir / "stats" / part)
+    def _sessions(self, part: str) -> SessionSet:
+        sessions = SessionSet(self.folder("stats") / part)
         require_same_ubm(sessions.ubm_digest, self.ubm.digest, sessions.path)
         return sessions
 
@@ -72,13 +88,10 @@ class Experiment:
 
     def method(self, models: str, settings: Settings) -> Method:
         subspace, folder = self.subspace(subspace_of(models)), self.exp_dir / "subspace" / models
-        plda = load_model(folder / PLDA_FILE, Plda) if find_system(models, 0).scoring == "plda" else None
-        return Method(
-            subspace,
-            plda,
-            settings["enroll.relevance"],
-            settings["enroll.iterations"] if subspace.rank else 1,
-        )
+        scoring = find_system(models, 0).scoring
+        plda = load_model(folder / PLDA_FILE, Plda) if scoring == "plda" else None
+        iterations = settings["enroll.iterations"] if subspace.rank else 1
+        return Method(subspace, plda, settings["enroll.relevance"], iterations, by_cosine=scoring == "cosine")
 
     def rows(self, settings: Settings) -> list[str]:
         """Those of the planned systems, plain and normalised."""

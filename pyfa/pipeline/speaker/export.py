@@ -23,16 +23,13 @@ logger = logging.getLogger(__name__)
 def export_verifier(step: Step, experiment: Experiment, out_dir: Path) -> None:
     if BEST not in experiment.calibrated:
         return
-    if (front_end := FrontEnd.from_signature(experiment.ubm.front_end)) is None:
+    if FrontEnd.from_signature(experiment.ubm.front_end) is None:
         logger.warning("No %s: the data came as features, so there is no front end to store", MODEL_FILE)
         return
     best = load_model(experiment.exp_dir / "calibration" / f"{BEST}.npz", CalibratedRows)
     verifier = Verifier(
         system=best.description,
         trained_on="; ".join(read_remarks(experiment.data_dir / "description")),
-        listener=Listener(front_end, step.settings["features.channel"]),
-        ubm=experiment.ubm.gmm,
-        top_gaussians=step.settings["scoring.top_gaussians"],
         members=tuple(_member(step, experiment, row) for row in best.rows),
         calibration=best.calibration,
         decision=step.settings.options("decision", Decision),
@@ -42,10 +39,15 @@ def export_verifier(step: Step, experiment: Experiment, out_dir: Path) -> None:
 
 def _member(step: Step, experiment: Experiment, row: str) -> Member:
     system = experiment.system(system_of(row))
-    method, cohort = experiment.method(system.models, step.settings), None
+    experiment, settings = experiment.of(system.name), step.settings
+    method, cohort = experiment.method(system.models, settings), None
     if row != system.name:
         entries = experiment.sessions("background").entries
         stats = read_statistics([entries[key] for key in experiment.cohort_sessions])
         models = method.models(stats, np.ones(len(stats), int))
-        cohort = Cohort(models, method.tests(stats), step.settings["cohort.adaptive_sessions"])
-    return Member(row, system.scoring, method, cohort)
+        tests = None if method.by_cosine else method.tests(stats)
+        cohort = Cohort(models, tests, settings["cohort.adaptive_sessions"])
+    front_end = FrontEnd.from_signature(experiment.ubm.front_end)
+    assert front_end  # every front end is made from the same audio
+    listener, top = Listener(front_end, settings["features.channel"]), settings["scoring.top_gaussians"]
+    return Member(row, listener, experiment.ubm.gmm, system.scoring, top, method, cohort)

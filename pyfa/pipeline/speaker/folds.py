@@ -9,7 +9,7 @@ from itertools import combinations
 from pathlib import Path
 
 from pyfa.io.data_dir import DataDir, write_data_dir
-from pyfa.io.tables import write_lines, write_table
+from pyfa.io.tables import write_lines
 from pyfa.io.trials import write_trials
 from pyfa.pipeline.speaker.experiment import Experiment
 from pyfa.pipeline.speaker.sessions import SessionSet
@@ -30,11 +30,12 @@ def write_folds(step: Step, experiment: Experiment, out_dir: Path) -> None:
         occasion = {
             key: f"{data.person[speaker]} {data.occasion[key]}" for key, speaker in sessions.speaker.items()
         }
+        front_ends = [experiment, *map(experiment.with_front_end, experiment.planned("front_ends"))]
         for people in _deal(sessions, data, occasion, step.settings["calibration.folds"]):
             chosen = [key for own in people.values() for key in own]
             if trials := _trials(chosen, sessions, data, occasion):
                 names.append(str(len(names) + 1))
-                _write_fold(step, experiment, set(people), trials, out_dir / names[-1])
+                _write_fold(step, front_ends, data, set(people), trials, out_dir / names[-1])
     write_lines(step.output(out_dir / FOLDS_FILE), names)
 
 
@@ -49,13 +50,8 @@ def _deal(
     folds = min(folds, len(repeated) // 2)
     if folds < 2:
         return []
-    order = [person for person in people if person in repeated] + [
-        person for person in people if person not in repeated
-    ]
-    order = sorted(
-        order[: folds * _SPEAKERS_A_FOLD],
-        key=lambda person: (person not in repeated, data.sex.get(sessions.speaker[people[person][0]], "")),
-    )
+    order = sorted(people, key=lambda person: person not in repeated)[: folds * _SPEAKERS_A_FOLD]
+    order.sort(key=lambda name: (name not in repeated, data.sex.get(sessions.speaker[people[name][0]], "")))
     return [
         {person: people[person][:_SESSIONS_A_SPEAKER] for person in order[fold::folds]}
         for fold in range(folds)
@@ -75,13 +71,15 @@ def _trials(
 
 
 def _write_fold(
-    step: Step, experiment: Experiment, people: set[str], trials: list[tuple[str, str, bool]], folder: Path
+    step: Step,
+    front_ends: list[Experiment],
+    data: DataDir,
+    people: set[str],
+    trials: list[tuple[str, str, bool]],
+    folder: Path,
 ) -> None:
-    sessions, data, features = (
-        experiment.sessions("background"),
-        experiment.data("background"),
-        experiment.features("background"),
-    )
+    experiment = front_ends[0]
+    sessions = experiment.sessions("background")
 
     def rest_of(own: SessionSet) -> dict[str, str]:
         return {key: speaker for key, speaker in own.speaker.items() if data.person[speaker] not in people}
@@ -100,17 +98,14 @@ def _write_fold(
             "model2person": {name: data.person[speaker] for name, speaker in real.items()},
         }
         write_data_dir(folder / "data" / part, tables, step.output)
-        sessions.write_part(step, speakers, folder / "exp/stats" / part)
-        feat_dir = folder / "exp/feats" / part
-        write_table(
-            step.output(feat_dir / "feats.scp"), {key: features.entries[key].location for key in utt2spk}
-        )
-        write_table(step.output(feat_dir / "utt2num_frames"), {key: features.frames[key] for key in utt2spk})
-        write_lines(step.output(feat_dir / "unusable"), [])
-        write_lines(step.output(feat_dir / "front_end.json"), [features.front_end])
+        for own in front_ends:
+            stats_dir, feat_dir = (folder / "exp" / own.folder(kind).name for kind in ("stats", "feats"))
+            own.sessions("background").write_part(step, speakers, stats_dir / part)
+            own.features("background").write_part(step.output, utt2spk, feat_dir / part)
+    for ubm_dir in (own.folder("ubm") for own in front_ends):
+        shutil.copyfile(ubm_dir / UBM_FILE, step.output(folder / "exp" / ubm_dir.name / UBM_FILE))
     if any(map(is_augmented, experiment.planned("models"))):
         copies = experiment.sessions("augmented")
         copies.write_part(step, rest_of(copies), folder / "exp/stats/augmented")
     write_trials(step.output(folder / "data/test/trials"), trials)
     write_lines(step.output(folder / "data/test_sets"), ["test"])
-    shutil.copyfile(experiment.exp_dir / "ubm" / UBM_FILE, step.output(folder / "exp/ubm" / UBM_FILE))

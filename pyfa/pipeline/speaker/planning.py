@@ -12,7 +12,9 @@ from pyfa.pipeline.speaker.systems import (
     SVM_MODELS,
     System,
     calibrated_rows,
+    core_of,
     find_system,
+    front_end_of,
     is_augmented,
     requested_systems,
     subspace_of,
@@ -49,6 +51,7 @@ def write_plan(step: Step, experiment: Experiment, out_dir: Path, *, is_fold: bo
         "systems": [system.name for system in systems],
         "models": list(models),
         "subspaces": [f"{name} {planner.rank_of(name)}" for name in subspaces],
+        "front_ends": list(dict.fromkeys(filter(None, map(front_end_of, models)))),
         "rank": [str(planner.rank_of("fa"))],
         "impostors": impostors,
         "notes": planner.notes,
@@ -74,6 +77,7 @@ class _Planner:
         self._greatest_rank = min(self._spare_sessions, self._size) // 2
         self._greatest_unlabelled_rank = min(sessions, self._size) // 2
         front_end = FrontEnd.from_signature(experiment.ubm.front_end)
+        self._has_audio = front_end is not None
         self._can_augment = front_end is not None and front_end.options.sample_rate >= _TELEPHONE_RATE
 
         evaluated: set[str] = set()
@@ -106,8 +110,9 @@ class _Planner:
         return min(self._wanted_rank(subspace), greatest)
 
     def _wanted_rank(self, subspace: str) -> int:
-        key = "ivector.rank" if subspace.startswith("ivector") else "subspace.rank"
-        return swept_rank(subspace) or self._settings["augmentation.rank" if subspace == "fa_aug" else key]
+        sections = {"ivector": "ivector", "fa_cosine": "cosine"}
+        section = sections.get(core_of(subspace), "augmentation" if is_augmented(subspace) else "subspace")
+        return swept_rank(subspace) or self._settings[f"{section}.rank"]
 
     def cohorts(self) -> dict[str, list[str]]:
         """A cohort for each sex among the models, or none at all."""
@@ -153,7 +158,7 @@ class _Planner:
         for name in dict.fromkeys(
             "fa" if system.models in SVM_MODELS else system.models for system in systems
         ):
-            if name != "map" and (rank := self.rank_of(name)) < (wanted := self._wanted_rank(name)):
+            if core_of(name) != "map" and (rank := self.rank_of(name)) < (wanted := self._wanted_rank(name)):
                 self.notes.append(f"The rank of {name} is {rank}, not {wanted}: the data supports no more.")
         return systems
 
@@ -162,9 +167,11 @@ class _Planner:
             return None if self._greatest_unlabelled_rank else "the background has only one session"
         if is_augmented(system.models) and not self._can_augment:
             return f"simulated channels need audio, and a features.sample_rate of {_TELEPHONE_RATE} or more"
+        if front_end_of(system.models) and not self._has_audio:
+            return "another front end needs audio, and the data has only features"
         if system.scoring == "plda" and self._sessions - self._spare_sessions < _LEAST_COHORT_SPEAKERS:
             return "the background has too few speakers"
-        if system.models != "map" and self._greatest_rank == 0:
+        if core_of(system.models) != "map" and self._greatest_rank == 0:
             return f"{'only one' if self._spare_sessions else 'no'} background speaker has two sessions"
         if (swept_rank(system.name) or 0) > self._greatest_rank:
             return f"the data supports no rank above {self._greatest_rank}"

@@ -88,7 +88,7 @@ def write_report(step: Step, runs: Sequence[Run], published: Published, out_dir:
         figures.draw_ranks(step.output(folder / "rank.png"), sweeps)
     objectives = {
         run.titled(run.condition): {
-            name: run.experiment.trained_subspace(name).objectives
+            name: run.experiment.of(name).trained_subspace(name).objectives
             for name in run.experiment.planned("subspaces")[::2]
         }
         for run in runs

@@ -13,7 +13,7 @@ from pyfa.io.tables import read_text, write_lines
 from pyfa.io.trials import Trials, write_scores
 from pyfa.pipeline.speaker.experiment import ANY_SEX, Experiment
 from pyfa.pipeline.speaker.pairs import ByFrames, ByVectors, Test, score_pairs
-from pyfa.pipeline.speaker.systems import System, subspace_of, swept_rank
+from pyfa.pipeline.speaker.systems import VECTOR_SCORINGS, System, subspace_of, swept_rank
 from pyfa.run.step import Step
 from pyfa.speaker import svm
 from pyfa.speaker.normalisation import ADAPTIVE, CohortScores, FlatCohortError, adaptive_normalise, normalise
@@ -28,7 +28,7 @@ def score_system(step: Step, experiment: Experiment, system: System, out_dir: Pa
             source = experiment.scores_path(system.models, test_set)
             copy_scores(step, source, out_dir / system.name / source.name)
         return
-    scoring = _Scoring(step, experiment, system)
+    scoring = _Scoring(step, experiment.of(system.name), system)
     for test_set in experiment.test_sets:
         trials = experiment.trials(test_set)
         for row, scores in scoring.rows(test_set, trials).items():
@@ -40,7 +40,7 @@ def copy_scores(step: Step, source: Path, target: Path) -> None:
 
 
 def _scorer(step: Step, experiment: Experiment, system: System) -> ByFrames | ByVectors:
-    if system.scoring in ("linear", "plda"):
+    if system.scoring in VECTOR_SCORINGS:
         return ByVectors(experiment.method(system.models, step.settings).tests)
     ubm, subspace = experiment.ubm.gmm, experiment.subspace(subspace_of(system.models))
     if system.scoring == "svm":

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pyfa.errors import UserError
-from pyfa.io.archive import ArchiveWriter, Entry, read_entries, read_shape
+from pyfa.io.archive import Entry, read_entries, read_shape
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import read_scp
 from pyfa.io.tables import read_table, read_text, shown, write_lines, write_table
@@ -95,9 +95,3 @@ def read_statistics(entries: Sequence[Entry]) -> SessionStats:
     for index, matrix in enumerate(read_entries(entries)):
         counts[index], first[index] = matrix[:, 0], matrix[:, 1:]
     return SessionStats(counts, first)
-
-
-def open_archive(step: Step, stem: Path) -> ArchiveWriter:
-    """A writer of the step's outputs stem.ark and stem.scp."""
-    archive = stem.with_suffix(".ark")
-    return ArchiveWriter(step.output(archive), step.output(stem.with_suffix(".scp")), archive.absolute())

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from pyfa.io.models import save_model
+from pyfa.pipeline.archives import open_archive
 from pyfa.pipeline.speaker.sessions import (
     SHARD_SESSIONS,
     SessionSet,
     SpeakerShard,
     each_alone,
-    open_archive,
     read_statistics,
 )
 from pyfa.run.step import Step

@@ -1,4 +1,7 @@
-"""The systems by name: which speaker models each one scores, and how."""
+"""The systems by name: which speaker models each one scores, and how.
+
+An ending such as that of fa_aug or map_wide changes what a system is trained on.
+"""
 
 import difflib
 import re
@@ -11,7 +14,7 @@ from pyfa.run.settings import Settings
 class System(NamedTuple):
     name: str
     models: str  # systems that differ only in scoring share their models
-    scoring: str  # hybrid, model_domain, linear, svm or plda
+    scoring: str  # hybrid, model_domain, svm, or one of VECTOR_SCORINGS
     is_normalised: bool
 
 
@@ -26,19 +29,37 @@ _SYSTEMS = {
         System("nap", "nap", "svm", True),
         System("fa_unlabelled", "fa_unlabelled", "hybrid", False),
         System("ivector", "ivector", "plda", True),
-        System("fa_aug", "fa_aug", "hybrid", True),
-        System("fa_linear_aug", "fa_aug", "linear", True),
-        System("ivector_aug", "ivector_aug", "plda", True),
+        System("fa_cosine", "fa_cosine", "cosine", True),
     )
 }
 SVM_MODELS = ("svm", "nap")
+VECTOR_SCORINGS = ("linear", "cosine", "plda")
 BEST, FUSION = "best", "fusion"
 CALIBRATED = (FUSION, BEST)
+FRONT_ENDS = ("wide", "mel")
+_AUGMENTED = "aug"
+_TAKE_ENDINGS = ("fa", "fa_model", "fa_linear", "fa_cosine", "ivector")
+_SYSTEMS |= {
+    f"{name}_{ending}": own._replace(name=f"{name}_{ending}", models=f"{own.models}_{ending}")
+    for name, own in _SYSTEMS.items()
+    for ending in {"map": FRONT_ENDS}.get(name, (_AUGMENTED, *FRONT_ENDS) if name in _TAKE_ENDINGS else ())
+}
+
+
+def core_of(name: str) -> str:
+    """The fa_cosine of fa_cosine_wide."""
+    core, _, ending = name.rpartition("_")
+    return core if ending in (_AUGMENTED, *FRONT_ENDS) else name
+
+
+def front_end_of(name: str) -> str:
+    """The wide of fa_cosine_wide. It is empty for the paper's front end."""
+    return next((own for own in FRONT_ENDS if name.endswith(f"_{own}")), "")
 
 
 def is_augmented(models: str) -> bool:
     """Whether their subspace is also trained on copies of the background through simulated channels."""
-    return models.endswith("_aug")
+    return models.endswith(f"_{_AUGMENTED}")
 
 
 def swept_rank(name: str) -> int | None:
@@ -55,7 +76,8 @@ def find_system(name: str, main_rank: int) -> System:
         (nearest,) = difflib.get_close_matches(name, [*_SYSTEMS, *CALIBRATED, "fa_r20"], n=1, cutoff=0)
         raise UserError(
             f"'{name}' is not a system. The nearest is '{nearest}'. "
-            f"The setting 'systems' takes {', '.join([*_SYSTEMS, *CALIBRATED])} and fa_r<rank>."
+            f"The setting 'systems' takes {', '.join([*dict.fromkeys(map(core_of, _SYSTEMS)), *CALIBRATED])} "
+            "and fa_r<rank>, and some of them with _aug, _wide or _mel."
         )
     return _SYSTEMS[name]
 
@@ -85,10 +107,11 @@ def calibrated_rows(settings: Settings) -> dict[str, list[str]]:
         raise UserError("The setting 'fusion.systems' must name rows to fuse, such as fa_linear+as.")
     for row in (row for name in candidates_for_best(settings) for row in found[name]):
         scoring, kind = find_system(system_of(row), 0).scoring, row.partition("+")[2]
-        if scoring == "svm" or kind not in (("", "as") if scoring in ("linear", "plda") else ("",)):
+        if scoring == "svm" or kind not in (("", "as") if scoring in VECTOR_SCORINGS else ("",)):
             raise UserError(
                 f"'{row}' cannot be part of best, since one file could not reproduce it. The setting "
-                "'best.among' takes any system but svm and nap, with +as on fa_linear and ivector only."
+                "'best.among' takes any system but svm and nap, with +as on fa_linear, fa_cosine and "
+                "ivector only."
             )
     return found
 
@@ -113,4 +136,4 @@ def _checked_rows(settings: Settings, key: str) -> list[str]:
 
 def subspace_of(models: str) -> str | None:
     """The name of the subspace that compensates these models."""
-    return {"map": None, "nap": None, "svm": "fa"}.get(models, models)
+    return {"map": None, "nap": None, "svm": "fa"}.get(core_of(models), models)

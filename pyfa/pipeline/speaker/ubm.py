@@ -42,8 +42,6 @@ def require_same_ubm(digest: str, expected: str, path: Path) -> None:
 
 
 def train_ubm(step: Step, data: DataDir, features: FeatureSet, out_dir: Path) -> Ubm:
-    if step.settings["ubm.kaldi_model"]:
-        return import_ubm(Path(step.settings["ubm.kaldi_model"]), features)
     usable, unusable = split_usable(data, features)
     list_skipped(step, data, unusable, len(data.utterances), out_dir / "skipped")
     order = spread_over_speakers({utterance: data.speaker[utterance] for utterance in usable})

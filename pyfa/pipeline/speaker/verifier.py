@@ -20,7 +20,7 @@ from pyfa.speaker.statistics import SessionStats
 @dataclass(frozen=True)
 class Cohort:
     models: np.ndarray
-    tests: np.ndarray
+    tests: np.ndarray | None  # None where they equal the models
     top: int
 
 
@@ -29,32 +29,44 @@ class Member:
     """One row of the recipe's table."""
 
     row: str
+    listener: Listener
+    ubm: DiagGmm
     scoring: str
+    top_gaussians: int
     method: Method
     cohort: Cohort | None  # for adaptive S-norm
 
-    def score(
-        self, scorer: FrameScorer, enrolment: SessionStats, frames: np.ndarray, stats: SessionStats
-    ) -> float:
-        model, first = self.method.models(enrolment, np.array([len(enrolment)])), np.zeros(1, int)
+    def score(self, enrolment: Sequence[AudioFile], test: AudioFile, channel: str | None) -> float:
+        sessions = [session_statistics(self.ubm, self._hear(file, channel)) for file in enrolment]
+        enrolled = SessionStats(
+            np.vstack([own.counts for own in sessions]), np.vstack([own.first for own in sessions])
+        )
+        model, first = self.method.models(enrolled, np.array([len(enrolled)])), np.zeros(1, int)
+        frames = self._hear(test, channel)
+        stats = session_statistics(self.ubm, frames)
         if self.scoring in ("hybrid", "model_domain"):
+            scorer = FrameScorer(self.ubm, self.top_gaussians)
             score = scorer.hybrid if self.scoring == "hybrid" else scorer.model_domain
             return score(frames, model.reshape(stats.first.shape), first, self.method.subspace, stats).item()
-        test = self.method.tests(stats)
-        plain = vector_scores(model, test)[0].astype(np.float64)
-        if self.cohort is None:
+        vector, cohort = self.method.tests(stats), self.cohort
+        plain = vector_scores(model, vector)[0].astype(np.float64)
+        if cohort is None:
             return plain.item()
-        of_model, of_test = vector_scores(model, self.cohort.tests), vector_scores(self.cohort.models, test)
-        return adaptive_normalise(plain, first, first, of_model.T, of_test.T, self.cohort.top).item()
+        of_model = vector_scores(model, cohort.models if cohort.tests is None else cohort.tests)
+        of_test = vector_scores(cohort.models, vector)
+        return adaptive_normalise(plain, first, first, of_model.T, of_test.T, cohort.top).item()
+
+    def _hear(self, file: AudioFile, channel: str | None) -> np.ndarray:
+        try:
+            return self.listener.features(file, channel)
+        except Unusable as unusable:
+            raise UserError(f"{file}: {unusable.reason}") from None
 
 
 @dataclass(frozen=True)
 class Verifier:
     system: str
     trained_on: str
-    listener: Listener
-    ubm: DiagGmm
-    top_gaussians: int
     members: tuple[Member, ...]
     calibration: Calibration
     decision: Decision
@@ -71,20 +83,5 @@ class Verifier:
         files = [enrolment] if isinstance(enrolment, str | os.PathLike) else enrolment
         if not files:
             raise UserError("enrolment needs at least one recording")
-        sessions = [session_statistics(self.ubm, self._hear(file, channel)) for file in files]
-        enrolled = SessionStats(
-            np.vstack([own.counts for own in sessions]), np.vstack([own.first for own in sessions])
-        )
-        frames, scorer = self._hear(test, channel), FrameScorer(self.ubm, self.top_gaussians)
-        stats = session_statistics(self.ubm, frames)
-        return float(
-            self.calibration.apply(
-                np.array([own.score(scorer, enrolled, frames, stats) for own in self.members])
-            )
-        )
-
-    def _hear(self, file: AudioFile, channel: str | None) -> np.ndarray:
-        try:
-            return self.listener.features(file, channel)
-        except Unusable as unusable:
-            raise UserError(f"{file}: {unusable.reason}") from None
+        scores = np.array([member.score(files, test, channel) for member in self.members])
+        return float(self.calibration.apply(scores))

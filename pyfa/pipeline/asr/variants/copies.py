@@ -13,14 +13,13 @@ logger = logging.getLogger(__name__)
 
 
 def add_copies(training: TrainingSet, si: Hmm, kind: str) -> Hmm:
-    folder, settings, lexicon = training.copy_dir(kind), training.step.settings, training.language.lexicon
+    folder, settings, lexicon = training.feat_dir(kind), training.step.settings, training.language.lexicon
     training.raw_features.add(FeatureSet(folder))
-    speakers, fewest = read_table(folder / "utt2spk"), [min(map(len, own)) for own in lexicon.pronunciations]
+    speakers = read_table(folder / "utt2spk")
     for copy, source in read_table(folder / "utt2source").items():
         if (words := training.data.text.get(source.value)) is None:
             continue  # held out, or skipped
-        needed = sum(fewest[lexicon.word_ids[word]] for word in words) or lexicon.states_per_phone
-        if needed <= training.raw_features.frames[copy] <= MAX_FRAMES:
+        if lexicon.fewest_frames(words) <= training.raw_features.frames[copy] <= MAX_FRAMES:
             training.text[copy], training.speaker[copy] = words, speakers[copy].value
         else:
             logger.info("Left out the copy %s: it is too short for its words, or too long", copy)

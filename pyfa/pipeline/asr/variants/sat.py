@@ -10,7 +10,6 @@ from pyfa.asr import fmllr
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm, update
 from pyfa.io.data_dir import invert
-from pyfa.io.feature_set import pack
 from pyfa.pipeline.asr.alignment import aligned_states
 from pyfa.pipeline.asr.normalisation import Adapter, Fit, SpeakerPrior
 from pyfa.pipeline.asr.training_set import TrainingSet, TranscribedShard, log_fit
@@ -31,8 +30,7 @@ def add_sat(training: TrainingSet, si: Hmm) -> Hmm:
         {key: training.fits.get(key, Fit()).warp for key in training.ids},
     )
     unadapted = [training.shards(ids, size) for ids in groups.values()]
-    frames = {name: sum(map(training.raw_features.frames.__getitem__, ids)) for name, ids in groups.items()}
-    ends = np.cumsum([0, *map(len, pack(([name] for name in groups), frames, size))])
+    ends = np.cumsum([0, *map(len, training.raw_features.packed_groups(groups, size))])
 
     def prior_of(hmm: Hmm) -> SpeakerPrior:
         return SpeakerPrior(hmm, training.language.lexicon.states_per_phone, settings["sat.prior_frames"])
@@ -55,7 +53,7 @@ def add_sat(training: TrainingSet, si: Hmm) -> Hmm:
 
     identity = np.eye(si.gmm.dimension, si.gmm.dimension + 1, dtype=np.float32)
     state = step.iterate(
-        "sat", _State(si, np.stack([identity] * len(groups))), settings["variants.iterations"], advance
+        "sat", _State(si, np.stack([identity] * len(groups))), settings["sat.iterations"], advance
     )
     use(state.transforms)
     search = (settings[f"decoding.{key}"] for key in ("lm_weight", "penalty", "beam"))
