@@ -6,7 +6,7 @@ from pyfa.run.step import StepParser, run_script
 
 def main() -> None:
     parser = StepParser(__doc__, task="speaker")
-    parser.add_argument("models", help="a line of exp/plan/models: map, fa, svm, nap, fa_unlabelled, fa_r20")
+    parser.add_argument("models", help="a line of exp/plan/models, such as map, fa, svm or fa_cosine_wide")
     parser.add_input("data_dir", help="the run's data/, from import_data.py")
     parser.add_input("exp_dir", help="the run's exp/, with ubm/, stats/, plan/ and subspace/")
     parser.add_output("out_dir", help="receives <test set>/models.scp and cohort.scp")

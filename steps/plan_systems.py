@@ -9,7 +9,7 @@ def main() -> None:
     parser.add_argument("--fold", action="store_true", help="plan only what fusion and best are made of")
     parser.add_input("data_dir", help="the run's data/, from import_data.py")
     parser.add_input("exp_dir", help="the run's exp/, with ubm/ and stats/background/")
-    parser.add_output("out_dir", help="receives the lists systems, models, subspaces, cohorts and impostors")
+    parser.add_output("out_dir", help="receives lists of the systems, their parts, cohorts and impostors")
     with parser.start() as step:
         from pyfa.pipeline.speaker.experiment import Experiment
         from pyfa.pipeline.speaker.planning import write_plan

@@ -15,11 +15,19 @@ synth:
    test_speakers: 3, test_sessions: 2, seconds: 4}
 ubm: {gaussians: 4, iterations: 2}
 """
-ROWS = [
-    f"{system}{kind}"
-    for system in ("map", "fa", "fa_model", "fa_linear", "svm", "nap", "ivector")
-    for kind in ("", "+z", "+t", "+zt", "+as")
-] + ["fusion", "best", "fa_unlabelled", *(f"fa_r{rank}" for rank in range(0, 101, 20))]
+NORMALISED = [
+    "map",
+    "fa",
+    "fa_model",
+    "fa_linear",
+    "svm",
+    "nap",
+    "ivector",
+    "fa_cosine",
+    "fa_cosine_wide",
+    "fa_cosine_mel",
+]
+PLAIN = ["fusion", "best", "fa_unlabelled", *(f"fa_r{rank}" for rank in range(0, 101, 20))]
 
 
 def run(recipe, work_dir, *options):
@@ -33,12 +41,13 @@ def step_lines(printed):
     return [line.strip() for line in printed.splitlines() if ".py " in line]
 
 
-def figures(work_dir, test_sets):
+def figures(work_dir, test_sets, more=()):
     """(row, test set, metric) -> value, once every row is known to be there with a score for each trial."""
     lines = (work_dir / "exp/results.tsv").read_text().splitlines()
     results = [row for row in csv.DictReader(lines, delimiter="\t") if row["group"] == "all"]
+    rows = [f"{system}{kind}" for system in (*NORMALISED, *more) for kind in ("", "+z", "+t", "+zt", "+as")]
     assert {(r["system"], r["test_set"]) for r in results} == {
-        (row, name) for row in ROWS for name in test_sets
+        (row, name) for row in rows + PLAIN for name in test_sets
     }
     for result in results:
         scores = work_dir / "exp/scores" / result["system"] / f"{result['test_set']}.txt"
@@ -72,7 +81,7 @@ def test_sre05_on_the_built_in_corpus(tmp_path):
 @pytest.mark.slow
 def test_librispeech(tmp_path, corpora):
     assert "13,507 trials, 459 of them targets" in run("librispeech", tmp_path, "--corpus", corpora)
-    value = figures(tmp_path, ["recorded", "channels"])
+    value = figures(tmp_path, ["recorded", "channels"], ["fa_linear_aug", "map_wide"])
     for condition in ("recorded", "channels"):
         assert value["fa", condition, "min_dcf"] < value["map", condition, "min_dcf"]
     assert value["fa", "channels", "eer"] <= 0.8 * value["map", "channels", "eer"]

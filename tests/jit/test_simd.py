@@ -18,7 +18,7 @@ def test_vector_functions_match_numpy():
     values = np.linspace(0.01, 300, 64 * 16, dtype=np.float32).reshape(64, 16)
     results = np.zeros((3, 64, 16), np.float32)
     apply_all(values, results)
-    assert results[0] == pytest.approx(np.exp(-np.minimum(values, 40).astype(float)), rel=1e-5, abs=0)
+    assert results[0] == pytest.approx(np.exp(-np.minimum(values, 40).astype(float)), rel=4e-6, abs=0)
     assert results[1] == pytest.approx(np.log(values.astype(float)), abs=2e-6)
     assert np.array_equal(results[2].reshape(4, 16, 16), values.reshape(4, 16, 16).transpose(0, 2, 1))
 

@@ -12,6 +12,7 @@ from pyfa.errors import UserError
 from pyfa.io.audio import write_audio
 from pyfa.io.data_dir import DataDir
 from pyfa.io.tables import read_rows, read_table
+from pyfa.run.paths import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -67,12 +68,24 @@ def check_transcriber(folder, model):
     assert "best *" in (folder / "exp/results.txt").read_text()
 
 
+def check_stranded_transcriber(folder, out_dir):
+    shutil.copytree(folder / "exp/tuned", out_dir / "tuned")
+    (out_dir / "tuned/best").write_text("ssgmm2+sp\n")
+    script = [sys.executable, ROOT / "steps/export_transcriber.py", "--config", "exp/.pyfa/config.yaml"]
+    subprocess.run([*script, "exp/final", out_dir / "tuned", out_dir], cwd=folder, check=True)
+    data, expected = DataDir(folder / "data/test"), read_table(folder / "exp/decode/ssgmm2+sp/test.txt")
+    transcriber = pyfa.load(out_dir / "model.npz")
+    assert all(transcriber.transcribe(data.audio[key]) == expected[key].fields for key in data.utterances)
+
+
 def test_the_exported_model_gives_the_recipes_results(unbroken, tmp_path):
     model = tmp_path / "my model.npz"
     shutil.copy(unbroken.folder / "exp/model.npz", model)
     write_audio(tmp_path / "silent.wav", np.zeros(8000), 8000)
     {"sre05": check_verifier, "tidigits": check_transcriber}[unbroken.recipe](unbroken.folder, model)
     assert "sample_rate: 8000" in command("info", model)
+    if unbroken.recipe == "tidigits":
+        check_stranded_transcriber(unbroken.folder, tmp_path)
 
 
 def test_every_stored_model_can_be_described(unbroken):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cosine
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
@@ -94,3 +95,17 @@ def test_the_linear_score_is_the_slope_of_the_ratio_less_the_session_shift():
     shift = np.einsum("g,gd,gdr,r", shares, offsets[0], subspace.basis, plain_factor(ubm, frames, subspace))
     vector = Method(subspace, None, 14, 1).tests(session_statistics(ubm, frames))[0]
     assert vector @ offsets[0].ravel() == pytest.approx(slope - shift, abs=1e-5)
+
+
+@given(st.integers(0, 99))
+def test_the_cosine_is_that_of_the_compensated_residuals(seed):
+    ubm, frames, _, subspace = example(seed)
+    sessions, vectors = (frames[:25], frames[25:]), []
+    for own in sessions:
+        gamma, shift = softmax(joint(ubm, own), axis=1), subspace.basis @ plain_factor(ubm, own, subspace)
+        residuals = (own[:, None] - ubm.means) / np.sqrt(ubm.variances) - shift
+        vectors.append(np.einsum("tg,tgd,g->gd", gamma, residuals, (14 + gamma.sum(axis=0)) ** -0.5).ravel())
+    method = Method(subspace, None, 14, 1, by_cosine=True)
+    enrolment, test = (session_statistics(ubm, own) for own in sessions)
+    score = method.models(enrolment, np.array([1]))[0] @ method.tests(test)[0]
+    assert score == pytest.approx(1 - cosine(*vectors), abs=1e-4)

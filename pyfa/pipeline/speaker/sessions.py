@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pyfa.errors import UserError
 from pyfa.io.archive import Entry, read_entries, read_shape
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import read_scp
-from pyfa.io.tables import read_table, read_text, shown, write_lines, write_table
+from pyfa.io.tables import read_table, read_text, write_lines, write_table
+from pyfa.pipeline.speaker.ubm import require_same_ubm
 from pyfa.run.step import Step
 from pyfa.speaker.statistics import SessionStats
 
@@ -41,8 +41,7 @@ class SessionSet:
     def joined(cls, paths: Sequence[Path]) -> Self:
         whole, *others = map(cls, paths)
         for other in others:
-            if other.ubm_digest != whole.ubm_digest:
-                raise UserError(f"{shown(other.path)} was made with another UBM than {shown(whole.path)}")
+            require_same_ubm(other.ubm_digest, whole.ubm_digest, other.path)
             whole.entries |= other.entries
             whole.utterances |= other.utterances
             whole.speaker |= other.speaker

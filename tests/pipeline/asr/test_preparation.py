@@ -1,12 +1,14 @@
 """Lexicons, plans and held-out speakers, and runs on corpora that are too small for the defaults."""
 
+from pathlib import Path
+
 import pytest
 
 from pyfa.errors import UserError
 from pyfa.io.data_dir import DataDir
 from pyfa.pipeline.asr.plan import make_plan
 from pyfa.pipeline.asr.preparation import hold_out
-from pyfa.pipeline.asr.systems import requested_systems
+from pyfa.pipeline.asr.systems import changed_dir, front_end_of, requested_systems
 from pyfa.pipeline.asr.vocabulary import read_vocabulary
 from pyfa.run.settings import load_settings
 
@@ -50,13 +52,19 @@ def test_case_can_tell_words_apart(tmp_path):
     assert vocabulary(tmp_path, "u s S", "s S\nS SH", True).pronunciations == {"s": ["S"], "S": ["SH"]}
 
 
+def no_obstacle(system):
+    return ""
+
+
 def test_a_corpus_like_tidigits_gets_all_20_systems_at_the_papers_size():
-    plan = make_plan(settings(), 102, 2_000_000, 12_000, [MAN, GIRL], [MAN, GIRL], {})
+    plan = make_plan(settings(), 102, 2_000_000, 12_000, [MAN, GIRL], [MAN, GIRL], no_obstacle)
     assert (plan.gaussians, sum("+" not in name for name in plan.systems), plan.notes) == (32, 20, [])
 
 
 def test_sizes_shrink_and_rows_are_left_out_with_a_note():
-    plan = make_plan(settings(), 100, 20_000, 50, [MAN, MAN], [MAN], {"sp": "no audio"})
+    plan = make_plan(
+        settings(), 100, 20_000, 50, [MAN, MAN], [MAN], lambda system: "no audio" * ("+sp" in system)
+    )
     assert plan.gaussians == 4
     assert plan.systems == ["si", "ca2", "ca4", "sw2", "sw4", "sgmm", "ssgmm2", "ssgmm4", "si+vtln"]
     for told in (
@@ -70,7 +78,7 @@ def test_sizes_shrink_and_rows_are_left_out_with_a_note():
 
 
 def test_a_system_brings_those_that_it_is_built_from():
-    plan = make_plan(settings(systems=["SSGMM8"]), 100, 10**6, 1000, [()], [()], {})
+    plan = make_plan(settings(systems=["SSGMM8"]), 100, 10**6, 1000, [()], [()], no_obstacle)
     needed = {family: names for family, names in plan.to_train().items() if names}
     assert (plan.systems, needed) == (
         ["ssgmm8"],
@@ -80,11 +88,11 @@ def test_a_system_brings_those_that_it_is_built_from():
 
 def test_methods_are_trained_in_one_order_and_best_needs_no_speaker_ids_unless_named():
     asked = settings(systems=["ssgmm2+SAT+sp", "si+vtln", "oracle_age", "best"])
-    plan = make_plan(asked, 100, 10**6, 1000, [MAN, GIRL], [MAN], {})
+    plan = make_plan(asked, 100, 10**6, 1000, [MAN, GIRL], [MAN], no_obstacle)
     assert (plan.variants, plan.candidates) == (["+sp", "+sp+sat", "+vtln"], ["si+vtln"])
     assert [plan.to_train(variant)["sw"] for variant in ("", "+sp", "+sp+sat")] == [[], [], ["sw2"]]
     asked.values["best.among"] = ["si+sat"]
-    assert make_plan(asked, 100, 10**6, 1000, [MAN, GIRL], [MAN], {}).candidates == ["si+sat"]
+    assert make_plan(asked, 100, 10**6, 1000, [MAN, GIRL], [MAN], no_obstacle).candidates == ["si+sat"]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +108,12 @@ def test_methods_are_trained_in_one_order_and_best_needs_no_speaker_ids_unless_n
 def test_unknown_systems_are_refused(systems, message):
     with pytest.raises(UserError, match=message):
         requested_systems(settings(systems=systems))
+
+
+def test_fine_comes_first_and_has_its_own_features():
+    (system,) = requested_systems(settings(systems=["si+sp+FINE"]))
+    assert (system, front_end_of(system), front_end_of("si+sp")) == ("si+fine+sp", "fine", "")
+    assert changed_dir(Path("/feats/train/"), "fine", "sp") == Path("/feats/train+fine+sp")
 
 
 def test_whole_speakers_are_held_out_evenly():

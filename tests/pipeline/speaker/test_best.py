@@ -15,7 +15,7 @@ def test_best_is_the_calibrated_candidate_with_the_lowest_cllr_on_unseen_speaker
     for fold in (f"exp/held_out/{name}" for name in "123"):
         trials = [line.split() for line in run.text(f"{fold}/data/test/trials").splitlines()]
         people = {key[:3] for trial in trials for key in trial[:2]}
-        assert not people & {key[:3] for key in run.table(f"{fold}/exp/subspace/fa/factors.scp")}
+        assert not people & {key[:3] for key in run.table(f"{fold}/exp/subspace/fa_cosine/factors.scp")}
         assert {(m[-1] in "01", t[-1] in "23") for m, t, label in trials if label == "target"} == {
             (True, True)
         }
@@ -30,6 +30,7 @@ def test_best_is_the_calibrated_candidate_with_the_lowest_cllr_on_unseen_speaker
     }
     assert results["best", "min_dcf"] == results[winner, "min_dcf"] <= results["best", "act_dcf"]
     assert results["best", "cllr"] < 0.6
+    assert "another front end needs audio" in run.text("exp/results.txt")
     assert "calibrated on 3 folds of held-out background speakers" in run.text("exp/results.txt")
 
 
@@ -58,7 +59,14 @@ def test_with_too_few_speakers_the_table_says_why_there_is_no_best(small_run):
 
 @pytest.mark.parametrize(
     ("among", "message"),
-    [("svm+as", "cannot be part"), ("fa+zt", "cannot be part"), ("ivectr", "'ivector'"), ([], "must name")],
+    [
+        ("svm+as", "cannot be part"),
+        ("svm_wide", "not a system"),
+        ("fa_wide+as", "cannot be part"),
+        ("fa+zt", "cannot be part"),
+        ("ivectr", "'ivector'"),
+        ([], "must name"),
+    ],
 )
 def test_a_candidate_that_one_file_cannot_hold_is_refused_at_once(small_run, among, message):
     with pytest.raises(SystemExit, match=message):
