@@ -15,16 +15,21 @@ from pyfa.run.settings import Settings
 _NO_VAD = VadOptions(gaussians=0, alpha=0.0, quiet_db=0.0)  # never run: all frames are kept
 
 
-def feature_options(settings: Settings, front_end: str | None = None, **given: Any) -> FeatureOptions:
+def feature_options(settings: Settings, front_end: str | None = None) -> FeatureOptions:
     """The settings `features`, with those of one of `front_ends` laid over them."""
     if not front_end:
-        return settings.options("features", FeatureOptions, **given)
+        return settings.options("features", FeatureOptions)
     section = f"front_ends.{front_end}"
     names = [field.name for field in dataclasses.fields(FeatureOptions)]
     if not (own := [name for name in names if f"{section}.{name}" in settings.values]):
         raise UserError(f"the settings have no {section}")
     shared = {name: settings[f"features.{name}"] for name in names if name not in own}
-    return settings.options(section, FeatureOptions, **shared | given)
+    if "cepstra" in own:
+        shared["delta_deltas"] = min(shared["delta_deltas"], settings[f"{section}.cepstra"] - 1)
+    try:
+        return settings.options(section, FeatureOptions, **shared)
+    except UserError as error:
+        raise UserError(f"{error}. What that section lacks comes from 'features'") from None
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def _history(ledger: Ledger, files: list[Path]) -> list[Record]:
 def _data_table(records: list[Record], work_dir: Path, frame_ms: float) -> Table:
     rows = []
     for record in records:
-        if record.script == "make_features.py":
+        if record.script == "make_features.py" and not record.arguments["front_end"]:
             data, features = (
                 DataDir(Path(record.arguments["data_dir"])),
                 FeatureSet(Path(record.arguments["out_dir"])),
@@ -79,7 +79,7 @@ def _data_table(records: list[Record], work_dir: Path, frame_ms: float) -> Table
                 ]
             )
     header = ["set", "utterances", "unusable", "minutes of frames", "speakers", "by label"]
-    return Table("Data directories", header, sorted({*map(tuple, rows)}))  # once for all front ends
+    return Table("Data directories", header, sorted(rows))
 
 
 def _time_table(records: list[Record]) -> Table:

@@ -8,6 +8,7 @@ from pyfa.errors import UserError, raise_faults
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet
 from pyfa.io.tables import shown, write_table
+from pyfa.run.settings import Settings
 from pyfa.run.step import Step
 
 logger = logging.getLogger(__name__)
@@ -36,18 +37,21 @@ def require_usable(data: DataDir, features: FeatureSet, ids: Iterable[str] | Non
     return usable
 
 
+def most_skipped(settings: Settings, total: int) -> int:
+    return min(max(settings["skip.max_count"], int(settings["skip.max_fraction"] * total)), total - 1)
+
+
 def check_skipped(step: Step, data: DataDir, skipped: Mapping[str, str], total: int) -> None:
     """Fail if these utterances, with their reasons, are more than a few of the total."""
     if not skipped:
         return
-    allowed = max(step.settings["skip.max_count"], int(step.settings["skip.max_fraction"] * total))
-    if len(skipped) > allowed or len(skipped) == total:
+    if len(skipped) > (allowed := most_skipped(step.settings, total)):
         try:
             raise_faults([f"{data.where(key)}: {reason}" for key, reason in sorted(skipped.items())])
         except UserError as listing:
             raise UserError(
                 f"{listing}\nThat is {len(skipped)} of {total} training utterances, and at most "
-                f"{min(allowed, total - 1)} may be skipped. Mend or remove them, or raise skip.max_fraction."
+                f"{allowed} may be skipped. Mend or remove them, or raise skip.max_fraction."
             ) from None
 
 

@@ -124,3 +124,15 @@ def test_finished_features_are_normalised_and_their_faults_found(script, tmp_pat
     refusal = script("utils/validate_data_dir.py", "data", cwd=tmp_path, status=1)
     assert "data/feats.scp:1: utterance 'mine'" in refusal
     assert "data/feats.scp:2: utterance 'nan'" in refusal
+
+
+def test_another_front_end_is_laid_over_its_own_tasks_settings(script, bursts, tmp_path):
+    write_audio(tmp_path / "a.wav", bursts(), 8000)
+    data = write(tmp_path / "data", wav_scp="a a.wav\n")
+    (tmp_path / "more.yaml").write_text("features: {cepstra: 22, delta_deltas: 21}")
+    for name, options, columns in (("mel", [], 51), ("fine", [], 39), ("mel", ["--config=more.yaml"], 59)):
+        script("steps/make_features.py", "--front-end", name, *options, data, "out", cwd=tmp_path)
+        assert stored(tmp_path / "out")[0]["a"].shape[1] == columns
+        assert '"features.type": "mfcc"' in FeatureSet(tmp_path / "out").front_end
+    both = "--front-end=mel", "--type=lfcc", data, "out"
+    assert "not allowed with" in script("steps/make_features.py", *both, cwd=tmp_path, status=2)

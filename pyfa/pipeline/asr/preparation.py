@@ -19,11 +19,11 @@ from pyfa.io.tracking import exists
 from pyfa.pipeline.asr.given_model import GivenModel
 from pyfa.pipeline.asr.language import make_language
 from pyfa.pipeline.asr.plan import Plan, make_plan
-from pyfa.pipeline.asr.systems import FINE, PERTURBATIONS, front_end_of, methods_of
+from pyfa.pipeline.asr.systems import FINE, PERTURBATIONS, front_end_of, methods_of, requested_systems
 from pyfa.pipeline.asr.training_set import evenly_spaced, make_setup, refuse_long_utterances
 from pyfa.pipeline.asr.vocabulary import Vocabulary, read_vocabulary
 from pyfa.pipeline.front_end import FrontEnd, feature_options
-from pyfa.pipeline.skipping import list_skipped, split_usable
+from pyfa.pipeline.skipping import list_skipped, most_skipped, split_usable
 from pyfa.run.settings import Settings
 from pyfa.run.step import Step
 
@@ -40,6 +40,7 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
     language = make_language(vocabulary, given, list(text.values()), settings)
 
     decoded = [DataDir(data_dir / "test"), *([DataDir(data_dir / "dev")] if has_dev else [])]
+    crowded = _too_short_for_fine(settings, language, text, features)
     plan = make_plan(
         settings,
         language.lexicon.state_count,
@@ -48,13 +49,15 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
         [train.groups[speaker] for speaker in {train.speaker[utterance] for utterance in text}],
         [groups for data in decoded for groups in data.groups.values()]
         + [train.groups[train.speaker[utterance]] for utterance in held_out],
-        partial(_obstacle, settings, FrontEnd.from_signature(features.front_end)),
+        partial(_obstacle, settings, FrontEnd.from_signature(features.front_end), crowded, len(text)),
     )
     notes = _unknown_word_notes(decoded[0], vocabulary, language)
     if len(text) < len(train.utterances):
         notes.append(
             f"Training skipped {len(train.utterances) - len(text)} of {len(train.utterances)} utterances."
         )
+    if crowded and any(map(front_end_of, plan.systems)):
+        notes.append(f"+fine also skips up to {crowded}, which are too short for its longer models.")
     if not exists(data_dir / "lexicon.txt") and (
         others := sum(not is_digit(w) for w in language.lexicon.words)
     ):
@@ -85,7 +88,17 @@ def prepare_training(step: Step, data_dir: Path, features: FeatureSet, out_dir: 
     _list_variants(step, plan, list(sets), out_dir)
 
 
-def _obstacle(settings: Settings, front_end: FrontEnd | None, system: str) -> str:
+def _too_short_for_fine(
+    settings: Settings, language: Language, text: Mapping[str, Sequence[str]], features: FeatureSet
+) -> int:
+    """Reckoned from the paper's frames, of which an utterance has about as many."""
+    if not any(map(front_end_of, requested_systems(settings))):
+        return 0
+    lexicon = replace(language.lexicon, states_per_phone=settings["fine.states_per_phone"])
+    return sum(features.frames[key] < lexicon.fewest_frames(words) for key, words in text.items())
+
+
+def _obstacle(settings: Settings, front_end: FrontEnd | None, crowded: int, total: int, system: str) -> str:
     """Why a system's methods cannot be used on these features, if they cannot."""
     methods = set(methods_of(system))
     if front_end is None:
@@ -94,6 +107,8 @@ def _obstacle(settings: Settings, front_end: FrontEnd | None, system: str) -> st
             if methods & {FINE, *PERTURBATIONS, "vtln"}
             else ""
         )
+    if FINE in methods and crowded > most_skipped(settings, total):
+        return f"{crowded:,} training utterances are too short for fine.states_per_phone"
     options = feature_options(settings, FINE) if FINE in methods else front_end.options
     try:
         if methods & {"wp", "vtln"}:
