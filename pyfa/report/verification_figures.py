@@ -88,8 +88,9 @@ def draw_objectives(path: Path, objectives: Mapping[str, Mapping[str, np.ndarray
     with drawing(path, "Training U", 2.4 + 4.0 * len(objectives), 4.2) as figure:
         (panels,) = figure.subplots(1, len(objectives), squeeze=False)
         for axes, (heading, subspaces) in zip(panels, objectives.items(), strict=True):
-            for name, values in subspaces.items():
-                axes.plot(np.arange(1, len(values) + 1), values, ".-", label=name)
+            for index, (name, values) in enumerate(subspaces.items()):
+                style = (".-", "x--", "+:")[index // len(COLOURS) % 3]  # once the colours repeat
+                axes.plot(np.arange(1, len(values) + 1), values, style, markersize=4, label=name)
             axes.set(xlabel="Iteration", ylabel="Objective per frame (nats over the UBM)", title=heading)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
             axes.grid()

@@ -49,9 +49,19 @@ def train_plda(ivectors: np.ndarray, sizes: np.ndarray, dimension: int) -> Plda:
     mean = ivectors.mean(axis=0, dtype=np.float64)
     whitening, _ = _diagonalise(_covariance(ivectors - mean), np.eye(len(mean)))
     vectors = _unit((ivectors - mean) @ whitening)
-    lda = _diagonalise(*_scatters(vectors, sizes))[0][:, : max(1, min(dimension, len(sizes) - 1))]
+    within, between = _scatters(vectors, sizes)
+    lda = _diagonalise(_shrunk(within, len(sizes)), between)[0][:, : max(1, min(dimension, len(sizes) - 1))]
     centre, within, between = fit_covariances(_unit(vectors @ lda), sizes)
-    return Plda(mean, whitening, lda, centre, *_diagonalise(within, between))
+    return Plda(mean, whitening, lda, centre, *_diagonalise(_shrunk(within, len(sizes)), between))
+
+
+def _shrunk(within: np.ndarray, speakers: int) -> np.ndarray:
+    """Move W (K, K) toward a multiple of I, by K / (K + speakers).
+
+    With few speakers, some directions hardly vary within any of them by chance, and would be trusted most.
+    """
+    size = len(within)
+    return (speakers * within + np.trace(within) * np.eye(size)) / (speakers + size)
 
 
 def fit_covariances(vectors: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -54,3 +54,11 @@ def test_plda_tells_new_speakers_apart_where_the_cosine_cannot():
     scores = vector_scores(plda.models(models, np.ones(80, int)), plda.tests(tests))
     ours, plain = (DetCurve.of(own.ravel(), np.eye(80, dtype=bool).ravel()).eer for own in (scores, cosines))
     assert ours < 10 < 30 < plain
+
+
+def test_few_sessions_in_many_dimensions_do_not_mislead_it():
+    rng, identity = np.random.default_rng(0), np.eye(50)
+    plda = train_plda(draw(rng, [2] * 60, identity, identity), np.full(60, 2), 50)
+    models, tests = draw(rng, [2] * 200, identity, identity).reshape(200, 2, -1).swapaxes(0, 1)
+    scores = vector_scores(plda.models(models, np.ones(200, int)), plda.tests(tests))
+    assert DetCurve.of(scores.ravel(), np.eye(200, dtype=bool).ravel()).eer < 15
