@@ -31,7 +31,8 @@ def test_the_built_in_corpus_fills_every_row(tmp_path):
 
 def test_open_digits(tmp_path, corpora):
     results = run("open_digits", tmp_path, "--corpus", corpora)
-    assert len(results) == 18 * 7
+    assert len(results) == 24 * 7
+    assert results["best", "all"][0] < 6.38  # Kaldi's monophones, tuned on the test set
     assert [results["si", group][1] for group in ("adult", "child")] == [1187, 631]
     assert results["si", "adult"][0] <= 3.2
     assert results["si", "all"][0] < 9
@@ -40,10 +41,11 @@ def test_open_digits(tmp_path, corpora):
 
 
 def test_speechocean(tmp_path, corpora):
-    (tmp_path / "few.yaml").write_text("systems: [si, ca2]")
+    (tmp_path / "few.yaml").write_text("systems: [si, ca2, best]")
     results = run("speechocean762", tmp_path, "--corpus", corpora, "--config", tmp_path / "few.yaml")
     assert [results["si", group][1] for group in ("adult", "child")] == [25752, 21617]
     assert results["si", "all"][0] <= 56.35
+    assert results["best", "all"][0] <= 50
     assert results["si", "adult"][0] <= 58.4
     men, rest = sorted(rows(tmp_path / "exp/figures/class_make_up.tsv"), key=lambda row: -int(row["man"]))
     assert int(men["man"]) > 5 * int(rest["man"])

@@ -85,3 +85,6 @@ def test_librispeech(tmp_path, corpora):
     for condition in ("recorded", "channels"):
         assert value["fa", condition, "min_dcf"] < value["map", condition, "min_dcf"]
     assert value["fa", "channels", "eer"] <= 0.8 * value["map", "channels", "eer"]
+    assert value["best", "recorded", "min_dcf"] <= 1.4
+    for metric in ("eer", "min_dcf"):
+        assert value["best", "channels", metric] <= 0.5 * value["map", "channels", metric]
