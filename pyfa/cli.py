@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import shlex
 import shutil
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -131,4 +132,5 @@ def _dispatch() -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `pyfa info FILE | head` ends quietly
     run_script(_dispatch, "pyfa")
