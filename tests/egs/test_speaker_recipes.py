@@ -65,7 +65,11 @@ def test_sre05_resumes_and_does_not_depend_on_the_jobs(tmp_path):
 
     assert all(line.endswith("up to date") for line in step_lines(run("sre05", work_dir)))
     again = step_lines(run("sre05", work_dir, "--stage", "6", "--stop-stage", "6", "--nj", "1", "--force"))
-    assert again[0] == "score_trials.py fa exp/scores"
+    assert again == [
+        "score_trials.py fa exp/scores",
+        "calibrate_scores.py exp/calibration",
+        "export_verifier.py exp",
+    ]
     assert scores.read_text() == first
 
 
