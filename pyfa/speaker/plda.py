@@ -68,8 +68,8 @@ def fit_covariances(vectors: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray,
     """Return μ, and W and B by EM."""
     counts = sizes[:, None]
     means = _speaker_sums(vectors, sizes) / counts
-    centre, scatter = means.mean(axis=0), _covariance(vectors - np.repeat(means, sizes, axis=0))
-    within, between = _scatters(vectors, sizes)
+    scatter, between = _scatters(vectors, sizes)
+    centre, within = means.mean(axis=0), scatter
     for _ in range(_ITERATIONS):
         transform, psi = _diagonalise(within, between)
         observed, back = (means - centre) @ transform, np.linalg.inv(transform)

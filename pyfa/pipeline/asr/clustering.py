@@ -82,8 +82,8 @@ def find_members(training: TrainingSet, class_dir: Path, count: int) -> list[lis
         # The classes cannot hear another front end, so there a copy has its original's class.
         copies = (read_table(training.feat_dir(kind) / "utt2source") for kind in training.copies)
         source = {copy: row.value for table in copies for copy, row in table.items()}
-        classes = map(set, read_members(class_dir, count))
-        return [[key for key in training.ids if source.get(key, key) in own] for own in classes]
+        members = map(set, read_members(class_dir, count))
+        return [[key for key in training.ids if source.get(key, key) in own] for own in members]
     found = classify(training.step, class_dir, count, training.raw_features, training.ids)
     return [[key for key, own in zip(training.ids, found, strict=True) if own == z] for z in range(count)]
 

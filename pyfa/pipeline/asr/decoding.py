@@ -97,7 +97,7 @@ class Recogniser:
         features: FeatureSet,
         ids: Sequence[str] | None = None,
     ) -> None:
-        self._step, self.model_dir, self._data, self._features = step, model_dir, data, features
+        self._step, self.model_dir, self._data = step, model_dir, data
         self.systems = planned(model_dir / "train", "reported")
         self._raw = {"": features}
         for name in {*map(front_end_of, self.systems)} - {""}:
@@ -132,7 +132,7 @@ class Recogniser:
         searches = [
             weighted_search(graph, scale * weight, scale * penalty, scale * beam) for weight, penalty in costs
         ]
-        chosen, size = self._choose_classes(model), shard_frames(self._features, self.ids)
+        chosen, size = self._choose_classes(model), shard_frames(self._raw[""], self.ids)
         hmms, shards = [], []
         for index in sorted(set(chosen)):
             members = [key for key, own in zip(self.ids, chosen, strict=True) if own == index]
@@ -146,13 +146,16 @@ class Recogniser:
         if variant not in self._normalised:
             normaliser = load_normaliser(self.model_dir / variant / "train")
             features = self._raw[front_end_of(variant)]
-            groups = invert({key: self._data.speaker[key] if normaliser.adapter else key for key in self.ids})
-            lots = features.packed_groups(groups, shard_frames(features, self.ids) / 2)
-            jobs = [[features.shard(groups[name]) for name in names] for names in lots]
-            results = self._step.executor.map(partial(_fit_speakers, normaliser), jobs, variant)
-            fits = {key: fit for result in results for key, fit in result.items()}
+            fits = self._fit(normaliser, features, variant) if normaliser.warper or normaliser.adapter else {}
             self._normalised[variant] = MappedFeatures(features, normaliser, fits)
         return self._normalised[variant]
+
+    def _fit(self, normaliser: Normaliser, features: FeatureSet, label: str) -> dict[str, Fit]:
+        groups = invert({key: self._data.speaker[key] if normaliser.adapter else key for key in self.ids})
+        lots = features.packed_groups(groups, shard_frames(features, self.ids) / 2)
+        jobs = [[features.shard(groups[name]) for name in names] for names in lots]
+        results = self._step.executor.map(partial(_fit_speakers, normaliser), jobs, label)
+        return {key: fit for result in results for key, fit in result.items()}
 
     def _choose_classes(self, model: AcousticModel) -> list[int]:
         """The first pass. Only the oracle systems, whose classes are named for groups, read labels."""
@@ -161,7 +164,7 @@ class Recogniser:
         if model.classes not in self._classes:
             folder = self.model_dir / "classes"
             self._classes[model.classes] = classify(
-                self._step, folder, model.classes, self._features, self.ids
+                self._step, folder, model.classes, self._raw[""], self.ids
             )
         return self._classes[model.classes]
 

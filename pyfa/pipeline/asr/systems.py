@@ -14,8 +14,8 @@ BEST = "best"
 FAMILIES = ("si_adult", "si", "oracle", "ca", "sw", "sgmm", "ssgmm")
 CLASS_FAMILIES = ("ca", "sw", "ssgmm")
 ORACLE_GROUPS = {"oracle_age": ("adult", "child"), "oracle_sex_age": ("man", "woman", "boy", "girl")}
-# In the order in which they are trained, each from the `si` of those before it.
 FINE = "fine"  # the one method with a front end of its own
+# In the order in which they are trained, each from the `si` of those before it.
 METHODS = (FINE, "sp", "wp", "vtln", "lda", "sat")
 PERTURBATIONS = {"sp": "perturbation.speeds", "wp": "perturbation.warps"}
 _EXTENDED_FAMILIES = ("si", "sw", "ssgmm")

@@ -57,9 +57,13 @@ class Transcriber:
             except Unusable as unusable:
                 logger.warning("%s: no words: %s", file, unusable.reason)
         shift, words = self.listener.front_end.options.frame_shift_ms / 1000, self.language.lexicon.words
+        decoders = {
+            voice: Decoder(self.model.hmm(voice, self.smoothing, self.acoustic_scale))
+            for voice in set(voices.values())
+        }
         results: list[list[TimedWord]] = [[] for _ in files]
         for (index, frames), fit in zip(heard.items(), self.normaliser.fit(heard.values), strict=True):
-            decoder = Decoder(self.model.hmm(voices[index], self.smoothing, self.acoustic_scale))
+            decoder = decoders[voices[index]]
             (path,) = decoder.decode(self.normaliser.frame_map.apply(frames, fit), [self._search])
             results[index] = [
                 TimedWord(str(files[index]), first * shift, (end - first) * shift, words[word])
@@ -79,4 +83,7 @@ class Transcriber:
             raise UserError(
                 f"{file} has {len(frames):,} frames, and recognition takes at most {MAX_FRAMES:,}. Cut it."
             )
-        return frames, first.classifier.classify(first.listener.features(file, channel)) if first else 0
+        if first is None:
+            return frames, 0
+        heard = frames if first.listener == self.listener else first.listener.features(file, channel)
+        return frames, first.classifier.classify(heard)

@@ -35,11 +35,11 @@ class Experiment:
     def __init__(self, data_dir: Path, exp_dir: Path, front_end: str = "") -> None:
         self.data_dir = data_dir
         self.exp_dir = exp_dir
-        self._ending = front_end and f"_{front_end}"
+        self._front_end = front_end
         self.sessions, self.features = cache(self._sessions), cache(self._features)
 
     def with_front_end(self, name: str) -> "Experiment":
-        return Experiment(self.data_dir, self.exp_dir, name)
+        return self if name == self._front_end else Experiment(self.data_dir, self.exp_dir, name)
 
     def of(self, system: str) -> "Experiment":
         """The same run, with the front end of this system, or of these models."""
@@ -47,7 +47,7 @@ class Experiment:
 
     def folder(self, kind: str) -> Path:
         """Of feats, ubm or stats."""
-        return self.exp_dir / f"{kind}{self._ending}"
+        return self.exp_dir / (f"{kind}_{self._front_end}" if self._front_end else kind)
 
     @cached_property
     def test_sets(self) -> list[str]:

@@ -11,7 +11,7 @@ from pyfa.pipeline.speaker.experiment import ANY_SEX, Experiment
 from pyfa.pipeline.speaker.systems import (
     SVM_MODELS,
     System,
-    calibrated_rows,
+    calibrated_systems,
     core_of,
     find_system,
     front_end_of,
@@ -19,7 +19,6 @@ from pyfa.pipeline.speaker.systems import (
     requested_systems,
     subspace_of,
     swept_rank,
-    system_of,
 )
 from pyfa.run.settings import Settings
 from pyfa.run.step import Step
@@ -38,8 +37,7 @@ def write_plan(step: Step, experiment: Experiment, out_dir: Path, *, is_fold: bo
     planner = _Planner(step.settings, experiment)
     cohorts = planner.cohorts()
     impostors = planner.impostors({session for sessions in cohorts.values() for session in sessions})
-    rows = [row for own in calibrated_rows(step.settings).values() for row in own]
-    names = list(dict.fromkeys(map(system_of, rows))) if is_fold else requested_systems(step.settings)
+    names = calibrated_systems(step.settings) if is_fold else requested_systems(step.settings)
     systems = planner.systems(names, impostors)
     if not systems and not is_fold:
         raise UserError(" ".join(["The setting 'systems' leaves nothing to run.", *planner.notes]))
@@ -67,18 +65,9 @@ class _Planner:
         self._settings = settings
         background, self._data = experiment.sessions("background"), experiment.data("background")
         gaussians, dimension = background.shape
-        sessions, speakers = len(background.speaker), len(background.by_speaker())
-        # A rank near the data's own would explain every session exactly, and leave the cohort no variance.
-        self._sessions, self._spare_sessions, self._size = (
-            sessions,
-            sessions - speakers,
-            gaussians * dimension,
-        )
-        self._greatest_rank = min(self._spare_sessions, self._size) // 2
-        self._greatest_unlabelled_rank = min(sessions, self._size) // 2
-        front_end = FrontEnd.from_signature(experiment.ubm.front_end)
-        self._has_audio = front_end is not None
-        self._can_augment = front_end is not None and front_end.options.sample_rate >= _TELEPHONE_RATE
+        self._sessions, self._speakers = len(background.speaker), len(background.by_speaker())
+        self._size = gaussians * dimension
+        self._front_end = FrontEnd.from_signature(experiment.ubm.front_end)
 
         evaluated: set[str] = set()
         self._model_sexes: set[str] = set()
@@ -94,20 +83,20 @@ class _Planner:
         kept = sum(map(len, background.utterances.values()))
         if skipped := len(self._data.utterances) - kept:
             self.notes.append(f"Training skipped {skipped} of {skipped + kept} background utterances.")
-        if shared := speakers - _count_speakers(self._strangers):
+        if shared := self._speakers - _count_speakers(self._strangers):
             self.notes.append(
                 f"{shared} background speakers are also enrolled or tested. The cohorts and the SVM "
                 "impostors leave them out, but the UBM and U have seen them."
             )
 
     def rank_of(self, subspace: str) -> int:
-        greatest = self._greatest_unlabelled_rank if subspace == "fa_unlabelled" else self._greatest_rank
-        if is_augmented(subspace):
-            greatest = (
-                min(self._spare_sessions + self._sessions * self._settings["augmentation.copies"], self._size)
-                // 2
-            )
-        return min(self._wanted_rank(subspace), greatest)
+        return min(self._wanted_rank(subspace), self._greatest_rank(subspace))
+
+    def _greatest_rank(self, subspace: str) -> int:
+        """A rank near the data's own would explain every session exactly, leaving the cohort no variance."""
+        copies = self._settings["augmentation.copies"] if is_augmented(subspace) else 0
+        voices = 0 if subspace == "fa_unlabelled" else self._speakers
+        return min(self._sessions * (1 + copies) - voices, self._size) // 2
 
     def _wanted_rank(self, subspace: str) -> int:
         sections = {"ivector": "ivector", "fa_cosine": "cosine"}
@@ -164,17 +153,20 @@ class _Planner:
 
     def _obstacle(self, system: System, impostors: list[str]) -> str | None:
         if system.models == "fa_unlabelled":
-            return None if self._greatest_unlabelled_rank else "the background has only one session"
-        if is_augmented(system.models) and not self._can_augment:
+            return None if self._greatest_rank(system.models) else "the background has only one session"
+        rate = self._front_end.options.sample_rate if self._front_end else 0
+        if is_augmented(system.models) and rate < _TELEPHONE_RATE:
             return f"simulated channels need audio, and a features.sample_rate of {_TELEPHONE_RATE} or more"
-        if front_end_of(system.models) and not self._has_audio:
+        if front_end_of(system.models) and self._front_end is None:
             return "another front end needs audio, and the data has only features"
-        if system.scoring == "plda" and self._sessions - self._spare_sessions < _LEAST_COHORT_SPEAKERS:
+        if system.scoring == "plda" and self._speakers < _LEAST_COHORT_SPEAKERS:
             return "the background has too few speakers"
-        if core_of(system.models) != "map" and self._greatest_rank == 0:
-            return f"{'only one' if self._spare_sessions else 'no'} background speaker has two sessions"
-        if (swept_rank(system.name) or 0) > self._greatest_rank:
-            return f"the data supports no rank above {self._greatest_rank}"
+        greatest = self._greatest_rank("fa")
+        if core_of(system.models) != "map" and greatest == 0:
+            how_many = "only one" if self._sessions > self._speakers else "no"
+            return f"{how_many} background speaker has two sessions"
+        if (swept_rank(system.name) or 0) > greatest:
+            return f"the data supports no rank above {greatest}"
         if system.models in SVM_MODELS and not impostors:
             return "too few background speakers are left to serve as impostors"
         return None

@@ -92,8 +92,13 @@ def requested_systems(settings: Settings) -> list[str]:
     if not settings["systems"]:
         raise UserError("The setting 'systems' is empty.")
     rows = [row for row in _checked_rows(settings, "systems") if row not in CALIBRATED]
-    names = map(system_of, [*rows, *(row for own in calibrated_rows(settings).values() for row in own)])
+    names = [*map(system_of, rows), *calibrated_systems(settings)]
     return sorted(dict.fromkeys(names), key=lambda name: swept_rank(name) is not None)  # the sweep goes last
+
+
+def calibrated_systems(settings: Settings) -> list[str]:
+    """Those that `fusion` and `best` are made of."""
+    return list(dict.fromkeys(system_of(row) for rows in calibrated_rows(settings).values() for row in rows))
 
 
 def calibrated_rows(settings: Settings) -> dict[str, list[str]]:
