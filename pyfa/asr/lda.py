@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_RIDGE = 1e-6
+from pyfa.gmm.covariances import diagonalise
 
 
 def splice(frames: np.ndarray, statics: int, context: int) -> np.ndarray:
@@ -43,8 +43,5 @@ def discriminants(stats: ScatterStats, dimension: int) -> np.ndarray:
     seen, total = stats.counts > 0, stats.counts.sum()
     of_means = (stats.sums[seen].T / stats.counts[seen]) @ stats.sums[seen] / total
     mean = stats.sums.sum(axis=0) / total
-    within = stats.scatter / total - of_means
-    variances, axes = np.linalg.eigh(within)
-    whitening = axes / np.sqrt(np.maximum(variances, _RIDGE * variances[-1] + 1e-12))
-    _, directions = np.linalg.eigh(whitening.T @ (of_means - np.outer(mean, mean)) @ whitening)
-    return (whitening @ directions[:, ::-1][:, : max(1, min(dimension, seen.sum() - 1))]).T
+    directions, _ = diagonalise(stats.scatter / total - of_means, of_means - np.outer(mean, mean), floor=1e-5)
+    return directions[:, : max(1, min(dimension, seen.sum() - 1))].T

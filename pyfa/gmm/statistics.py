@@ -9,6 +9,7 @@ from pyfa.gmm.model import DiagGmm
 from pyfa.jit import simd
 
 _BLOCK_FRAMES = 4096  # bounds the rounding error of a float32 sum
+_LEAST_VARIANCE = 1e-6  # for a column that is constant
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class GmmStats:
     @property
     def frames(self) -> float:
         return float(self.counts.sum())
+
+    def mean_and_variance(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of all the frames, (D,) each."""
+        axes = tuple(range(self.counts.ndim))
+        mean = self.sums.sum(axis=axes) / self.frames
+        return mean, np.maximum(self.squares.sum(axis=axes) / self.frames - mean**2, _LEAST_VARIANCE)
 
     def __add__(self, other: "GmmStats") -> "GmmStats":
         return GmmStats(

@@ -20,7 +20,6 @@ _GROWTH_FRAMES_A_GAUSSIAN = 500
 # So it does at full size, but for the last iterations: more frames would not yet move it any faster.
 _EARLY_FRAMES_A_GAUSSIAN = 4000
 _LAST_ITERATIONS = 4
-_LEAST_VARIANCE = 1e-6  # for a column that is constant
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,10 @@ def train_gmm(
     def accumulate(model: gmm.DiagGmm, stride: int) -> gmm.GmmStats:
         return step.executor.sum(partial(_accumulate, read, model, stride), shards, "GMM statistics")
 
-    start = gmm.DiagGmm.single(dimension)
-    overall = accumulate(start, 1)
-    start = gmm.ml_update(start, overall, gmm.Floors(_LEAST_VARIANCE))
-    floors = gmm.Floors(options.variance_floor * start.variances[0])
+    overall = accumulate(gmm.DiagGmm.single(dimension), 1)
+    mean, variance = overall.mean_and_variance()
+    start = gmm.DiagGmm(np.ones(1), mean[None], variance[None])
+    floors = gmm.Floors(options.variance_floor * variance)
     frames = round(overall.frames)
     final = max(1, min(options.gaussians, frames // options.min_frames_per_gaussian))
     schedule = [

@@ -6,11 +6,14 @@ diagonal ψ, so a trial's log-likelihood ratio is a sum over dimensions. Rows ar
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from pyfa.gmm.covariances import diagonalise
+
 _ITERATIONS = 40
-_RIDGE = 1e-3  # as a share of a covariance's mean variance
+_diagonalise = partial(diagonalise, floor=1e-3)
 
 
 @dataclass(frozen=True)
@@ -100,11 +103,3 @@ def _scatters(vectors: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.nd
     """The covariance within speakers, and that of their means."""
     means = _speaker_sums(vectors, sizes) / sizes[:, None]
     return _covariance(vectors - np.repeat(means, sizes, axis=0)), _covariance(means - means.mean(axis=0))
-
-
-def _diagonalise(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return V with Vᵀ first V = I, and the falling diagonal of Vᵀ second V."""
-    variances, axes = np.linalg.eigh(first)
-    whitening = axes / np.sqrt(np.maximum(variances, _RIDGE * variances.mean()) + 1e-30)
-    values, directions = np.linalg.eigh(whitening.T @ second @ whitening)
-    return whitening @ directions[:, ::-1], np.maximum(values[::-1], 0)

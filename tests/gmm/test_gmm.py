@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import eigh
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 from pyfa import gmm
 from pyfa.gmm import DiagGmm, Floors, GmmStats
+from pyfa.gmm.covariances import diagonalise
 from pyfa.jit import simd
 
 FLOORS = Floors(variance=1e-3)
@@ -156,3 +158,22 @@ def test_a_worker_packs_the_model_for_its_own_processor(monkeypatch):
     assert len(model.packed) == simd.TILE
     monkeypatch.setattr(simd, "TILE", 16)
     assert len(pickle.loads(pickle.dumps(model)).packed) == 16
+
+
+@pytest.mark.parametrize("batch", [(), (4,)])
+def test_the_overall_moments_are_those_of_the_frames(batch):
+    rng = np.random.default_rng(0)
+    frames = np.column_stack([rng.normal(3, 2, (200, 2)), np.full(200, 7.0)])
+    shares = rng.dirichlet(np.ones(5 * int(np.prod(batch))), 200).T.reshape(*batch, 5, 200)
+    mean, variance = GmmStats(shares.sum(axis=-1), shares @ frames, shares @ frames**2).mean_and_variance()
+    np.testing.assert_allclose(mean, frames.mean(axis=0))
+    np.testing.assert_allclose(variance, [*frames.var(axis=0)[:2], 1e-6])
+
+
+@given(st.integers(1, 12), st.integers(0, 99))
+def test_two_covariances_are_diagonalised_as_by_the_generalised_eigenproblem(size, seed):
+    first, second = (own.T @ own for own in np.random.default_rng(seed).normal(size=(2, 4 * size, size)))
+    transform, values = diagonalise(first, second, floor=1e-6)
+    np.testing.assert_allclose(values, eigh(second, first, eigvals_only=True)[::-1])
+    np.testing.assert_allclose(transform.T @ first @ transform, np.eye(size), atol=1e-9)
+    np.testing.assert_allclose(transform.T @ second @ transform, np.diag(values), atol=1e-9)

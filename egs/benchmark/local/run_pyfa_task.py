@@ -26,13 +26,13 @@ def ubm_stats(step: Step, count: int | None) -> None:
 def train_pass(step: Step, count: int | None) -> None:
     """An E step of train_hmm.py or train_stranded.py."""
     from pyfa.io.models import save_model
+    from pyfa.pipeline.asr.decoding import acoustic_scale
     from pyfa.pipeline.asr.systems import model_path
     from pyfa.pipeline.asr.training_set import TrainingSet
 
     training, system = TrainingSet(step), step.args.system
     model = training.load(model_path(layout.PHONE_MODELS, system))
-    scale = step.settings["stranded.acoustic_scale"] if model.mtms else 1.0
-    hmm = model.hmm(smoothing=step.settings["stranded.smoothing"], acoustic_scale=scale)
+    hmm = model.hmm(0, step.settings["stranded.smoothing"], acoustic_scale(step, model))
     stats = training.accumulate(hmm, training.shards(training.ids[:count]), system)
     save_model(step.output(step.args.out_dir / STATS_FILE), stats.gmm)
 

@@ -110,9 +110,12 @@ def _obstacle(settings: Settings, front_end: FrontEnd | None, crowded: int, tota
     if FINE in methods and crowded > most_skipped(settings, total):
         return f"{crowded:,} training utterances are too short for fine.states_per_phone"
     options = feature_options(settings, FINE) if FINE in methods else front_end.options
+    if "vtln" in methods and options.normalise == "mean_variance":
+        section = f"front_ends.{FINE}" if FINE in methods else "features"
+        return f"+vtln needs cepstra that keep their variances, so set {section}.normalise to mean"
     try:
         if methods & {"wp", "vtln"}:
-            warp_matrix(options if "vtln" in methods else replace(options, normalise="mean"), 0.9)
+            warp_matrix(replace(options, normalise="mean"), 0.9)
     except ValueError as error:
         return str(error).replace(" of 0.9", "")
     return ""

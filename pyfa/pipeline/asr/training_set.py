@@ -37,7 +37,6 @@ logger = logging.getLogger(__name__)
 
 MAX_FRAMES = 30_000  # in one utterance: five minutes at the usual shift
 NORMALISER_FILE = "normaliser.npz"
-_LEAST_VARIANCE = 1e-6  # of a feature that never varies
 
 Item = TypeVar("Item")
 Model = TypeVar("Model")
@@ -86,8 +85,7 @@ def shard_frames(features: FeatureSet, ids: Sequence[str]) -> int:
 def make_setup(step: Step, features: FeatureSet, ids: list[str], language: Language, gaussians: int) -> Setup:
     shards = features.shards(ids, shard_frames(features, ids))
     stats = step.executor.sum(partial(_moments, features.dim), shards, "Mean and variance")
-    mean = stats.sums[0] / stats.frames
-    variance = np.maximum(stats.squares[0] / stats.frames - mean**2, _LEAST_VARIANCE)
+    mean, variance = stats.mean_and_variance()
     frame_seconds = json.loads(features.front_end)["features.frame_shift_ms"] / 1000
     return Setup(language, mean, variance, gaussians, features.front_end, frame_seconds)
 

@@ -19,7 +19,6 @@ from pyfa.pipeline.front_end import FrontEnd
 
 _MLLT_FRAMES = 200_000  # at most, evenly spread
 _MLLT_PRIOR_FRAMES = 200.0
-_LEAST_VARIANCE = 1e-6
 
 _Aligned = tuple[Shard, np.ndarray]
 
@@ -58,8 +57,7 @@ def add_lda(training: TrainingSet, si: Hmm) -> Hmm:
         for more in results:
             stats, residuals = stats + more[0], residuals + more[1]
         log_fit(f"lda, {sizes[iteration]} Gaussians", iteration, stats)
-        mean = stats.sums.sum(axis=(0, 1)) / stats.frames
-        variance = np.maximum(stats.squares.sum(axis=(0, 1)) / stats.frames - mean**2, _LEAST_VARIANCE)
+        mean, variance = stats.mean_and_variance()
         gmm = ml_update(
             gmm, stats, replace(training.floors, variance=settings["hmm.variance_floor"] * variance)
         )
