@@ -4,7 +4,8 @@ import numpy as np
 
 from pyfa.features.cepstra import ENERGY_FLOOR, static_cepstra
 from pyfa.features.options import FeatureOptions, Unusable, VadOptions
-from pyfa.features.vad import speech_frames
+from pyfa.features.pauses import counted_frames, fill_blanks, is_steady
+from pyfa.features.vad import speech_frames, without_tones
 from pyfa.jit import compiled
 
 MIN_SPEECH_FRAMES = 10
@@ -41,7 +42,9 @@ def extract(
         noise = np.random.default_rng(seed).standard_normal(samples.shape, np.float32)
         samples = samples + options.dither * noise
     statics = static_cepstra(samples, options, warp)
-    return _finish(statics, options, vad, None, _NOT_FINITE_SAMPLES)
+    _require_signal(statics, _NOT_FINITE_SAMPLES)
+    was_filled = options.normalise != "none" and not options.speech_only and fill_blanks(statics, options)
+    return _finish(statics, options, vad, None, was_filled)
 
 
 def finish(
@@ -57,7 +60,9 @@ def finish(
         raise ValueError(f"need frames of {options.cepstra} cepstra; got the shape {statics.shape}")
     if speech is not None and speech.shape != (len(statics),):
         raise ValueError(f"the speech mask has the shape {speech.shape}, but there are {len(statics)} frames")
-    return _finish(np.array(statics, np.float32, order="C"), options, vad, speech, _NOT_FINITE_FEATURES)
+    statics = np.array(statics, np.float32, order="C")
+    _require_signal(statics, _NOT_FINITE_FEATURES)
+    return _finish(statics, options, vad, speech, False)
 
 
 def normalise(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
@@ -69,36 +74,47 @@ def normalise(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
     features = np.array(features, np.float32, order="C")
     if not _is_bounded(features):
         raise Unusable(_NOT_FINITE_FEATURES)
-    return _normalised(features, options)
+    if options.normalise != "none":
+        _standardise(features, features, options.normalise == "mean_variance")
+    return features
 
 
-def _finish(
-    statics: np.ndarray, options: FeatureOptions, vad: VadOptions, speech: np.ndarray | None, not_finite: str
-) -> np.ndarray:
-    """May change statics."""
+def _require_signal(statics: np.ndarray, not_finite: str) -> None:
     if not _is_bounded(statics):
         raise Unusable(not_finite)
     if _is_silent(statics):
         raise Unusable(_SILENT)
-    if options.speech_only:
-        times = np.flatnonzero(speech_frames(statics[:, 0], vad) if speech is None else speech)
-        if not len(times):
-            raise Unusable("no speech frames")
-        if len(times) < MIN_SPEECH_FRAMES:
-            raise Unusable(f"too short: {len(times)} speech frames, and {MIN_SPEECH_FRAMES} are needed")
-    elif options.keep_energy and not options.deltas:
-        return _normalised(statics, options)
+
+
+def _finish(
+    statics: np.ndarray, options: FeatureOptions, vad: VadOptions, speech: np.ndarray | None, was_filled: bool
+) -> np.ndarray:
+    """May change statics."""
+    energy = statics[:, 0]
+    if speech is None and is_steady(energy, options):
+        raise Unusable("no speech frames: the level is steady, as of hiss, hum or a tone")
+    times = _speech_times(energy, options, vad, speech) if options.speech_only else np.arange(len(statics))
+    if options.keep_energy and not options.deltas and not options.speech_only:
+        features = statics
     else:
-        times = np.arange(len(statics))
-    features = np.empty((len(times), options.dim), np.float32)
-    _stack(statics, times, options.columns, features)
-    return _normalised(features, options)
-
-
-def _normalised(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
+        features = np.empty((len(times), options.dim), np.float32)
+        _stack(statics, times, options.columns, features)
     if options.normalise != "none":
-        _standardise(features, options.normalise == "mean_variance")
+        counted = None if options.speech_only else counted_frames(energy, options, was_filled)
+        measured = features if counted is None else features[counted]
+        _standardise(features, measured, options.normalise == "mean_variance")
     return features
+
+
+def _speech_times(
+    energy: np.ndarray, options: FeatureOptions, vad: VadOptions, speech: np.ndarray | None
+) -> np.ndarray:
+    times = np.flatnonzero(speech_frames(without_tones(energy, options), vad) if speech is None else speech)
+    if not len(times):
+        raise Unusable("no speech frames")
+    if len(times) < MIN_SPEECH_FRAMES:
+        raise Unusable(f"too short: {len(times)} speech frames, and {MIN_SPEECH_FRAMES} are needed")
+    return times
 
 
 @compiled()
@@ -147,19 +163,19 @@ def _stack(statics: np.ndarray, times: np.ndarray, columns: np.ndarray, features
 
 
 @compiled()
-def _standardise(features: np.ndarray, variance_too: bool) -> None:
-    """Give each column of features (T, D) mean 0, and perhaps variance 1, in place."""
-    frames, dim = features.shape
+def _standardise(features: np.ndarray, measured: np.ndarray, variance_too: bool) -> None:
+    """Take the mean of measured (N, D) off features (T, D), and perhaps divide by its deviation, in place."""
+    frames, dim = measured.shape
     mean, scale = np.zeros(dim), np.zeros(dim)
     for t in range(frames):
         for d in range(dim):
-            value = np.float64(features[t, d])
+            value = np.float64(measured[t, d])
             mean[d] += value
             scale[d] += value * value
     for d in range(dim):
         mean[d] /= frames
         variance = scale[d] / frames - mean[d] ** 2
         scale[d] = 1 / np.sqrt(variance) if variance_too and variance > MIN_DEVIATION**2 else 1.0
-    for t in range(frames):
+    for t in range(len(features)):
         for d in range(dim):
             features[t, d] = (features[t, d] - mean[d]) * scale[d]

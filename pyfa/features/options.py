@@ -79,6 +79,14 @@ class FeatureOptions:
         return int(self.sample_rate * self.frame_shift_ms / 1000)
 
     @property
+    def overlapping_frames(self) -> int:
+        """How many of the following frames share samples with a frame."""
+        return (self.frame_length - 1) // self.frame_shift
+
+    def frames_in(self, milliseconds: float) -> int:
+        return max(1, round(milliseconds / self.frame_shift_ms))
+
+    @property
     def fft_size(self) -> int:
         return 1 << (self.frame_length - 1).bit_length()
 

@@ -46,7 +46,9 @@ def mfcc(bench: Bench) -> list[Comparison]:
     theirs = bench.watch.time(least, whole, bench.theirs)
     lists = (read_output(folder / "feats.scp").items() for folder in (bench.ours, bench.theirs))
     pairs = zip(*(read_entries(starmap(parse_location, own)) for own in lists), strict=True)
-    difference = max(relative_difference(a[:, : b.shape[1]], b - b.mean(axis=0)) for a, b in pairs)
+    difference = max(
+        relative_difference((a - a.mean(axis=0))[:, : b.shape[1]], b - b.mean(axis=0)) for a, b in pairs
+    )
     agreement = require_agreement("mfcc", "an utterance's cepstra differ by at most", difference, 1e-4)
     return [Comparison("mfcc", peer, ours, theirs, f"{work}; {agreement}")]
 
