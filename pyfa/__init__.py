@@ -3,6 +3,10 @@
 import os
 from typing import Any
 
+from pyfa import errors
+
+__all__ = ["errors", "load"]
+
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The Verifier or Transcriber that a run exported as exp/model.npz. Bad input raises UserError."""

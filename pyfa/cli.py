@@ -31,13 +31,15 @@ def new_recipe(args: argparse.Namespace) -> None:
     source, folder = ROOT / "egs" / args.recipe, args.folder
     if folder.exists() and any(folder.iterdir()):
         raise UserError(f"{folder} is not empty. Choose a new folder.")
-    files = [*source.glob("*.sh"), *source.glob("*.md"), *source.glob("conf/*"), *source.glob("local/*.*")]
+    files = [*source.glob("*.sh"), *source.glob("conf/*"), *source.glob("local/*.*")]
     for file in files:
         copy = folder / file.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)  # without the modes, since the package may be read-only
         if copy.read_bytes().startswith(b"#!"):
             copy.chmod(copy.stat().st_mode | 0o111)
+    readme = (source / "README.md").read_text("utf-8")
+    (folder / "README.md").write_text(readme.replace("](../", f"]({source.parent.as_uri()}/"), "utf-8")
     python_bin = shlex.quote(str(Path(sys.executable).parent))
     (folder / "path.sh").write_text(
         _PATH_SH.format(root=shlex.quote(str(ROOT)), python_bin=python_bin), "utf-8"
@@ -62,20 +64,16 @@ def transcribe(args: argparse.Namespace) -> None:
     """A file that cannot be read does not stop the others."""
     from pyfa.pipeline.exported import load_exported
 
-    model, faults = load_exported(args.model, "Transcriber"), []
+    model, faults = load_exported(args.model, "Transcriber"), list[str]()
     for files in [args.files] if args.one_speaker else [[file] for file in args.files]:
-        try:
-            results = model.timed_words(files, args.channel)
-        except UserError as error:
-            faults.append(str(error))
-            continue
-        for file, words in zip(files, results, strict=True):
+        heard = model.hear(files, args.channel, faults)
+        for recording, words in zip(heard, model.recognise(heard), strict=True):
             if args.times:
                 sys.stdout.writelines(
-                    f"{file}\t{w.start:.2f}\t{w.start + w.duration:.2f}\t{w.word}\n" for w in words
+                    f"{recording.name}\t{w.start:.2f}\t{w.start + w.duration:.2f}\t{w.word}\n" for w in words
                 )
             else:
-                print(f"{file}\t{' '.join(timed.word for timed in words)}")
+                print(f"{recording.name}\t{' '.join(timed.word for timed in words)}")
     raise_faults(faults)
 
 
@@ -126,7 +124,9 @@ def _dispatch() -> None:
     )
 
     add("info", info, "describe a stored model").add_argument("file", type=Path, help="a .npz or .dubm file")
-    args = parser.parse_args()
+    # Options may stand between files, which argparse allows only in a parser without commands.
+    chosen = commands.choices.get(sys.argv[1]) if sys.argv[1:] else None
+    args = chosen.parse_intermixed_args(sys.argv[2:]) if chosen else parser.parse_args()
     hold_blas_to_one_thread()
     args.command(args)
 

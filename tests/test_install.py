@@ -1,9 +1,11 @@
 """Install pyfa as a user would, and run a recipe far from the checkout. These download Python packages."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+from urllib.parse import unquote
 
 import pytest
 
@@ -51,6 +53,9 @@ def test_an_installed_package_makes_a_recipe_that_runs(source, tmp_path):
     for recipe in (path.parent.name for path in ROOT.glob("egs/*/run.sh")):
         run(environment / "bin/pyfa", "new", recipe, f"my {recipe}", **options)
         assert "stages:" in run(f"my {recipe}/run.sh", "--help", **options)
+        folder = tmp_path / f"my {recipe}"
+        for link in re.findall(r"]\((?!http|#)(?:file://)?([^)#]+)", (folder / "README.md").read_text()):
+            assert (folder / unquote(link)).exists()
     (tmp_path / "small.yaml").write_text(SMALL)
     run("my tidigits/run.sh", "--config", "small.yaml", **options)
     assert "si\ttest\tall\twer" in (tmp_path / "my tidigits/exp/results.tsv").read_text()
@@ -64,3 +69,7 @@ def test_new_leaves_a_folder_with_files_alone(tmp_path):
     command = [sys.executable, "-c", "import pyfa.cli; pyfa.cli.main()", "new", "sre05", tmp_path]
     assert "is not empty" in subprocess.run(command, capture_output=True, text=True).stderr
     assert (tmp_path / "run.sh").read_text() == "mine"
+
+
+def test_the_documented_error_class_needs_only_the_package():
+    run(sys.executable, "-c", "import pyfa; pyfa.errors.UserError", cwd=ROOT)

@@ -79,7 +79,11 @@ def _describe(name: str, node: Any, arrays: dict[str, np.ndarray], indent: str) 
             yield from _describe(f"{name} {index + 1}", item, arrays, indent)
     elif isinstance(node, list) and len(node) > _ITEMS_SHOWN:
         yield f"{indent}{name}: {len(node):,} items, from {node[:_ITEMS_SHOWN]}"
-    elif node is not None:
+    elif isinstance(node, str) and "\n" in node:
+        yield f"{indent}{name}:"
+        for line in node.splitlines():
+            yield f"{indent}  {line if line.isprintable() else repr(line)}"
+    elif node not in (None, ""):
         yield f"{indent}{name}: {node if isinstance(node, str) and node.isprintable() else repr(node)}"
 
 
@@ -106,6 +110,8 @@ def _as_user_error(path: Path) -> Iterator[None]:
 def _read_arrays(path: Path, only: str | None = None) -> dict[str, np.ndarray]:
     arrays = {}
     with zipfile.ZipFile(path) as archive:
+        if f"{_HEADER}.npy" not in archive.namelist():
+            raise UserError(f"{shown(path)}: not a pyfa model, since it has no entry '{_HEADER}'")
         for member in [archive.getinfo(only)] if only else archive.infolist():
             with archive.open(member) as file:
                 np.lib.format.read_magic(file)

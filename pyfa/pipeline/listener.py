@@ -1,6 +1,7 @@
 """How an exported model hears a recording: as the recipe that trained it did."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,10 @@ MODEL_FILE = "model.npz"
 AudioFile = str | os.PathLike[str]
 
 
+def listed(files: AudioFile | Sequence[AudioFile]) -> list[AudioFile]:
+    return [files] if isinstance(files, str | os.PathLike) else list(files)
+
+
 @dataclass(frozen=True)
 class Listener:
     front_end: FrontEnd
@@ -23,14 +28,15 @@ class Listener:
 
     def features(self, file: AudioFile, channel: str | None = None) -> np.ndarray:
         """Raises Unusable for silence. The file's name, less its suffix, is the id that seeds any dither."""
-        audio, rate, side = (
-            read_audio(Path(file)),
-            self.front_end.options.sample_rate,
-            channel or self.channel,
-        )
+        if channel not in (None, "A", "B", "a", "b"):
+            raise UserError(f"the channel must be 'A' or 'B', not {channel!r}")
+        side, rate = (channel or self.channel).upper(), self.front_end.options.sample_rate
+        audio = read_audio(Path(file))
         if audio.rate < rate:
             raise UserError(f"{file}: the audio is {audio.rate} Hz, and the model needs at least {rate} Hz")
-        if (count := audio.samples.shape[1]) > 1 and side.upper() not in ("A", "B"):
-            raise UserError(f"{file}: the audio has {count} channels. Choose one with --channel A or B")
-        samples = audio.samples[:, int(count > 1 and side.upper() == "B")]
+        if (count := audio.samples.shape[1]) > 1 and side not in ("A", "B"):
+            raise UserError(
+                f"{file}: has {count} channels. Choose one with --channel A or B (in Python, channel='A')"
+            )
+        samples = audio.samples[:, int(count > 1 and side == "B")]
         return self.front_end.features(resample(samples, audio.rate, rate), Path(file).stem)

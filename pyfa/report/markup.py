@@ -45,11 +45,12 @@ def as_latex(table: Table) -> str:
     def line(cells: Sequence[str]) -> str:
         return " & ".join(map(escape, cells)) + r" \\"
 
+    caption = re.sub(r"^Table \d+\. ", "", table.title)  # LaTeX numbers it
     return "\n".join(
         [
             r"\begin{table}",
             r"\centering\footnotesize",
-            rf"\caption{{{escape(table.title)}}}",
+            rf"\caption{{{escape(caption)}}}",
             rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
             r"\toprule",
             line(table.header),

@@ -48,6 +48,12 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
         load_model(tmp_path / "new.npz", Whole)
 
 
+def test_other_arrays_are_not_called_damaged(tmp_path):
+    np.savez(tmp_path / "mine.npz", means=np.zeros(3))
+    with pytest.raises(UserError, match=r"mine\.npz: not a pyfa model, since"):
+        load_model(tmp_path / "mine.npz", Whole)
+
+
 class Trap:
     def __init__(self, path):
         self.path = path
@@ -64,7 +70,7 @@ def test_a_pickle_is_never_loaded(tmp_path):
 
 
 def test_a_header_that_claims_terabytes_is_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / "big.npz", "w") as archive, archive.open("x.npy", "w") as file:
+    with zipfile.ZipFile(tmp_path / "big.npz", "w") as archive, archive.open("pyfa.npy", "w") as file:
         np.lib.format.write_array_header_1_0(
             file, {"descr": "<f8", "fortran_order": False, "shape": (2**40,)}
         )

@@ -31,6 +31,10 @@ def test_latex_keeps_text_as_text():
     assert r"\par a\textbar{}b \textless{}i\textgreater{} \textbackslash{}c" in lines
 
 
+def test_latex_numbers_its_own_captions():
+    assert r"\caption{The baseline}" in as_latex(Table("Table 1. The baseline", ["system"], []))
+
+
 def test_the_page_keeps_text_as_text_and_links_to_nothing_outside():
     table = Table(HOSTILE, [HOSTILE], [[HOSTILE]], [HOSTILE])
     tags, links, texts = set(), [], []

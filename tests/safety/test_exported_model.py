@@ -17,9 +17,13 @@ from pyfa.run.paths import ROOT
 pytestmark = pytest.mark.slow
 
 
-def command(*arguments, status=0):
+def attempt(*arguments):
     code = "from pyfa.cli import main; main()"
-    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
+
+
+def command(*arguments, status=0):
+    done = attempt(*arguments)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done.stderr if status else done.stdout
@@ -40,6 +44,9 @@ def check_verifier(folder, model):
     assert decision == ("accept" if expected > np.log(9.9) else "reject")
     for prior, decision in ((1e-200, "reject"), (1 - 1e-15, "accept")):
         assert command("verify", model, *files, "--channel", channel, "--prior", prior).split()[1] == decision
+    assert command("verify", model, files[0], "--channel", channel, files[1]).split()[0] == ratio
+    with pytest.raises(UserError, match="must be 'A' or 'B', not 1"):
+        verifier.score(*files, channel=1)
     assert "2 channels. Choose one" in command("verify", model, *files, status=1)
     assert "is for `pyfa verify`" in command("transcribe", model, files[0], status=1)
     with pytest.raises(UserError, match=r"silent\.wav: digital silence"):
@@ -64,7 +71,12 @@ def check_transcriber(folder, model):
         command("transcribe", model, silent, files[0])
         == f"{silent}\t\n{files[0]}\t{' '.join(transcriber.transcribe(files[0]))}\n"
     )
-    assert "absent.wav" in command("transcribe", model, "absent.wav", files[0], status=1)
+    assert transcriber.timed_words(files[0]) == transcriber.timed_words([files[0]])
+    for options in [], ["--one-speaker"]:
+        done = attempt("transcribe", model, "absent.wav", *options, *files, "gone.wav")
+        assert (done.returncode, done.stdout) == (1, command("transcribe", model, *options, *files))
+        assert all(name in done.stderr for name in ("absent.wav", "gone.wav"))
+    assert "absent.wav" in command("transcribe", model, "absent.wav", status=1)
     assert "best *" in (folder / "exp/results.txt").read_text()
 
 

@@ -1,6 +1,5 @@
 """A whole verification system in one file: from two recordings to a log-likelihood ratio."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import numpy as np
 from pyfa.errors import UserError
 from pyfa.features import Unusable
 from pyfa.gmm import DiagGmm
-from pyfa.pipeline.listener import AudioFile, Listener
+from pyfa.pipeline.listener import AudioFile, Listener, listed
 from pyfa.speaker.calibration import Calibration, Decision
 from pyfa.speaker.method import Method, vector_scores
 from pyfa.speaker.normalisation import adaptive_normalise
@@ -80,8 +79,7 @@ class Verifier:
         self, enrolment: AudioFile | Sequence[AudioFile], test: AudioFile, channel: str | None = None
     ) -> float:
         """The log-likelihood ratio that the test's speaker is the enrolled one. Each file is a session."""
-        files = [enrolment] if isinstance(enrolment, str | os.PathLike) else enrolment
-        if not files:
+        if not (files := listed(enrolment)):
             raise UserError("enrolment needs at least one recording")
         scores = np.array([member.score(files, test, channel) for member in self.members])
         return float(self.calibration.apply(scores))
