@@ -32,12 +32,12 @@ def test_the_built_in_corpus_fills_every_row(tmp_path):
 def test_open_digits(tmp_path, corpora):
     results = run("open_digits", tmp_path, "--corpus", corpora)
     assert len(results) == 24 * 7
-    assert results["best", "all"][0] < 6.38  # Kaldi's monophones, tuned on the test set
+    assert results["best", "all"][0] <= 4.5
     assert [results["si", group][1] for group in ("adult", "child")] == [1187, 631]
     assert results["si", "adult"][0] <= 3.2
-    assert results["si", "all"][0] < 9
-    if results["si", "all"][0] > 7.6:
-        pytest.xfail("si makes more errors on children than Kaldi's monophones do: see the recipe's README")
+    assert results["si", "all"][0] <= 7.6
+    if results["best", "child"][0] > 9:
+        pytest.xfail("best misses the aim for children: see the recipe's README")
 
 
 def test_speechocean(tmp_path, corpora):
@@ -47,8 +47,7 @@ def test_speechocean(tmp_path, corpora):
     assert results["si", "all"][0] <= 56.35
     assert results["best", "all"][0] <= 50
     assert results["si", "adult"][0] <= 58.4
+    assert results["si", "child"][0] <= 54.0
     men, rest = sorted(rows(tmp_path / "exp/figures/class_make_up.tsv"), key=lambda row: -int(row["man"]))
     assert int(men["man"]) > 5 * int(rest["man"])
     assert all(int(rest[group]) > 1.5 * int(men[group]) for group in ("woman", "boy", "girl"))
-    if results["si", "child"][0] > 54.0:
-        pytest.xfail("si is behind Kaldi's monophones for children: see the recipe's README")
