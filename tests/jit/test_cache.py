@@ -8,7 +8,7 @@ from pyfa.run.paths import PACKAGE
 def test_editing_a_kernel_recompiles_its_caller_in_another_file(tmp_path):
     package = tmp_path / "pyfa"
     shutil.copytree(PACKAGE / "jit", package / "jit")
-    shutil.copy(PACKAGE / "__init__.py", package)
+    (package / "__init__.py").touch()
     kernel = "from pyfa.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
     (package / "caller.py").write_text(kernel.format("from pyfa.callee import inner", "outer", "inner()"))
 
