@@ -77,9 +77,10 @@ def test_sre05_resumes_and_does_not_depend_on_the_jobs(tmp_path):
 def test_sre05_on_the_built_in_corpus(tmp_path):
     assert "synthetic" in run("sre05", tmp_path)
     value = figures(tmp_path, ["sre05", "sre06"])
-    for name in ("sre05", "sre06"):
+    for name, model_prefix in (("sre05", "M"), ("sre06", "T")):
         assert value["fa", name, "min_dcf"] < value["map", name, "min_dcf"]
-        assert (tmp_path / f"exp/submission/{name}.txt").read_text().startswith("1conv4w n 1conv4w m M")
+        submission = (tmp_path / f"exp/submission/{name}.txt").read_text()
+        assert submission.startswith(f"1conv4w n 1conv4w m {model_prefix}")
 
 
 @pytest.mark.slow
