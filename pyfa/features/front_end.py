@@ -43,7 +43,7 @@ def extract(
         samples = samples + options.dither * noise
     statics = static_cepstra(samples, options, warp)
     _require_signal(statics, _NOT_FINITE_SAMPLES)
-    was_filled = options.normalise != "none" and not options.speech_only and fill_blanks(statics, options)
+    was_filled = _pauses_matter(options) and fill_blanks(statics, options)
     return _finish(statics, options, vad, None, was_filled)
 
 
@@ -74,9 +74,7 @@ def normalise(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
     features = np.array(features, np.float32, order="C")
     if not _is_bounded(features):
         raise Unusable(_NOT_FINITE_FEATURES)
-    if options.normalise != "none":
-        _standardise(features, features, options.normalise == "mean_variance")
-    return features
+    return _normalised(features, options)
 
 
 def _require_signal(statics: np.ndarray, not_finite: str) -> None:
@@ -99,8 +97,19 @@ def _finish(
     else:
         features = np.empty((len(times), options.dim), np.float32)
         _stack(statics, times, options.columns, features)
+    counted = counted_frames(energy, options, was_filled) if _pauses_matter(options) else None
+    return _normalised(features, options, counted)
+
+
+def _pauses_matter(options: FeatureOptions) -> bool:
+    """Whether the frames of pauses are kept, and would move the normalisation."""
+    return options.normalise != "none" and not options.speech_only
+
+
+def _normalised(
+    features: np.ndarray, options: FeatureOptions, counted: np.ndarray | None = None
+) -> np.ndarray:
     if options.normalise != "none":
-        counted = None if options.speech_only else counted_frames(energy, options, was_filled)
         measured = features if counted is None else features[counted]
         _standardise(features, measured, options.normalise == "mean_variance")
     return features
