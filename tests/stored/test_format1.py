@@ -1,0 +1,39 @@
+"""What release 0.1.0 stored still opens, and gives the words and scores that it gave then.
+
+format1.tar.gz holds two tiny work directories on synthetic speech, written by commit edf421f in /old.
+"""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import pyfa
+from pyfa.io.tables import read_rows, read_table
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("format 1")
+    with tarfile.open(Path(__file__).with_name("format1.tar.gz")) as archive:
+        archive.extractall(folder, filter="data")
+    for table in folder.rglob("wav.scp"):
+        table.write_text(table.read_text().replace("/old/", f"{folder}/"))
+    return folder
+
+
+def scores_in(path):
+    return {(row.key, row.fields[0]): float(row.fields[1]) for row in read_rows(path)}
+
+
+def test_an_exported_transcriber_gives_its_words(old):
+    model = pyfa.load(old / "asr/exp/model.npz")
+    for key, row in read_table(old / "asr/exp/decode/best/test.txt").items():
+        assert model.transcribe(old / f"asr/audio/{key}.flac") == row.fields
+
+
+def test_an_exported_verifier_gives_its_scores(old):
+    model, audio = pyfa.load(old / "speaker/exp/model.npz"), old / "speaker/audio"
+    for (name, test), score in scores_in(old / "speaker/exp/scores/best/test.txt").items():
+        (enrolment,) = audio.glob(f"{name}-*")
+        assert model.score(enrolment, audio / f"{test}.flac") == pytest.approx(score, abs=1e-3)
