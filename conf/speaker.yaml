@@ -1,5 +1,5 @@
 # Defaults for speaker verification. A recipe's conf/ and --config lay their values over these.
-# A comment at the end of a line is the rule that the value must meet.
+# pyfa/settings/schema.py gives each setting's type and range.
 
 # fa_r<rank> is fa at another rank. A system that the data cannot support is left out, and the table says so.
 # The ending _aug also trains on simulated channels, and _wide and _mel use those front ends.
@@ -19,40 +19,40 @@ best:
 
 calibration:
   # Without a dev/, the development trials come from this many folds of held-out background speakers.
-  folds: 3  # >= 2, <= 20
+  folds: 3
 
 # These set the threshold of the exported model, and the point at which calibration is most careful.
 decision:
   # That a trial is a target.
-  prior: 0.01  # >= 0.000001, <= 0.999999
-  miss_cost: 10.0  # >= 0.001, <= 1000
-  false_alarm_cost: 1.0  # >= 0.001, <= 1000
+  prior: 0.01
+  miss_cost: 10.0
+  false_alarm_cost: 1.0
 
 features:
   # Cepstra of mel-spaced or of linearly spaced filters.
   type: lfcc  # mfcc | lfcc
   # Audio at a higher rate is resampled; audio at a lower rate is refused.
-  sample_rate: 8000  # >= 1000, <= 192000
+  sample_rate: 8000
   # The side to take from stereo files that reco2file_and_channel does not list.
   channel: none  # none | A | B
-  frame_length_ms: 20.0  # >= 2, <= 200
-  frame_shift_ms: 10.0  # >= 1, <= 200
+  frame_length_ms: 20.0
+  frame_shift_ms: 10.0
   window: hamming  # povey | hamming
-  preemphasis: 0.97  # >= 0, <= 1
+  preemphasis: 0.97
   # Deviation of added noise on the 16-bit scale, seeded by the utterance id.
-  dither: 0.0  # >= 0
-  filters: 24  # >= 3, <= 256
-  low_hz: 300.0  # >= 0
+  dither: 0.0
+  filters: 24
+  low_hz: 300.0
   # Zero or less counts down from half the sample rate.
   high_hz: 3400.0
   # Cepstra a frame, counting the log energy that replaces the first.
-  cepstra: 20  # >= 2
-  lifter: 0.0  # >= 0
+  cepstra: 20
+  lifter: 0.0
   # Whether the log energy itself stays in the frame. Its delta does either way.
   keep_energy: false
   deltas: true
   # How many of the static columns also get a delta-delta.
-  delta_deltas: 11  # >= 0
+  delta_deltas: 11
   # Drop the frames that the speech detector rejects.
   speech_only: true
   # By utterance, after frames are dropped.
@@ -62,93 +62,93 @@ features:
 front_ends:
   wide:
     type: lfcc  # mfcc | lfcc
-    filters: 32  # >= 3, <= 256
-    low_hz: 20.0  # >= 0
+    filters: 32
+    low_hz: 20.0
     high_hz: 0.0
-    cepstra: 24  # >= 2
+    cepstra: 24
     keep_energy: true
   mel:
     type: mfcc  # mfcc | lfcc
-    filters: 24  # >= 3, <= 256
-    low_hz: 20.0  # >= 0
+    filters: 24
+    low_hz: 20.0
     high_hz: 0.0
-    cepstra: 20  # >= 2
+    cepstra: 20
     keep_energy: true
 
 # Speech detection: a small GMM on log energy.
 vad:
-  gaussians: 2  # >= 2, <= 8
+  gaussians: 2
   # Keep frames above the loudest Gaussian's mean less this many of its deviations.
   alpha: 2.0
   # Also keep frames this close to the loud ones, if they are 8 dB above the noise floor. 0 keeps none.
-  quiet_db: 0.0  # >= 0
+  quiet_db: 0.0
 
 ubm:
-  gaussians: 512  # >= 1, <= 16384
+  gaussians: 512
   # With less data than this, the UBM gets fewer Gaussians.
-  min_frames_per_gaussian: 100  # >= 1
+  min_frames_per_gaussian: 100
   # Utterances are drawn across the speakers until they have this many frames.
-  max_frames: 10000000  # >= 1
+  max_frames: 10000000
   # EM after each doubling, on a share of the frames; then EM at full size. Its last four iterations
   # see all frames, and the earlier ones at least 4,000 for each Gaussian.
-  iterations_per_split: 4  # >= 1
-  iterations: 20  # >= 1
+  iterations_per_split: 4
+  iterations: 20
   # As a share of the variance of all frames.
-  variance_floor: 0.01  # > 0, <= 1
+  variance_floor: 0.01
   # A Kaldi DiagGmm to use in place of training.
-  kaldi_model: ""  # path
+  kaldi_model: ""
 
 # The session subspace U.
 subspace:
   # Also the number of directions that nap removes.
-  rank: 40  # >= 1, <= 1000
-  iterations: 10  # >= 1
+  rank: 40
+  iterations: 10
   # Deviation of U's random start, in the UBM's standard deviations.
-  initial_scale: 0.006  # > 0, <= 1
+  initial_scale: 0.006
 
 cosine:
   # Of U in fa_cosine.
-  rank: 70  # >= 1, <= 1000
+  rank: 70
 
 ivector:
-  rank: 100  # >= 1, <= 1000
-  iterations: 6  # >= 1
+  rank: 100
+  iterations: 6
   # At most one less than the background has speakers.
-  lda_dimensions: 60  # >= 1
+  lda_dimensions: 60
 
 augmentation:
   # Of each background session, each through its own simulated telephone channel.
-  copies: 2  # >= 1, <= 100
+  copies: 2
   # Of U in fa_aug, fa_model_aug and fa_linear_aug.
-  rank: 60  # >= 1, <= 1000
+  rank: 60
 
 enroll:
   # The relevance factor of MAP and of factor analysis.
-  relevance: 14.0  # > 0
+  relevance: 14.0
   # For a speaker with several sessions. One session gets one iteration.
-  iterations: 3  # >= 1
+  iterations: 3
 
 scoring:
   # Frame scores sum this many of the UBM's best Gaussians.
-  top_gaussians: 10  # >= 1
+  top_gaussians: 10
 
 # The impostors of Z-, T- and ZT-norm: background sessions of the model's sex.
 cohort:
-  sessions: 200  # >= 3
+  sessions: 200
   # A cohort takes no more than this share of them, since the SVMs train against the rest.
-  max_share: 0.5  # > 0, <= 1
+  max_share: 0.5
   # Adaptive S-norm pools the sexes, and takes this many of the highest scores.
-  adaptive_sessions: 100  # >= 2
+  adaptive_sessions: 100
 
 svm:
   # At most this many background sessions are negatives, and as many train nap's projection.
-  impostors: 3000  # >= 2
+  impostors: 3000
   # LIBSVM's C.
-  cost: 1.0  # > 0
+  cost: 1.0
 
 evaluation:
   # Resamplings of the speakers, for the 95% intervals.
-  replicates: 1000  # >= 20, <= 100000
+  replicates: 1000
 
 # Scores in NIST's format. A trial is accepted when its score exceeds the threshold.
 submission:
@@ -158,8 +158,8 @@ submission:
 # Training skips and lists an utterance that is silent or cannot be aligned. A step fails
 # when the skipped ones are more than both of these allow.
 skip:
-  max_count: 3  # >= 0
-  max_fraction: 0.02  # >= 0, <= 1
+  max_count: 3
+  max_fraction: 0.02
 
 # Which part of the NIST corpora to use.
 nist:
@@ -169,21 +169,21 @@ nist:
   # The paper's trials (det7 in 2005, det3 in 2006), or all of the core condition.
   condition: paper  # paper | core
   # Your own trial list for a year, used unfiltered. See docs/corpora.md.
-  sre05_trials: ""  # path
-  sre06_trials: ""  # path
+  sre05_trials: ""
+  sre06_trials: ""
 
 # Sizes of the built-in corpus, for each sex of nist.sex.
 synth:
-  seed: 0  # >= 0
+  seed: 0
   # Calls in the Fisher layout, for the UBM.
-  ubm_calls: 40  # >= 0
+  ubm_calls: 40
   # Speakers in the SRE 2004 layout, and the calls of each.
-  background_speakers: 60  # >= 4
-  background_sessions: 8  # >= 1
+  background_speakers: 60
+  background_sessions: 8
   # Speakers in each of the SRE 2005 and 2006 layouts, and the test calls of each.
-  test_speakers: 40  # >= 2
-  test_sessions: 5  # >= 1
+  test_speakers: 40
+  test_sessions: 5
   # Other speakers' models that each test call is tried against.
-  impostor_models: 20  # >= 1
+  impostor_models: 20
   # The length of a call.
-  seconds: 15.0  # >= 2, <= 600
+  seconds: 15.0

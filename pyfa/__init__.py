@@ -1,15 +1,22 @@
 """Classical speech modelling: speaker verification, and recognition of adults and children."""
 
-import os
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from pyfa import errors
+from pyfa import errors as errors
 
-__all__ = ["errors", "load"]
+if TYPE_CHECKING:
+    from pyfa.api import *  # noqa: F403
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The Verifier or Transcriber that a run exported as exp/model.npz. Bad input raises UserError."""
-    from pyfa.pipeline.exported import load_exported  # every step imports this file, so it stays light
+def __getattr__(name: str) -> Any:
+    # Every step imports this file, so the estimators are imported only when one is asked for.
+    if name[0].isupper() or name in ("load", "detection_errors", "word_error_rate", "__all__"):
+        api = import_module("pyfa.api")
+        if hasattr(api, name):
+            return getattr(api, name)
+    raise AttributeError(f"module 'pyfa' has no attribute {name!r}")
 
-    return load_exported(path)
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *import_module("pyfa.api").__all__])

@@ -8,17 +8,19 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from pyfa.errors import UserError, raise_faults
-from pyfa.run.executor import hold_blas_to_one_thread
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 from pyfa.run.script import run_script
+from pyfa.runner import hold_blas_to_one_thread
 
 _DECISION_OPTIONS = {
     "prior": "the probability of a target before listening",
     "miss_cost": "of rejecting a target",
     "false_alarm_cost": "of accepting an impostor",
 }
+_FILES_AT_ONCE = 64
 _PATH_SH = """\
 # shellcheck shell=bash
 # Source this file to put the Python that has pyfa, its steps/ and its utils/ on PATH.
@@ -47,45 +49,78 @@ def new_recipe(args: argparse.Namespace) -> None:
     print(f"Made {folder}. Run {shlex.quote(str(folder.absolute() / 'run.sh'))}; --help lists its stages.")
 
 
-def verify(args: argparse.Namespace) -> None:
-    from pyfa.pipeline.exported import load_exported
+def _exported(path: str, kind: str) -> Any:
+    from pyfa.io.layout import NAMES
+    from pyfa.io.model_dir import read_whole
+    from pyfa.models.loading import as_estimator
 
-    model = load_exported(args.model, "Verifier")
+    stored, options = read_whole(path)
+    held, commands = NAMES.get(type(stored)), {"verifier": "pyfa verify", "transcriber": "pyfa transcribe"}
+    if held != kind:
+        advice = (
+            f"for `{commands[held]}`"
+            if held in commands
+            else "only part of a system. Use a run's exp/model.npz"
+        )
+        raise UserError(f"{path}: holds a {held}, which is {advice}")
+    return as_estimator(stored, options)
+
+
+def verify(args: argparse.Namespace) -> None:
+    model = _exported(args.model, "verifier")
     given = {name: value for name in _DECISION_OPTIONS if (value := getattr(args, name)) is not None}
     try:
         threshold = dataclasses.replace(model.decision, **given).threshold
     except ValueError as error:
         raise UserError(str(error)) from None
     ratio = model.score(args.enrolment, args.test, args.channel)
-    print(f"{ratio:.4f} {'accept' if ratio > threshold else 'reject'}")
+    print(f"{ratio:z.4f} {'accept' if ratio > threshold else 'reject'}")
 
 
 def transcribe(args: argparse.Namespace) -> None:
     """A file that cannot be read does not stop the others."""
-    from pyfa.pipeline.exported import load_exported
+    from pyfa.io.given import as_speech
 
-    model, faults = load_exported(args.model, "Transcriber"), list[str]()
-    for files in [args.files] if args.one_speaker else [[file] for file in args.files]:
-        heard = model.hear(files, args.channel, faults)
-        for recording, words in zip(heard, model.recognise(heard), strict=True):
+    model, faults = _exported(args.model, "transcriber"), list[str]()
+
+    def recognise(files: list[str]) -> list[tuple[str, Any]]:
+        speech = as_speech(files, None, [0] * len(files) if args.one_speaker else None, args.channel)
+        return list(zip(files, model.recognise(speech).values(), strict=True))
+
+    def is_readable(file: str) -> bool:
+        try:
+            model.decoding(as_speech([file], channel=args.channel))
+        except UserError as error:
+            faults.append(str(error))
+            return False
+        return True
+
+    size = len(args.files) if args.one_speaker else _FILES_AT_ONCE
+    for files in (args.files[start : start + size] for start in range(0, len(args.files), size)):
+        try:
+            results = recognise(files)
+        except UserError:
+            results = recognise(readable) if (readable := list(filter(is_readable, files))) else []
+        for file, words in results:
             if args.times:
                 sys.stdout.writelines(
-                    f"{recording.name}\t{w.start:.2f}\t{w.start + w.duration:.2f}\t{w.word}\n" for w in words
+                    f"{file}\t{w.start:.2f}\t{w.start + w.duration:.2f}\t{w.word}\n" for w in words
                 )
             else:
-                print(f"{recording.name}\t{' '.join(timed.word for timed in words)}")
+                print(f"{file}\t{' '.join(timed.word for timed in words)}")
     raise_faults(faults)
 
 
 def info(args: argparse.Namespace) -> None:
     from pyfa.io.kaldi_gmm import read_kaldi_gmm
+    from pyfa.io.model_dir import model_file
     from pyfa.io.models import describe_model
 
     if args.file.suffix == ".dubm":
         gmm = read_kaldi_gmm(args.file)
         print(f"holds: a Kaldi DiagGmm\n  gaussians: {gmm.gaussians}\n  dimension: {gmm.dimension}")
     else:
-        print(*describe_model(args.file), sep="\n")
+        print(*describe_model(model_file(args.file)), sep="\n")
 
 
 def _dispatch() -> None:
@@ -123,7 +158,9 @@ def _dispatch() -> None:
         "--one-speaker", action="store_true", help="let a +sat model adapt to all the files together"
     )
 
-    add("info", info, "describe a stored model").add_argument("file", type=Path, help="a .npz or .dubm file")
+    add("info", info, "describe a stored model").add_argument(
+        "file", type=Path, help="a .npz or .dubm file, or a folder with model.npz"
+    )
     # Options may stand between files, which argparse allows only in a parser without commands.
     chosen = commands.choices.get(sys.argv[1]) if sys.argv[1:] else None
     args = chosen.parse_intermixed_args(sys.argv[2:]) if chosen else parser.parse_args()

@@ -1,26 +1,22 @@
 #!/usr/bin/env python3
-"""Adapt si to each unsupervised class by MLLR and MAP: ca<Z>."""
+"""Adapt a model to each class by MLLR and MAP."""
 
-from pyfa.pipeline.asr.arguments import training_parser
-from pyfa.run.step import run_script
+from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = training_parser(__doc__)
-    parser.add_input("si_model", help="si.npz, from train_hmm.py")
-    parser.add_input("class_dir", help="output of train_classes.py")
-    parser.add_output("out_dir", help="receives ca<Z>.npz")
+    parser = StepParser(__doc__, "asr")
+    parser.add_paths("data", "lang", "model", "classes", out="model.npz")
     with parser.start() as step:
-        from pyfa.pipeline.asr.class_models import adapt
-        from pyfa.pipeline.asr.clustering import read_members
-        from pyfa.pipeline.asr.systems import classes_of
-        from pyfa.pipeline.asr.training_set import TrainingSet
+        from pyfa.io.speech import Speech
+        from pyfa.models.asr.class_models import ClassAdapted
+        from pyfa.models.asr.recogniser import Recogniser
+        from pyfa.models.asr.speaker_classes import SpeakerClasses
 
-        training = TrainingSet(step)
-        si = training.load(step.args.si_model).hmm()
-        for system in training.planned("ca"):
-            members = read_members(step.args.class_dir, classes_of(system))
-            training.save(system, adapt(training, system, si, members))
+        args = step.args
+        base = Recogniser.load(args.model, args.lang, **step.context)
+        model = ClassAdapted(base, SpeakerClasses.load(args.classes, **step.context), **step.context)
+        model.fit(Speech(args.data)).write(step.output, args.out)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,25 @@
 #!/usr/bin/env python3
-"""Align the training transcripts with their audio."""
+"""Align transcripts with their audio."""
 
-from pyfa.pipeline.asr.arguments import training_parser
-from pyfa.run.step import run_script
+from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = training_parser(__doc__)
-    parser.add_input("model", help="a model without classes, such as si.npz")
-    parser.add_output("out_dir", help="receives words.ctm, and each frame's state in states.scp")
+    parser = StepParser(__doc__, "asr")
+    parser.add_paths(
+        "data", "lang", "model", ali="words.ctm, phones.ctm, each frame's state in states.scp, and `skipped`"
+    )
     with parser.start() as step:
-        from pyfa.pipeline.asr.alignment import write_alignments
-        from pyfa.pipeline.asr.training_set import TrainingSet
+        from pyfa.io.ctm import write_alignments
+        from pyfa.io.speech import Speech
+        from pyfa.io.tables import write_table
+        from pyfa.models.asr.recogniser import Recogniser
 
-        training = TrainingSet(step)
-        write_alignments(training, training.load(step.args.model).hmm(), step.args.out_dir)
+        args = step.args
+        model = Recogniser.load(args.model, args.lang, **step.context)
+        training = model.training_set(Speech(args.data))
+        write_alignments(step.output, args.ali, model.alignments(training))
+        write_table(step.output(args.ali / "skipped"), training.skipped)
 
 
 if __name__ == "__main__":

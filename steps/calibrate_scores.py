@@ -1,24 +1,35 @@
 #!/usr/bin/env python3
-"""Calibrate and fuse scores on the held-out folds or on dev/, and choose `best`.
-
-The rows fusion and best go to EXP_DIR/scores, beside the others.
-"""
+"""Turn one system's scores, or the fusion of several, into log-likelihood ratios."""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = StepParser(__doc__, task="speaker")
-    parser.add_input("data_dir", help="the run's data/, from import_data.py")
-    parser.add_input("exp_dir", help="the run's exp/, with plan/ and scores/")
-    parser.add_input("folds_dir", help="output of hold_out_speakers.py, with each fold scored")
-    parser.add_output("out_dir", help="receives the weights, and each candidate's figures in candidates.tsv")
+    parser = StepParser(__doc__, "speaker")
+    parser.add_argument("--name", default="test", help="of the score files (default: test)")
+    parser.add_input("calibration", metavar="CALIBRATION", help="from train_calibration.py")
+    parser.add_paths("trials")
+    parser.add_input("systems", metavar="SYSTEMS", help="holds the SCORES of each system that it names")
+    parser.add_paths(scores="NAME.txt")
     with parser.start() as step:
-        from pyfa.pipeline.speaker.calibration import calibrate
-        from pyfa.pipeline.speaker.experiment import Experiment
+        import numpy as np
 
-        args = step.args
-        calibrate(step, Experiment(args.data_dir, args.exp_dir), args.folds_dir, args.out_dir)
+        from pyfa.io.model_dir import read_whole
+        from pyfa.io.results import write_origin
+        from pyfa.io.trials import read_scores, read_trials, write_scores
+        from pyfa.speaker.system import Fusion
+
+        args, fusion, trials = (
+            step.args,
+            read_whole(step.args.calibration, Fusion)[0],
+            read_trials(step.args.trials),
+        )
+        scores = np.column_stack(
+            [read_scores(args.systems / own / f"{args.name}.txt", trials) for own in fusion.names]
+        )
+        write_scores(step.output(args.scores / f"{args.name}.txt"), trials, fusion.calibration.apply(scores))
+        note = f"is {' with '.join(fusion.names)}, calibrated on {fusion.trained_on or 'development trials'}."
+        write_origin(step.output, args.scores, args.name, is_calibrated=True, notes=[note])
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def main() -> None:
 
     from pyfa.io.tables import read_table
     from pyfa.metrics.word_errors import ErrorCounts
-    from pyfa.pipeline.asr.scoring import align_transcripts
+    from pyfa.report.recognition import align_transcripts
 
     alignments = align_transcripts(read_table(args.reference), args.hypothesis, args.case_sensitive).values()
     total = ErrorCounts.of([pair for pairs in alignments for pair in pairs])

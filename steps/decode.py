@@ -1,26 +1,50 @@
 #!/usr/bin/env python3
-"""Transcribe a data directory with each system of a model set."""
+"""Transcribe a data directory. Every utterance gets a line, also one with no usable audio."""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
     parser = StepParser(__doc__, "asr")
-    parser.add_input("--weights", help="weights.txt from tune_decoding.py (default: those of the settings)")
-    parser.add_input("model_dir", help="a model set: train/, classes/ and a folder for each family")
-    parser.add_input("data_dir", help="the utterances to transcribe")
-    parser.add_input("feat_dir", help="their features")
-    parser.add_output("out_dir", help="receives <system>/test.txt and <system>/test.ctm")
-    parser.add_output("summary_dir", help="receives the systems' sizes, and notes for the table")
+    parser.add_input(
+        "--weights",
+        metavar="FILE",
+        help="weights.txt from tune_decoding.py (default: the settings', or an exported model's)",
+    )
+    parser.add_argument("--name", help="of the files (default: that of DATA's folder)")
+    parser.add_paths(
+        "data", "lang", "model", decode="NAME.txt, the words' times in NAME.ctm, and notes in NAME.json"
+    )
     with parser.start() as step:
-        from pyfa.io.data_dir import DataDir
-        from pyfa.io.feature_set import FeatureSet
-        from pyfa.pipeline.asr.decoding import Recogniser
-        from pyfa.pipeline.asr.transcripts import write_transcripts
+        from pyfa.io.ctm import write_ctm
+        from pyfa.io.model_dir import model_name
+        from pyfa.io.results import write_origin
+        from pyfa.io.speech import Speech
+        from pyfa.io.tables import write_table
+        from pyfa.models.asr.recogniser import Recogniser
 
-        args = step.args
-        recogniser = Recogniser(step, args.model_dir, DataDir(args.data_dir), FeatureSet(args.feat_dir))
-        write_transcripts(step, recogniser, args.weights, args.out_dir, args.summary_dir)
+        args, speech = step.args, Speech(step.args.data)
+        model = Recogniser.load(args.model, args.lang, **step.context).use_weights(args.weights, args.model)
+        decoding, name = model.decoding(speech), args.name or speech.name
+        found = decoding.timed_words(model.weights)
+        decoding.warn_of_unusable()
+        write_table(
+            step.output(args.decode / f"{name}.txt"),
+            {key: [timed.word for timed in own] for key, own in found.items()},
+        )
+        write_ctm(
+            step.output(args.decode / f"{name}.ctm"), (timed for own in found.values() for timed in own)
+        )
+        write_origin(
+            step.output,
+            args.decode,
+            name,
+            model=[model_name(args.model)],
+            parameters=[model.system_.model.parameters_per_state],
+            uses_speaker_ids=[decoding.uses_speaker_ids],
+            notes=decoding.notes(),
+            unusable=[f"{key}: {reason}" for key, reason in decoding.unusable.items()],
+        )
 
 
 if __name__ == "__main__":

@@ -1,21 +1,23 @@
 #!/usr/bin/env python3
-"""Make one model for each enrolled speaker of every test set, and for each cohort session."""
+"""Make a vector for each speaker of utt2spk."""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = StepParser(__doc__, task="speaker")
-    parser.add_argument("models", help="a line of exp/plan/models, such as map, fa, svm or fa_cosine_wide")
-    parser.add_input("data_dir", help="the run's data/, from import_data.py")
-    parser.add_input("exp_dir", help="the run's exp/, with ubm/, stats/, plan/ and subspace/")
-    parser.add_output("out_dir", help="receives <test set>/models.scp and cohort.scp")
+    parser = StepParser(__doc__, "speaker")
+    parser.add_input(
+        "--without", metavar="STATS", help="train no SVM against these speakers, who will be tested"
+    )
+    parser.add_paths("stats", "model", vectors="models.scp and its archive")
     with parser.start() as step:
-        from pyfa.pipeline.speaker.enrolment import enroll
-        from pyfa.pipeline.speaker.experiment import Experiment
+        from pyfa.models.speaker.opening import load_scorer
+        from pyfa.models.speaker.scorer import open_source
 
-        args = step.args
-        enroll(step, Experiment(args.data_dir, args.exp_dir), args.models, args.out_dir)
+        args, without = step.args, (open_source(path) for path in filter(None, [step.args.without]))
+        load_scorer(args.model, **step.context).write_speakers(
+            step.output, args.vectors, open_source(args.stats), without
+        )
 
 
 if __name__ == "__main__":

@@ -1,22 +1,27 @@
 #!/usr/bin/env python3
-"""Write `best` as one file, for `pyfa transcribe`."""
+"""Write a model with its lexicon, language model and weights as one file, for `pyfa transcribe`."""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
     parser = StepParser(__doc__, "asr")
-    parser.add_input("--about", help="a folder with the corpus's `description`")
-    parser.add_input("model_dir", help="a model set: train/, classes/ and a folder for each family")
-    parser.add_input("tuned_dir", help="output of tune_decoding.py")
-    parser.add_output("out_dir", help="receives model.npz")
+    parser.add_input(
+        "--weights",
+        metavar="FILE",
+        help="weights.txt from tune_decoding.py (default: the settings', or an exported model's)",
+    )
+    parser.add_input("--about", metavar="DIR", help="a folder with the corpus's `description` and `notes`")
+    parser.add_paths("lang", "model", out="model.npz")
     with parser.start() as step:
-        from pyfa.pipeline.asr.export import export_transcriber
-        from pyfa.report.table import read_remarks
+        from pyfa.io.model_dir import model_name
+        from pyfa.io.results import description_in
+        from pyfa.models.asr.recogniser import Recogniser
 
         args = step.args
-        about = "; ".join(read_remarks(args.about / "description")) if args.about else ""
-        export_transcriber(step, args.model_dir, args.tuned_dir, about, args.out_dir)
+        model = Recogniser.load(args.model, args.lang, **step.context).use_weights(args.weights, args.model)
+        model.exported_as = model_name(args.model), description_in(args.about)
+        model.write(step.output, args.out)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,37 @@
 #!/usr/bin/env python3
-"""Write `best` as one file, for `pyfa verify`."""
+"""Write a calibration, with the models and cohorts that made its systems' scores, as one file for `pyfa verify`."""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = StepParser(__doc__, task="speaker")
-    parser.add_input("work_dir", help="holds the run's data/ and exp/")
-    parser.add_output("out_dir", help="receives model.npz")
+    parser = StepParser(__doc__, "speaker")
+    parser.add_input("--about", metavar="DIR", help="a folder with the corpus's `description` and `notes`")
+    parser.add_argument("--name", default="test", help="of the score files (default: test)")
+    parser.add_input("calibration", metavar="CALIBRATION", help="from train_calibration.py")
+    parser.add_input("systems", metavar="SYSTEMS", help="holds the SCORES of each system that it names")
+    parser.add_paths(out="model.npz")
     with parser.start() as step:
-        from pyfa.pipeline.speaker.experiment import Experiment
-        from pyfa.pipeline.speaker.export import export_verifier
+        from pyfa.errors import UserError
+        from pyfa.io.model_dir import read_whole
+        from pyfa.io.results import description_in, read_origin
+        from pyfa.io.sessions import read_sessions
+        from pyfa.models.speaker.opening import load_model
+        from pyfa.models.speaker.verifier import Verifier
+        from pyfa.speaker.system import Fusion
 
-        folder = step.args.work_dir
-        export_verifier(step, Experiment(folder / "data", folder / "exp"), step.args.out_dir)
+        args, fusion, models, cohorts = step.args, read_whole(step.args.calibration, Fusion)[0], [], []
+        for folder in (args.systems / name for name in fusion.names):
+            if "scoring" not in (origin := read_origin(folder, args.name)) or origin["normalisation"] not in (
+                "",
+                "as",
+            ):
+                raise UserError(
+                    f"{folder / args.name}.txt must come from score_trials.py, plain or with adaptive S-norm"
+                )
+            models.append(load_model(folder / origin["model"], **step.context).scored_by(origin["scoring"]))
+            cohorts.append(read_sessions(folder / origin["cohort"]) if origin["normalisation"] else None)
+        Verifier.of(models, fusion, cohorts, description_in(args.about)).write(step.output, args.out)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,24 @@
 #!/usr/bin/env python3
-"""Make folds of held-out background speakers, on which fusion and best are calibrated."""
+"""Set aside tuning.held_out_fraction of the speakers, to tune on."""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = StepParser(__doc__, task="speaker")
-    parser.add_input("data_dir", help="the run's data/, from import_data.py")
-    parser.add_input("exp_dir", help="the run's exp/, with feats/, ubm/, stats/ and plan/")
-    parser.add_output("out_dir", help="receives the list `folds`, and a data/ and an exp/ for each")
+    parser = StepParser(__doc__, "asr")
+    parser.add_paths("data", out="train/ and held_out/")
     with parser.start() as step:
-        from pyfa.pipeline.speaker.experiment import Experiment
-        from pyfa.pipeline.speaker.folds import write_folds
+        from pyfa.data.holding_out import hold_out
+        from pyfa.errors import UserError
+        from pyfa.io.speech import Speech
 
-        write_folds(step, Experiment(step.args.data_dir, step.args.exp_dir), step.args.out_dir)
+        speech = Speech(step.args.data)
+        if not (held_out := hold_out(speech, step.settings["tuning.held_out_fraction"])):
+            raise UserError(
+                "nothing can be held out: that takes two utterances, and a tuning.held_out_fraction above 0"
+            )
+        speech.write(step.output, step.args.out / "train", speech.speaker.keys() - set(held_out))
+        speech.write(step.output, step.args.out / "held_out", held_out)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 """Check a task's data directories and copy their tables into a run. The source is never written to.
 
 speaker: background/, enroll/, test/ and trials; optionally ubm/, and the last three again under dev/.
-         Several test sets each have a folder that holds enroll/, test/ and trials.
-asr:     train/ and test/; optionally dev/, lexicon.txt and lm.arpa.
+         Any other folder that holds enroll/, test/ and trials is a test set too.
+asr:     train/ and test/; optionally dev/, lexicon.txt and lm.arpa. Any other data directory
+         with transcripts is a test set too, unless its name is `all` or begins with train or dev.
 """
 
 import os
@@ -24,9 +25,9 @@ def main() -> None:
     parser.add_input("source_dir", help="holds the data directories")
     parser.add_output("out_dir", help="receives the copies")
     with parser.start() as step:
-        from pyfa.pipeline.importing import Importer
+        from pyfa.data.importing import Importer
 
-        importer = Importer(step, step.args.source_dir, step.args.out_dir, step.args.base)
+        importer = Importer(step.output, step.args.source_dir, step.args.out_dir, step.args.base)
         if step.args.task == "speaker":
             importer.speaker_sets()
         else:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compute the features of every utterance of a data directory.
+"""Compute the features of every utterance. The output is a data directory too, with the same tables.
 
 A directory with feats.scp and no wav.scp keeps its features. If they have features.cepstra columns,
 they are taken as static cepstra with the energy first, and get deltas and speech detection.
@@ -9,42 +9,40 @@ Either way they are normalised.
 import argparse
 import os
 
-from pyfa.pipeline.speaker.systems import FRONT_ENDS
 from pyfa.run.step import StepParser, run_script
+from pyfa.settings.loading import task_of
 
 
-def task_of(args: argparse.Namespace) -> str:
-    """Outside a run, the type or the front end chooses whose defaults apply."""
-    is_speaker = args.type == "lfcc" or args.front_end in FRONT_ENDS
-    return os.environ.get("PYFA_TASK") or ("speaker" if is_speaker else "asr")
+def task(args: argparse.Namespace) -> str:
+    implied = "speaker" if args.type == "lfcc" or args.front_end in ("wide", "mel") else "asr"
+    return args.task or (args.config and task_of(args.config)) or os.environ.get("PYFA_TASK") or implied
 
 
 def main() -> None:
-    parser = StepParser(__doc__, task_of)
+    parser = StepParser(__doc__, task)
+    parser.add_argument(
+        "--task",
+        choices=["asr", "speaker"],
+        help="whose defaults apply (default: those that --config is for, or asr)",
+    )
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument(
-        "--type",
-        choices=["mfcc", "lfcc"],
-        help="mfcc starts from conf/asr.yaml, lfcc from conf/speaker.yaml (default: features.type)",
+        "--type", choices=["mfcc", "lfcc"], help="sets features.type; lfcc implies --task speaker"
     )
     choice.add_argument("--front-end", metavar="NAME", help="lay front_ends.NAME over `features`")
-    parser.add_input("data_dir", help="a Kaldi data directory")
-    parser.add_output("out_dir", help="receives feats.scp, its archives, and the list `unusable`")
+    parser.add_paths("data", out="its tables, feats.scp with its archives, and the list `unusable`")
     with parser.start() as step:
-        from pyfa.errors import raise_faults
-        from pyfa.features import FeatureOptions
-        from pyfa.io.data_dir import DataDir
-        from pyfa.io.validation import source_faults
-        from pyfa.pipeline.features import make_features
-        from pyfa.pipeline.front_end import feature_options
+        from pyfa.io.extraction import archives_in, front_end_of
+        from pyfa.io.speech import Speech
 
-        if step.args.type:
-            options = step.settings.options("features", FeatureOptions, type=step.args.type)
-        else:
-            options = feature_options(step.settings, step.args.front_end)
-        data = DataDir(step.args.data_dir)
-        raise_faults(source_faults(data))
-        make_features(step, data, step.args.out_dir, options)
+        args, speech = step.args, Speech(step.args.data)
+        settings = step.settings.changed({"features.type": args.type} if args.type else {})
+        front_end = speech.fitting(front_end_of(settings, args.front_end))
+        speech.write(
+            step.output,
+            args.out,
+            features=speech.make_features(front_end, step, archives_in(step.output, args.out)),
+        )
 
 
 if __name__ == "__main__":

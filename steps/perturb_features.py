@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compute the features of changed copies of a training set.
+"""Add changed copies of a training set to it. DATA must come from make_features.py.
 
 sp plays it at each of perturbation.speeds, wp moves the filters by each of perturbation.warps, and
 channel passes each session through augmentation.copies simulated telephone channels.
@@ -11,24 +11,20 @@ from pyfa.run.step import StepParser, run_script
 def main() -> None:
     parser = StepParser(__doc__, lambda args: "speaker" if args.kind == "channel" else "asr")
     parser.add_argument("kind", choices=["sp", "wp", "channel"])
-    parser.add_argument("--front-end", metavar="NAME", help="lay front_ends.NAME over `features`")
-    parser.add_input("data_dir", help="a Kaldi data directory with audio")
-    parser.add_output("out_dir", help="receives the copies' features, speakers and sessions")
+    parser.add_paths("data", out="the originals and the copies, as a data directory with features")
     with parser.start() as step:
-        from pyfa.io.data_dir import DataDir
-        from pyfa.pipeline.asr.systems import PERTURBATIONS
-        from pyfa.pipeline.front_end import FrontEnd, feature_options
-        from pyfa.pipeline.perturbation import Change, write_copies
+        from pyfa.data.perturbation import Change, write_with_copies
+        from pyfa.errors import UserError
+        from pyfa.io.speech import Speech
 
-        kind, settings = step.args.kind, step.settings
-        values = (
-            range(1, settings["augmentation.copies"] + 1)
-            if kind == "channel"
-            else settings[PERTURBATIONS[kind]]
-        )
+        kind = step.args.kind
+        key = {"sp": "perturbation.speeds", "wp": "perturbation.warps", "channel": "augmentation.copies"}[
+            kind
+        ]
+        if not (values := range(1, step.settings[key] + 1) if kind == "channel" else step.settings[key]):
+            raise UserError(f"{key} is empty, so there are no copies to make")
         changes = [Change(kind, value) for value in sorted({round(value, 3) for value in values})]
-        front_end = FrontEnd.from_settings(settings, feature_options(settings, step.args.front_end))
-        write_copies(step, DataDir(step.args.data_dir), front_end, changes, step.args.out_dir)
+        write_with_copies(Speech(step.args.data), changes, step, step.output, step.args.out)
 
 
 if __name__ == "__main__":

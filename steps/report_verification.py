@@ -1,30 +1,42 @@
 #!/usr/bin/env python3
-"""Measure every system of a verification run, and write its tables and figures.
-
-With --conditions, the runs are those in the named folders of WORK_DIR. They are shown side by side, and
-their scores are gathered under the conditions' names.
-"""
-
-from pathlib import Path
+"""Measure verification systems on each test set, and write their tables and figures."""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = StepParser(__doc__, task="speaker")
-    parser.add_input("work_dir", help="holds the run's data/ and exp/")
-    parser.add_output("out_dir", help="receives results.tsv, results.txt, gains.tsv and figures/")
-    parser.add_input("--published", help="lines of `system test_set min_dcf eer`, to show beside the results")
-    parser.add_argument("--conditions", nargs="+", default=[], metavar="FOLDER", help="runs within WORK_DIR")
+    parser = StepParser(__doc__, "speaker")
+    parser.add_input("--about", metavar="DIR", help="a folder with the corpus's `description` and `notes`")
+    parser.add_input(
+        "--plan", metavar="DIR", help="lists the rows and notes (default: every system that is there)"
+    )
+    parser.add_input("--published", metavar="FILE", help="a table of figures to print beside these")
+    parser.add_argument("--name", help="of the only test set (default: that of its folder)")
+    parser.add_input("tests", nargs="+", metavar="TEST", help="a folder with enroll/, test/ and trials")
+    parser.add_input("systems", metavar="SYSTEMS", help="holds the SCORES of each system")
+    parser.add_paths(out="summary.txt, results.tsv, results.txt, gains.tsv and figures/")
     with parser.start() as step:
-        from pyfa.pipeline.speaker.experiment import Experiment
-        from pyfa.pipeline.speaker.reporting import Run, write_report
-        from pyfa.report.verification_tables import read_published
+        from pyfa.io.results import Plan, by_name, description_in
+        from pyfa.report.verification import write_results
+        from pyfa.run.systems.speaker import describe
 
-        args = step.args
-        folders = {Path(name).name: args.work_dir / name for name in args.conditions} or {"": args.work_dir}
-        runs = [Run(Experiment(path / "data", path / "exp"), name) for name, path in folders.items()]
-        write_report(step, runs, read_published(args.published) if args.published else {}, args.out_dir)
+        args, tests = step.args, by_name(step.args.tests, step.args.name)
+        plan, replicates = (
+            Plan.for_report(args.plan, args.about, args.systems, tests),
+            step.settings["evaluation.replicates"],
+        )
+        write_results(
+            tests,
+            args.systems,
+            plan,
+            describe,
+            description_in(args.about),
+            args.published,
+            replicates,
+            step,
+            step.output,
+            args.out,
+        )
 
 
 if __name__ == "__main__":

@@ -1,23 +1,34 @@
 #!/usr/bin/env python3
-"""Score every system by group, with intervals and a paired test against si, and list its errors."""
+"""Score systems by group of speakers, with intervals and a paired test against si, and list their errors."""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
     parser = StepParser(__doc__, "asr")
-    parser.add_input("--about", help="a folder with the corpus's `description` and `notes`")
-    parser.add_input("--published", help="a table of figures to print beside these")
-    parser.add_input("data_dir", help="the reference transcripts and the speakers' labels")
-    parser.add_input("decode_dir", help="transcripts, from decode.py")
-    parser.add_input("summary_dir", help="their summary")
-    parser.add_output(
-        "out_dir", help="receives results.tsv, results.txt, significance.tsv, errors/, figures/"
+    parser.add_input("--about", metavar="DIR", help="a folder with the corpus's `description` and `notes`")
+    parser.add_input(
+        "--plan", metavar="DIR", help="lists the rows and notes (default: every system that is there)"
     )
+    parser.add_input("--published", metavar="FILE", help="a table of figures to print beside these")
+    parser.add_argument("--name", help="of the only test set (default: that of its folder)")
+    parser.add_input(
+        "tests", nargs="+", metavar="DATA", help="the reference transcripts and the speakers' labels"
+    )
+    parser.add_input("decodes", metavar="DECODES", help="holds a DECODE for each system")
+    parser.add_paths(out="summary.txt, results.tsv, results.txt, significance.tsv, errors/ and figures/")
     with parser.start() as step:
-        from pyfa.pipeline.asr.results import write_recognition_results
+        from pyfa.io.data_dir import DataDir
+        from pyfa.io.results import Plan, by_name, description_in
+        from pyfa.report.recognition import write_results
+        from pyfa.run.systems.asr import describe
 
-        write_recognition_results(step)
+        args = step.args
+        tests = {name: DataDir(path) for name, path in by_name(args.tests, args.name).items()}
+        plan, about = Plan.for_report(args.plan, args.about, args.decodes, tests), description_in(args.about)
+        write_results(
+            tests, args.decodes, plan, describe, about, args.published, step.settings, step.output, args.out
+        )
 
 
 if __name__ == "__main__":

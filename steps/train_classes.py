@@ -1,20 +1,33 @@
 #!/usr/bin/env python3
-"""Sort the training utterances into 2, 4, 8... classes of similar voices, without labels."""
+"""Sort the utterances into 2, 4, 8... classes of similar voices, each count in a folder CLASSES/<count>.
 
-from pyfa.pipeline.asr.arguments import training_parser
-from pyfa.run.step import run_script
+With --labels or --known, the classes are the values of a label instead, and go in CLASSES itself. A label is
+age, sex, sex_age, or the NAME of a table spk2NAME or utt2NAME.
+"""
+
+from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = training_parser(__doc__)
-    parser.add_output("out_dir", help="receives classes<Z>.npz and utt2class<Z>")
+    parser = StepParser(__doc__, "asr")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--counts", metavar="'N N...'", help="default: classes.counts")
+    choice.add_argument(
+        "--labels", metavar="NAME", help="learn to tell the label's values apart by listening"
+    )
+    choice.add_argument("--known", metavar="NAME", help="new speech must have the label too")
+    parser.add_paths("data", classes="utt2class, and the classifier in model.npz")
     with parser.start() as step:
-        from pyfa.pipeline.asr.clustering import Clusterer
-        from pyfa.pipeline.asr.training_set import TrainingSet
+        from pyfa.io.speech import Speech
+        from pyfa.models.asr.speaker_classes import SpeakerClasses
 
-        training = TrainingSet(step)
-        if counts := [int(count) for count in training.planned("classes")]:
-            Clusterer(training).run(counts, step.args.out_dir)
+        args, speech = step.args, Speech(step.args.data)
+        classes = SpeakerClasses(counts=args.counts, **step.context)
+        if label := args.labels or args.known:
+            classes.fit(speech, label, listen=not args.known).write(step.output, args.classes)
+            return
+        for count, own in classes.fit_several(speech, classes.settings["classes.counts"]).items():
+            own.write(step.output, args.classes / str(count))
 
 
 if __name__ == "__main__":

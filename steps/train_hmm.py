@@ -1,23 +1,32 @@
 #!/usr/bin/env python3
 """Train a speaker-independent HMM from a flat start, by Baum-Welch with mixture splitting."""
 
-from pyfa.pipeline.asr.arguments import training_parser
-from pyfa.run.step import run_script
+from pyfa.run.script import count_from
+from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = training_parser(__doc__)
-    parser.add_argument("--adults", action="store_true", help="train si_adult, on adults only, and not si")
-    parser.add_output("out_dir", help="receives si.npz or si_adult.npz")
+    parser = StepParser(__doc__, "asr")
+    parser.add_argument(
+        "--group", help="train on these speakers only: adult, girl, female, dialect=north and so on"
+    )
+    parser.add_argument(
+        "--gaussians", type=count_from(1), metavar="N", help="a state, however little data there is"
+    )
+    parser.add_argument(
+        "--states-per-phone", type=count_from(1), metavar="N", help="default: hmm.states_per_phone"
+    )
+    parser.add_paths("data", "lang", model="model.npz, and the list `skipped`")
     with parser.start() as step:
-        from pyfa.pipeline.asr.training import train_from_flat_start
-        from pyfa.pipeline.asr.training_set import TrainingSet
+        from pyfa.io.speech import Speech
+        from pyfa.io.tables import write_table
+        from pyfa.models.asr.hmms import GMMHMM
 
-        training = TrainingSet(step)
-        for system in training.planned("si_adult" if step.args.adults else "si"):
-            # A set for tuning may have lost its only adult to the held-out speakers.
-            ids = (step.args.adults and training.in_group("adult")) or training.ids
-            training.save(system, train_from_flat_start(training, system, ids))
+        args = step.args
+        size = {"gaussians": args.gaussians, "min_frames_per_gaussian": 1} if args.gaussians else {}
+        model = GMMHMM(args.lang, args.group, states_per_phone=args.states_per_phone, **size, **step.context)
+        model.fit(Speech(args.data)).write(step.output, args.model)
+        write_table(step.output(args.model / "skipped"), model.skipped_)
 
 
 if __name__ == "__main__":

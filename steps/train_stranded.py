@@ -1,24 +1,20 @@
 #!/usr/bin/env python3
-"""Train a stranded GMM from si: sgmm."""
+"""Train a stranded GMM: from a plain model, or with the structure of a class-weight model."""
 
-from pyfa.pipeline.asr.arguments import training_parser
-from pyfa.run.step import run_script
+from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = training_parser(__doc__)
-    parser.add_input("si_model", help="si.npz, from train_hmm.py")
-    parser.add_output("out_dir", help="receives sgmm.npz")
+    parser = StepParser(__doc__, "asr")
+    parser.add_paths("data", "lang", "model", out="model.npz")
     with parser.start() as step:
-        from pyfa.asr.stranded import start_from_weights
-        from pyfa.pipeline.asr.training import train_stranded
-        from pyfa.pipeline.asr.training_set import TrainingSet
+        from pyfa.io.speech import Speech
+        from pyfa.models.asr.hmms import Stranded
+        from pyfa.models.asr.recogniser import Recogniser
 
-        training = TrainingSet(step)
-        si = training.load(step.args.si_model).hmm()
-        for system in training.planned("sgmm"):
-            mtms = start_from_weights(si.gmm.weights, training.language.lexicon.ends_phone)
-            training.save(system, train_stranded(training, system, si, mtms))
+        args = step.args
+        model = Stranded(Recogniser.load(args.model, args.lang, **step.context), **step.context)
+        model.fit(Speech(args.data)).write(step.output, args.out)
 
 
 if __name__ == "__main__":

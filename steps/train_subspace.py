@@ -1,24 +1,35 @@
 #!/usr/bin/env python3
-"""Train the session subspace U on the background statistics."""
+"""Train the session subspace U of factor analysis."""
 
 from pyfa.run.script import count_from
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = StepParser(__doc__, task="speaker")
-    parser.add_argument("--rank", type=count_from(1), help="columns of U (default: subspace.rank)")
+    parser = StepParser(__doc__, "speaker")
+    parser.add_argument(
+        "--rank", type=count_from(1), help="columns of U (default: subspace.rank, or cosine.rank)"
+    )
     parser.add_argument("--unlabelled", action="store_true", help="do not use the speaker labels")
-    parser.add_input("stats_dirs", nargs="+", help="from accumulate_stats.py")
-    parser.add_output("out_dir", help="receives subspace.npz, and the sessions' factors in factors.scp")
+    parser.add_argument(
+        "--scoring",
+        choices=["hybrid", "model_domain", "linear", "cosine"],
+        default="hybrid",
+        help="the model's own",
+    )
+    parser.add_input("stats", metavar="STATS", help="the background's statistics, from accumulate_stats.py")
+    parser.add_paths(model="model.npz, and the sessions' factors in factors.scp")
     with parser.start() as step:
-        from pyfa.pipeline.speaker.sessions import SessionSet
-        from pyfa.pipeline.speaker.subspace import train_subspace
+        from pyfa.io.archive import write_archive
+        from pyfa.models.speaker.opening import read_statistics_dir
+        from pyfa.models.speaker.subspaces import FactorAnalysis
 
-        args = step.args
-        rank = args.rank or step.settings["subspace.rank"]
-        kind = "unlabelled" if args.unlabelled else "labelled"
-        train_subspace(step, SessionSet.joined(args.stats_dirs), rank, kind, args.out_dir)
+        args, (background, ubm) = step.args, read_statistics_dir(step.args.stats, **step.context)
+        model = FactorAnalysis(ubm, args.scoring, not args.unlabelled, rank=args.rank, **step.context)
+        model.fit(background).write(step.output, args.model)
+        write_archive(
+            step.output, args.model / "factors", zip(background.speaker, model.factors_, strict=True)
+        )
 
 
 if __name__ == "__main__":

@@ -1,27 +1,54 @@
 #!/usr/bin/env python3
-"""On development data, choose each system's language-model weight, penalty and smoothing, and `best`."""
+"""Choose each model's language-model weight, penalty and smoothing, on speech that it was not trained on.
+
+A model goes by the name of its folder.
+"""
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
     parser = StepParser(__doc__, "asr")
-    parser.add_input("model_dir", help="a model set: train/, classes/ and a folder for each family")
-    parser.add_input("data_dir", help="dev/, or held-out speakers that these models were not trained on")
-    parser.add_input("feat_dir", help="its features")
-    parser.add_output("out_dir", help="receives weights.txt, best, and every point's errors in tried.txt")
+    parser.add_argument(
+        "--among", default="", metavar="'NAME NAME...'", help="the candidates for best (default: all)"
+    )
+    parser.add_paths("data", "lang")
+    parser.add_input("models", nargs="+", metavar="MODEL", help="a folder with model.npz, or such a file")
+    parser.add_paths(out="weights.txt, the name of the best in `best`, and every point's errors in tried.txt")
     with parser.start() as step:
-        from pyfa.io.data_dir import DataDir
-        from pyfa.io.feature_set import FeatureSet
+        from pyfa.errors import UserError
+        from pyfa.io.data_dir import evenly_spaced
+        from pyfa.io.model_dir import model_name
+        from pyfa.io.results import write_weights
+        from pyfa.io.speech import Speech
         from pyfa.io.tables import write_lines
-        from pyfa.pipeline.asr.decoding import write_weights
-        from pyfa.pipeline.asr.tuning import Tuner
+        from pyfa.models.asr.lang import Lang
+        from pyfa.models.asr.recogniser import Recogniser
 
-        tuner = Tuner(step, step.args.model_dir, DataDir(step.args.data_dir), FeatureSet(step.args.feat_dir))
-        chosen = {system: tuner.tune(system) for system in tuner.recogniser.systems}
-        write_weights(step.output(step.args.out_dir / "weights.txt"), chosen)
-        write_lines(step.output(step.args.out_dir / "tried.txt"), tuner.tried)
-        write_lines(step.output(step.args.out_dir / "best"), tuner.best())
+        args, speech, lang = step.args, Speech(step.args.data), Lang.load(step.args.lang, **step.context)
+        paths, ids = (
+            {model_name(path): path for path in args.models},
+            evenly_spaced(speech.utterances, step.settings["tuning.max_utterances"]),
+        )
+        if len(paths) < len(args.models) or not paths.keys() >= set(args.among.split()):
+            raise UserError("the models' folders must differ in name, and --among must name some of them")
+        tuned = {
+            name: Recogniser.load(path, lang, **step.context).decoding(speech, ids).tune()
+            for name, path in paths.items()
+        }
+        write_weights(step.output(args.out / "weights.txt"), {name: own[0] for name, own in tuned.items()})
+        tried = (
+            " ".join(map(str, [name, *weights, *counts]))
+            for name, own in tuned.items()
+            for weights, *counts in own[2]
+        )
+        write_lines(
+            step.output(args.out / "tried.txt"), ["system lm_weight penalty smoothing errors words", *tried]
+        )
+        write_lines(
+            step.output(args.out / "best"),
+            [min(args.among.split() or tuned, key=lambda name: tuned[name][1])],
+        )
 
 
 if __name__ == "__main__":

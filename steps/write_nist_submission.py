@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write the scores of submission.system in NIST's format, with a decision for each trial.
+"""Write scores in NIST's format, with a decision for each trial by submission.threshold.
 
 It needs the models' sexes in spk2gender, and the tests' segment names in reco2file_and_channel.
 """
@@ -8,15 +8,25 @@ from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
-    parser = StepParser(__doc__, task="speaker")
-    parser.add_input("data_dir", help="the run's data/, from import_data.py")
-    parser.add_input("exp_dir", help="the run's exp/, with plan/ and scores/")
-    parser.add_output("out_dir", help="receives <test set>.txt")
+    parser = StepParser(__doc__, "speaker")
+    parser.add_input("test", metavar="TEST", help="a folder with enroll/, test/ and trials")
+    parser.add_input("scores", metavar="FILE", help="lines of `model test score`")
+    parser.add_paths(out="a file of the same name")
     with parser.start() as step:
-        from pyfa.pipeline.speaker.experiment import Experiment
-        from pyfa.pipeline.speaker.submission import write_submissions
+        from pyfa.io.data_dir import DataDir
+        from pyfa.io.nist_submission import write_submission
+        from pyfa.io.trials import read_scores, read_trials
 
-        write_submissions(step, Experiment(step.args.data_dir, step.args.exp_dir), step.args.out_dir)
+        args, trials = step.args, read_trials(step.args.test / "trials")
+        scores, threshold = read_scores(args.scores, trials), step.settings["submission.threshold"]
+        write_submission(
+            step.output(args.out / args.scores.name),
+            trials,
+            scores,
+            threshold,
+            DataDir(args.test / "enroll"),
+            DataDir(args.test / "test"),
+        )
 
 
 if __name__ == "__main__":

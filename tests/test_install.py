@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 SMALL = "systems: [si]\nhmm: {gaussians: 2}\nsynth: {men: 4, women: 4, boys: 2, girls: 2, utterances: 12}\n"
 

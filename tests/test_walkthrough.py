@@ -10,7 +10,7 @@ import pytest
 
 from pyfa.features import resample
 from pyfa.io.audio import FULL_SCALE, write_audio
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 from pyfa.synth.articulation import draw_speaker
 from pyfa.synth.phones import digit_phones
 from pyfa.synth.voice import add_noise, speak

@@ -2,11 +2,16 @@
 # Sourced at the top of a run.sh, after path.sh and `task=speaker` or `task=asr` (an open recipe also
 # sets `parent`). The first time it hands over to the launcher, which runs the script again in the
 # work directory. Then it defines these:
-#   stage N "Title"   true if stage N is to run
-#   setting KEY       prints a setting; a list as words
-#   run_parent PART DATA_DIR [OPTION...]
-#                     runs the parent recipe in exp/PART, with the same stages, settings and jobs
-#   $recipe_dir, $data, the array $corpus, $built_in (true with neither)
+#   stage N "Title"      true if stage N is to run
+#   setting KEY          prints a setting; a list as words
+#   wanted NAME [CMD…]   runs the command if the plan needs NAME; with no command, tells whether it does
+#   planned NAME         prints what the plan says of NAME
+#   under DIR NAME…      prints DIR/NAME for each name
+#   repeat_stages FIRST LAST FOLDER
+#                        runs these stages of this script again, with $fold set to the folder
+#   run_parent PART DATA_DIR [OPTION…]
+#                        runs the parent recipe in exp/PART, with the same stages, settings and jobs
+#   $recipe_dir, $data, the array $corpus, $built_in (true with neither), and $fold
 
 if [ -z "${PYFA_RECIPE_SHELL:-}" ]; then
   if [ -z "${PYFA_LIFELINE:-}" ]; then
@@ -17,8 +22,10 @@ if [ -z "${PYFA_RECIPE_SHELL:-}" ]; then
 fi
 # shellcheck disable=SC2034  # run.sh uses them
 recipe_dir="" data="" built_in=false corpus=()
-eval "$PYFA_RECIPE_SHELL"
-unset PYFA_RECIPE_SHELL PYFA_STAGE
+pyfa_definitions=$PYFA_RECIPE_SHELL fold=${PYFA_FOLD:-} pyfa_repeated=${PYFA_REPEATED:-}
+eval "$pyfa_definitions"
+unset PYFA_RECIPE_SHELL PYFA_FOLD PYFA_REPEATED
+[ -n "$fold" ] || unset PYFA_STAGE
 
 finish_stage() {
   if [ -n "${PYFA_STAGE:-}" ]; then
@@ -28,6 +35,10 @@ finish_stage() {
 }
 
 stage() {
+  if [ -n "$fold" ]; then
+    [ "$1" -ge "${pyfa_repeated% *}" ] && [ "$1" -le "${pyfa_repeated#* }" ]
+    return
+  fi
   finish_stage
   if [ "$1" -lt "$PYFA_FIRST_STAGE" ] && [ ! -e "exp/.pyfa/stage$1.done" ]; then
     echo "run.sh: error: stage $1 ($2) has not finished in $PWD. Run with --stage $1." >&2
@@ -38,8 +49,46 @@ stage() {
   echo "$(date '+%H:%M:%S') ${PYFA_PART:+$PYFA_PART: }Stage $1: $2"
 }
 
+planned() {
+  local name values
+  while read -r name values; do
+    [ "$name" != "$1" ] || { echo "$values" && return; }
+  done <"exp/plan/jobs${fold:+_in_folds}"
+  return 1
+}
+
+wanted() {
+  if planned "$1" >/dev/null; then "${@:2}"; else [ $# -gt 1 ]; fi
+}
+
+under() {
+  local name
+  for name in "${@:2}"; do echo "$1/$name"; done
+}
+
+repeat_stages() {
+  PYFA_RECIPE_SHELL=$pyfa_definitions PYFA_REPEATED="$1 $2" PYFA_FOLD=$3 "$BASH" "$0"
+}
+
 run_parent() {
   finish_stage
   [ "$PYFA_LAST_STAGE" -gt 0 ] || return 0
   PYFA_PART=$1 "$BASH" "$PYFA_ROOT/egs/${parent:?}/run.sh" --work-dir "exp/$1" --data "${@:2}"
 }
+
+# One process runs the scripts of steps/, unless a step is redirected, piped or put in the background.
+[ -n "${PYFA_STREAMS:-}" ] || { exec 98>&1 99>&2 && export PYFA_STREAMS=kept; }
+pyfa_step() {
+  if [ "$BASH_SUBSHELL" != 0 ] || ! [ /dev/fd/1 -ef /dev/fd/98 ] || ! [ /dev/fd/2 -ef /dev/fd/99 ]; then
+    command "$@"
+    return
+  fi
+  local pyfa_name pyfa_status pyfa_request=("$PWD" $# "$@")
+  for pyfa_name in $(compgen -e); do pyfa_request+=("$pyfa_name=${!pyfa_name:-}"); done
+  printf '%s\0' "${pyfa_request[@]}" $'\4' >&"${PYFA_WORKER% *}"
+  read -r -u "${PYFA_WORKER#* }" pyfa_status || { echo "$1: error: it was killed. Did memory run out?" >&2 && exit 137; }
+  return "$pyfa_status"
+}
+for pyfa_script in "${PYFA_ROOT:-}"/steps/*.py; do
+  [ ! -f "$pyfa_script" ] || eval "${pyfa_script##*/}() { pyfa_step ${pyfa_script##*/} \"\$@\"; }"
+done

@@ -5,9 +5,10 @@ import random
 from pathlib import Path
 
 from pyfa.data.splitting import draw_speakers, of_speakers
-from pyfa.data.tables import load, select
+from pyfa.data.tables import load
 from pyfa.data.tool import save_sets, tool_parser
 from pyfa.errors import UserError, raise_faults
+from pyfa.io.data_dir import select
 from pyfa.io.tables import read_rows
 from pyfa.run.script import count_from, run_script
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from pyfa.errors import raise_faults
 from pyfa.io.tables import shown
 from pyfa.io.validation import check_data_dir
-from pyfa.run.executor import Executor, usable_cores
 from pyfa.run.script import count_from, run_script
-from pyfa.run.settings import load_settings
+from pyfa.runner import Executor, usable_cores
+from pyfa.settings import load_settings
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
 
     data, faults = check_data_dir(args.data_dir)
     if data and not args.tables_only:
-        from pyfa.pipeline.inspection import content_faults
+        from pyfa.data.inspection import content_faults
 
         faults += content_faults(data, settings, Executor(args.nj))
     raise_faults(faults)

@@ -14,7 +14,6 @@ if [ -n "$data" ]; then
 fi
 
 if stage 0 "Prepare the data"; then
-  check_speaker_systems.py
   "$recipe_dir/local/prepare_librispeech.py" ${corpus[@]+"${corpus[@]}"} data
 fi
 
@@ -23,8 +22,8 @@ for condition in recorded channels; do
 done
 
 if stage 7 "Write the tables and figures"; then
-  export_verifier.py exp/recorded exp
-  report_verification.py . exp --conditions exp/recorded exp/channels
+  pool_runs.py speaker exp/{recorded,channels} exp
+  report_verification.py --plan exp/plan data/{recorded,channels} exp/scores exp
   write_report.py speaker exp
-  cat exp/results.txt
+  show_results.py exp "$recipe_dir/path.sh" data/recorded/{enroll,test}
 fi

@@ -20,10 +20,11 @@ for fold in fold0 fold1 fold2 fold3; do
 done
 
 if stage 10 "Pool the folds, score, and draw the figures"; then
-  pool_folds.py exp/fold{0,1,2,3}/exp exp/decode exp/summary
-  export_transcriber.py exp/fold0/exp/final exp/fold0/exp/tuned exp
-  plot_models.py exp/fold0/exp/final exp/figures
-  score_recognition.py data/all exp/decode exp/summary exp
+  pool_runs.py asr exp/fold{0,1,2,3} exp
+  first=exp/fold0/exp
+  wanted figures plot_models.py --data $first/feats/train --out exp/figures \
+    --classes $(under $first/final/classes $(planned class_counts)) --models $(under $first/final $(planned drawn))
+  score_recognition.py --plan exp/plan --name test data/all exp/decode exp
   write_report.py asr exp
-  cat exp/results.txt
+  show_results.py exp "$recipe_dir/path.sh" data/fold0/test
 fi

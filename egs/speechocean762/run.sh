@@ -13,10 +13,11 @@ fi
 run_parent phones "${data:-data}" --stop-stage 9
 
 if stage 10 "Score, and draw the figures"; then
-  pool_folds.py exp/phones/exp exp/decode exp/summary
-  export_transcriber.py exp/phones/exp/final exp/phones/exp/tuned exp
-  plot_models.py exp/phones/exp/final exp/figures
-  score_recognition.py exp/phones/data/test exp/decode exp/summary exp
+  pool_runs.py asr exp/phones exp
+  first=exp/phones/exp test_sets=$(<exp/phones/data/test_sets)
+  wanted figures plot_models.py --data $first/feats/train --out exp/figures \
+    --classes $(under $first/final/classes $(planned class_counts)) --models $(under $first/final $(planned drawn))
+  score_recognition.py --plan exp/plan $(under exp/phones/data $test_sets) exp/decode exp
   write_report.py asr exp
-  cat exp/results.txt
+  show_results.py exp "$recipe_dir/path.sh" exp/phones/data/${test_sets%%[[:space:]]*}
 fi

@@ -7,8 +7,10 @@ set -euo pipefail
 task=speaker
 . start_run.sh
 
+# Systems whose scores you add to $dir/scores in stage 6. They are measured with the others.
+own_systems=""
+
 if stage 0 "Prepare the data"; then
-  check_speaker_systems.py
   if $built_in; then
     "$recipe_dir/local/synthesise_nist.py" data/local/corpus
     corpus=(data/local/corpus)
@@ -19,95 +21,96 @@ if stage 0 "Prepare the data"; then
   import_data.py speaker "${data:-data/local/nist}" data
 fi
 
-parts=(background)
-for trials in data/*/trials; do
-  test_set=$(basename "$(dirname "$trials")")
-  parts+=("$test_set/enroll" "$test_set/test")
-done
-ubm_data=background all_parts=("${parts[@]}")
-if [ -f data/ubm/utt2spk ]; then
-  ubm_data=ubm all_parts+=(ubm)
-fi
+test_sets=$(cat data/dev_set data/test_sets) ubm_data=""
+[ ! -f data/ubm/utt2spk ] || ubm_data=ubm
+# local/calibrate.sh repeats stages 4 to 6 in each $fold, whose speakers are tested and not trained on.
+[ -z "$fold" ] || test_sets=dev
+dir=${fold:-exp} stats=${fold:-exp}/stats cohort=${fold:-exp}/cohort
+
+parts="background $(for set in $test_sets; do echo $set/enroll $set/test; done)"
+
+# enrol NAME MODEL
+enrol() {
+  for set in $test_sets; do
+    wanted $1/$set enroll_speakers.py --without $stats/$set/test $stats/$set/enroll $2 $dir/models/$1/$set
+  done
+}
+
+# score SYSTEM MODEL ENROLLED [OPTION…] also writes SYSTEM+z and the other normalisations.
+score() {
+  for set in $test_sets; do
+    wanted $1:$set score_trials.py "${@:4}" --name $set --cohort $cohort --normalise "$(planned $1:$set)" \
+      $2 $dir/models/$3/$set $stats/$set/test ${fold:-data}/$set/trials $dir/scores/$1
+  done
+}
 
 if stage 1 "Compute the features of the speech frames"; then
-  for part in "${all_parts[@]}"; do
-    make_features.py "data/$part" "exp/feats/$part"
+  for part in $ubm_data $parts; do
+    make_features.py data/$part exp/feats/$part
   done
 fi
 
 if stage 2 "Train the universal background model"; then
-  train_ubm.py "data/$ubm_data" "exp/feats/$ubm_data" exp/ubm
-  export_ubm.py exp/ubm/ubm.npz exp/ubm
+  train_ubm.py exp/feats/${ubm_data:-background} exp/ubm
+  export_ubm.py exp/ubm/model.npz exp/ubm
 fi
 
 if stage 3 "Accumulate each session's statistics"; then
-  for part in "${parts[@]}"; do
-    accumulate_stats.py "${part##*/}" exp/ubm/ubm.npz "data/$part" "exp/feats/$part" "exp/stats/$part"
+  for part in $parts; do
+    accumulate_stats.py --role ${part#*/} exp/feats/$part exp/ubm $stats/$part
   done
 fi
 
-# Stages 4 to 6 also run in each fold of held-out background speakers, whose scores train the calibration.
-folds() { sed 's|^|exp/held_out/|; s|$|/|' exp/held_out/folds; }
-
-if stage 4 "Plan the systems, add their front ends, and train the subspaces"; then
-  plan_systems.py data exp exp/plan
-  # A system such as fa_cosine_wide repeats stages 1 to 3 with a front end of its own.
-  while read -r name; do
-    for part in "${all_parts[@]}"; do
-      make_features.py --front-end "$name" "data/$part" "exp/feats_$name/$part"
-    done
-    train_ubm.py --no-import "data/$ubm_data" "exp/feats_$name/$ubm_data" "exp/ubm_$name"
-    for part in "${parts[@]}"; do
-      accumulate_stats.py "${part##*/}" "exp/ubm_$name/ubm.npz" "data/$part" exp/{feats,stats}_"$name/$part"
-    done
-  done <exp/plan/front_ends
-  if grep -q _aug exp/plan/models; then
-    perturb_features.py channel data/background exp/feats/augmented
-    accumulate_stats.py background exp/ubm/ubm.npz exp/feats/augmented{,} exp/stats/augmented
-  fi
-  hold_out_speakers.py data exp exp/held_out
-  for run in "" $(folds); do
-    [ -z "$run" ] || plan_systems.py --fold "${run}data" "${run}exp" "${run}exp/plan"
-    while read -r name rank; do
-      case $name in
-        *_aug) arguments=(--rank "$rank" "${run}exp/stats/"{background,augmented}) ;;
-        *_wide | *_mel) arguments=(--rank "$rank" "${run}exp/stats_${name##*_}/background") ;;
-        *) arguments=(--rank "$rank" "${run}exp/stats/background") ;;
-      esac
-      case $name in
-        ivector*) train_ivectors.py "${arguments[@]}" "${run}exp/subspace/$name" ;;
-        fa_unlabelled) train_subspace.py --unlabelled "${arguments[@]}" "${run}exp/subspace/$name" ;;
-        *) train_subspace.py "${arguments[@]}" "${run}exp/subspace/$name" ;;
-      esac
-    done <"${run}exp/plan/subspaces"
+if stage 4 "See what the data supports, and train the session subspaces and the SVMs' impostors"; then
+  [ -n "$fold" ] || plan_verification.py --own "$own_systems" $stats/background $(under data $test_sets) exp/plan
+  wanted fa train_subspace.py $stats/background $dir/subspace/fa
+  wanted fa_unlabelled train_subspace.py --unlabelled $stats/background $dir/subspace/fa_unlabelled
+  for rank in $(planned ranks); do
+    train_subspace.py --rank $rank $stats/background $dir/subspace/fa_r$rank
   done
+
+  apart=""
+  wanted cohort choose_cohort.py $stats/background $cohort
+  ! wanted cohort || apart="--cohort $cohort"
+  wanted svm train_svm.py $apart $stats/background $dir/subspace/fa $dir/svm
+  wanted nap train_svm.py $apart --nap $stats/background exp/ubm $dir/nap
 fi
 
 if stage 5 "Enrol the speakers"; then
-  for run in "" $(folds); do
-    while read -r models; do
-      enroll_speakers.py "$models" "${run}data" "${run}exp" "${run}exp/models/$models"
-    done <"${run}exp/plan/models"
+  enrol map exp/ubm
+  for name in fa fa_unlabelled $(printf 'fa_r%s ' $(planned ranks)); do
+    enrol $name $dir/subspace/$name
   done
+  enrol svm $dir/svm
+  enrol nap $dir/nap
 fi
 
-if stage 6 "Score the trials, normalise and calibrate the scores, and export the best system"; then
-  for run in "" $(folds); do
-    while read -r system; do
-      score_trials.py "$system" "${run}data" "${run}exp" "${run}exp/scores"
-    done <"${run}exp/plan/systems"
+if stage 6 "Score the trials, add the later methods, calibrate, and export the best system"; then
+  score map exp/ubm map
+  score fa $dir/subspace/fa fa
+  score fa_model $dir/subspace/fa fa --scoring model_domain
+  score svm $dir/svm svm
+  score nap $dir/nap nap
+  for name in fa_unlabelled $(printf 'fa_r%s ' $(planned ranks)); do
+    score $name $dir/subspace/$name $name
   done
-  calibrate_scores.py data exp exp/held_out exp/calibration
-  export_verifier.py . exp
+  for name in $(planned same); do # fa_r0 is map, and the sweep's main rank is fa
+    for set in $test_sets; do
+      copy_results.py $set $dir/scores/$(planned same:$name) $dir/scores/$name
+    done
+  done
+
+  . "$recipe_dir/local/later_methods.sh"
+  [ -n "$fold" ] || . "$recipe_dir/local/calibrate.sh"
 fi
 
 if stage 7 "Write the tables and figures"; then
-  [ -n "$data" ] || write_nist_submission.py data exp exp/submission
-  if $built_in || [ -n "$data" ]; then
-    report_verification.py . exp
-  else
-    report_verification.py . exp --published "$recipe_dir/local/published.tsv"
-  fi
+  options=(--about data --plan exp/plan)
+  $built_in || [ -n "$data" ] || options+=(--published "$recipe_dir/local/published.tsv")
+  for set in $([ -n "$data" ] || echo $test_sets); do
+    wanted submission:$set write_nist_submission.py data/$set exp/scores/$(planned submission:$set)/$set.txt exp/submission
+  done
+  report_verification.py "${options[@]}" $(under data $test_sets) exp/scores exp
   write_report.py speaker exp
-  cat exp/results.txt
+  show_results.py exp "$recipe_dir/path.sh" data/${test_sets##*[[:space:]]}/{enroll,test}
 fi

@@ -7,13 +7,8 @@ set -euo pipefail
 task=asr
 . start_run.sh
 
-feats=exp/feats
-
-# Stages 3 to 7 train every system in exp/final, on all training speakers. Without a dev/ they first
-# do the same in exp/tuning, where some speakers are held out for stage 8.
-model_sets() { sed 's|^|exp/|' exp/model_sets; }
-# A system such as sw8+sp+vtln is trained in a variant of each set, such as exp/final/+sp+vtln.
-class_variants() { sed 's|^|exp/|' exp/class_variants; }
+# Models that you add to $dir in stages 3 to 7. They are tuned, decoded and scored with the others.
+own_systems=""
 
 if stage 0 "Prepare the data"; then
   if $built_in; then
@@ -26,86 +21,88 @@ if stage 0 "Prepare the data"; then
   import_data.py asr "${data:-data/prepared}" data
 fi
 
-parts=(train test)
-[ ! -f data/dev/text ] || parts+=(dev)
+test_sets=$(<data/test_sets) dev=$(<data/dev_set) given=""
+[ ! -f data/lexicon.txt ] || given="--lexicon data/lexicon.txt"
+[ ! -f data/lm.arpa ] || given="$given --lm data/lm.arpa"
+# Stage 8 repeats stages 3 to 7 in $fold, without the speakers that it tunes on.
+train=${fold:-exp}/feats/train lang=${fold:-exp}/lang dir=${fold:-exp/final}
 
 if stage 1 "Make features"; then
-  for part in "${parts[@]}"; do
-    make_features.py "data/$part" "$feats/$part"
+  for set in train $dev $test_sets; do
+    make_features.py data/$set exp/feats/$set
   done
 fi
 
-if stage 2 "Make the lexicon, the language model and the training sets"; then
-  prepare_training.py data $feats/train exp
-  while read -r name; do
-    for part in "${parts[@]}"; do
-      make_features.py --front-end "$name" "data/$part" "$feats/$part+$name"
-    done
-  done <exp/front_ends
-  while read -r kind name; do
-    perturb_features.py "$kind" ${name:+--front-end "$name"} data/train "$feats/train${name:++$name}+$kind"
-  done <exp/copies
+if stage 2 "Make the lexicon and the language model, and see what the data supports"; then
+  prepare_lang.py $given $train $lang
+  plan_recognition.py --own "$own_systems" ${dev:+--dev data/dev} $train $lang $(under data $test_sets) exp
 fi
 
-if stage 3 "Train the baselines, si and si_adult, and the variants of si"; then
-  for dir in $(model_sets); do
-    train_hmm.py $feats/train "$dir/train" "$dir/si"
-    train_hmm.py --adults $feats/train "$dir/train" "$dir/si_adult"
-  done
-  while read -r method parent variant; do
-    train_variant.py --method "$method" $feats/train "exp/$parent/train" "exp/$parent/si/si.npz" "exp/$variant"
-  done <exp/variants
-  for dir in $(model_sets) $(class_variants); do
-    align.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/alignment"
-  done
+if stage 3 "Train the baselines"; then
+  size="--gaussians $(planned gaussians)"
+  train_hmm.py $size $train $lang $dir/si
+  wanted si_adult train_hmm.py $size --group adult $train $lang $dir/si_adult
+  align.py $train $lang $dir/si $dir/alignment
 fi
 
 if stage 4 "Find speaker classes"; then
-  for dir in $(model_sets); do
-    train_classes.py $feats/train "$dir/train" "$dir/classes"
+  wanted classes train_classes.py --counts "$(planned class_counts)" $train $dir/classes
+fi
+
+if stage 5 "Adapt the baseline to known groups, and to each class"; then
+  for label in age sex_age; do
+    wanted oracle_$label train_classes.py --known $label $train $dir/groups/$label
+    wanted oracle_$label adapt_to_classes.py $train $lang $dir/si $dir/groups/$label $dir/oracle_$label
+  done
+  for z in $(planned class_counts); do
+    wanted ca$z adapt_to_classes.py $train $lang $dir/si $dir/classes/$z $dir/ca$z
   done
 fi
 
-if stage 5 "Adapt to known groups and to the classes: oracle_age, oracle_sex_age and ca"; then
-  for dir in $(model_sets); do
-    adapt_to_groups.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/oracle"
-    adapt_to_classes.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/classes" "$dir/ca"
+if stage 6 "Give each class its own weights"; then
+  for z in $(planned class_counts); do
+    wanted sw$z train_class_weights.py $train $lang $dir/si $dir/alignment $dir/classes/$z $dir/sw$z
   done
 fi
 
-if stage 6 "Train class-weight models: sw"; then
-  for dir in $(model_sets) $(class_variants); do
-    train_class_weights.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/alignment" "${dir%/+*}/classes" "$dir/sw"
+if stage 7 "Train stranded GMMs, and then the later methods"; then
+  wanted sgmm train_stranded.py $train $lang $dir/si $dir/sgmm
+  for z in $(planned class_counts); do
+    wanted ssgmm$z train_stranded.py $train $lang $dir/sw$z $dir/ssgmm$z
   done
-fi
-
-if stage 7 "Train stranded GMMs: sgmm and ssgmm"; then
-  for dir in $(model_sets); do
-    train_stranded.py $feats/train "$dir/train" "$dir/si/si.npz" "$dir/sgmm"
-  done
-  for dir in $(model_sets) $(class_variants); do
-    train_structured_stranded.py $feats/train "$dir/train" "$dir/sw" "$dir/ssgmm"
-  done
+  . "$recipe_dir/local/later_methods.sh"
 fi
 
 if stage 8 "Tune the decoding weights, and choose the best system"; then
-  if [ -f data/dev/text ]; then
-    tune_decoding.py exp/final data/dev $feats/dev exp/tuned
+  among=$(planned best || true)
+  if wanted held_out; then
+    hold_out_speakers.py $train exp/tuning/feats
+    prepare_lang.py $given exp/tuning/feats/train exp/tuning/lang
+    repeat_stages 3 7 exp/tuning
+    tune_decoding.py --among "$among" exp/tuning/{feats/held_out,lang} $(under exp/tuning $(planned systems)) exp/tuned
   else
-    tune_decoding.py "$(model_sets | sed -n 1p)" exp/held_out $feats/train exp/tuned
+    wanted tuning tune_decoding.py --among "$among" exp/feats/dev $lang $(under $dir $(planned systems)) exp/tuned
   fi
 fi
 
-if stage 9 "Decode the test set, and export the best system"; then
-  decode.py --weights exp/tuned/weights.txt exp/final data/test $feats/test exp/decode exp/summary
-  export_transcriber.py --about data exp/final exp/tuned exp
+if stage 9 "Decode the test sets, and export the best system"; then
+  tuned="" best=$(planned best || true)
+  if wanted tuning; then tuned="--weights exp/tuned/weights.txt" best=$(<exp/tuned/best); fi
+  for set in $test_sets; do
+    for system in $(planned systems:$set); do
+      decode.py $tuned exp/feats/$set $lang $dir/$system exp/decode/$system
+    done
+    wanted best copy_results.py $set exp/decode/$best exp/decode/best
+  done
+  wanted export export_transcriber.py $tuned --about data $lang $dir/$best exp
 fi
 
-if stage 10 "Score, and draw the figures"; then
-  options=(--about data)
-  [ -n "$data" ] || options+=(--published "$recipe_dir/conf/published.tsv")
-  plot_models.py --about data exp/final exp/figures
-  score_recognition.py "${options[@]}" data/test exp/decode exp/summary exp
+if stage 10 "Score, and write the report"; then
+  wanted figures plot_models.py --about data --data $train --out exp/figures \
+    --classes $(under $dir/classes $(planned class_counts)) --models $(under $dir $(planned drawn))
+  options=(--about data --plan exp/plan)
+  $built_in || [ -n "$data" ] || options+=(--published "$recipe_dir/conf/published.tsv")
+  score_recognition.py "${options[@]}" $(under data $test_sets) exp/decode exp
   write_report.py asr exp
-  cat exp/results.txt
+  show_results.py exp "$recipe_dir/path.sh" data/${test_sets%%[[:space:]]*}
 fi

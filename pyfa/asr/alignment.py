@@ -7,6 +7,7 @@ from pyfa.asr.emissions import Emissions, Workspace, make_emissions, start_utter
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Hmm, Moves
 from pyfa.asr.viterbi import Network, Path, Search, Tokens, make_tokens, search_path
+from pyfa.errors import raise_faults
 from pyfa.jit import kernel, unsigned
 
 
@@ -27,6 +28,21 @@ def align(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
         make_tokens(hmm, most_nodes, length, workspace),
     )
     _align_block(frames, places, network, hmm.moves, emissions, widening(float(beam)), tokens, nodes)
+    return nodes
+
+
+def aligned_states(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
+    """(T,): each frame's state."""
+    return block.graphs.states[aligned_nodes(hmm, block, beam)]
+
+
+def aligned_nodes(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
+    """`align`, where every utterance must have a path."""
+    nodes = align(hmm, block, beam)
+    lost = np.flatnonzero(nodes[block.frame_bounds[:-1]] < 0).tolist()
+    raise_faults(
+        [f"utterance '{block.ids[index]}' cannot be aligned. Check its transcript." for index in lost]
+    )
     return nodes
 
 

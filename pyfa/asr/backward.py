@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.asr.emissions import Emissions, add_frame, add_state_frame
+from pyfa.asr.emissions import Emissions, add_frame, add_state_frame, find_slot
 from pyfa.asr.forward import Trellis
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Moves
@@ -26,6 +26,7 @@ class Counts(NamedTuple):
     moments: np.ndarray  # (S, M, K') float32
     moves: np.ndarray  # (S, 2)
     mtms: np.ndarray  # float32, shaped as Moves.mtms
+    posteriors: np.ndarray  # (T, S, M) float32, of one utterance; no frames if unwanted
 
 
 @inlined
@@ -77,6 +78,10 @@ def backward(
             if posterior > _NEGLIGIBLE:
                 if posterior > least:
                     add_state_frame(emissions, t, state, posterior, least, counts.moments)
+                if len(counts.posteriors):
+                    shares = emissions.shares[find_slot(emissions, t, state), t % LANES]
+                    for m in range(counts.moments.shape[1]):
+                        counts.posteriors[t, state, m] += posterior * shares[m]
                 flows[node] = posterior * math.exp(trellis.entered[cell] - trellis.predicted[cell])
                 if _previous_alpha(trellis, t, node) > -np.inf:
                     stayed = max(posterior - flows[node], 0.0)
@@ -153,6 +158,8 @@ def stranded_backward(
                 for m in range(counts.moments.shape[1]):
                     if gammas[node, m] > least:
                         add_frame(counts.moments, state, m, gammas[node, m], emissions.rows, t)
+                for m in range(counts.moments.shape[1] if len(counts.posteriors) else 0):
+                    counts.posteriors[t, state, m] += gammas[node, m]
                 for lane in range(0, ratios.shape[1], LANES):
                     predicted = simd.maximum(load(trellis.predicted_strands, (cell, lane)), _TINY)
                     ratio = load(gammas, (node, lane)) / predicted

@@ -42,11 +42,21 @@ class Block(NamedTuple):
     node_bounds: np.ndarray  # (U + 1,)
 
 
-def accumulate(hmm: Hmm, block: Block, pruning: Pruning) -> HmmStats:
+def posteriors(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
+    """Return γ (T, S, M) of a block's one utterance: each frame's probability of each Gaussian of each state."""
+    result = np.zeros((len(block.frames), *hmm.gmm.weights.shape), np.float32)
+    accumulate(hmm, block, Pruning(beam, 1.0), result)
+    return result
+
+
+def accumulate(hmm: Hmm, block: Block, pruning: Pruning, gammas: np.ndarray | None = None) -> HmmStats:
     """The E step. An utterance with no path is listed."""
     moves = hmm.moves
     counts = Counts(
-        _empty_moments(hmm.gmm), np.zeros((len(hmm.loops), 2)), simd.aligned_zeros(moves.mtms.shape)
+        _empty_moments(hmm.gmm),
+        np.zeros((len(hmm.loops), 2)),
+        simd.aligned_zeros(moves.mtms.shape),
+        np.zeros((0, 0, 0), np.float32) if gammas is None else gammas,
     )
     log_likelihoods = np.zeros(len(block.ids))
     if block.ids:

@@ -84,9 +84,11 @@ def _race(
                 break
 
 
-def accumulate_classes(gmms: DiagGmm, frames: np.ndarray, bounds: np.ndarray) -> ClassStats:
-    """Classify each utterance, and give its statistics to its class."""
-    classes = classify(gmms, frames, bounds)
+def accumulate_classes(
+    gmms: DiagGmm, frames: np.ndarray, bounds: np.ndarray, given: np.ndarray | None = None
+) -> ClassStats:
+    """Give each utterance's statistics to its class: the one given, or else the likeliest."""
+    classes = classify(gmms, frames, bounds) if given is None else given
     of_frames = np.repeat(classes, np.diff(bounds))
     moments, log_likelihood = np.zeros((*gmms.weights.shape, 1 + 2 * gmms.dimension)), 0.0
     for index in np.unique(classes).tolist():

@@ -31,6 +31,7 @@ class Lexicon:
     entry_words: tuple[str, ...]
     entry_phones: tuple[str, ...]  # separated by spaces
     states_per_phone: int
+    phones: tuple[str, ...]  # silence first. Phone p has the states from p × states_per_phone on
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -39,12 +40,6 @@ class Lexicon:
     @cached_property
     def word_ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.words)}
-
-    @cached_property
-    def phones(self) -> tuple[str, ...]:
-        """Silence comes first. Phone p has the states from p × states_per_phone on."""
-        spoken = {phone for phones in self.entry_phones for phone in phones.split()}
-        return (SILENCE_PHONE, *sorted(spoken - {SILENCE_PHONE}))
 
     @property
     def state_count(self) -> int:
@@ -71,16 +66,18 @@ class Lexicon:
             result[self.word_ids[word]].append(states)
         return result
 
-    def fewest_frames(self, words: Iterable[str]) -> int:
-        """That can hold these words, or a silence if there are none."""
-        states = (min(map(len, self.pronunciations[self.word_ids[word]])) for word in words)
-        return sum(states) or self.states_per_phone
+
+def phones_of(pronunciations: Iterable[str]) -> tuple[str, ...]:
+    spoken = {phone for phones in pronunciations for phone in phones.split()}
+    return (SILENCE_PHONE, *sorted(spoken - {SILENCE_PHONE}))
 
 
-def make_lexicon(entries: Iterable[tuple[str, str]], states_per_phone: int) -> Lexicon:
-    """Make a lexicon from (word, phones) pairs, whose order and repeats do not matter."""
-    words, phones = zip(*sorted(set(entries)), strict=True)
-    return Lexicon(words, phones, states_per_phone)
+def make_lexicon(
+    entries: Iterable[tuple[str, str]], states_per_phone: int, phones: tuple[str, ...] | None = None
+) -> Lexicon:
+    """From (word, phones) pairs, whose order and repeats do not matter. `phones` are a trained model's."""
+    words, pronunciations = zip(*sorted(set(entries)), strict=True)
+    return Lexicon(words, pronunciations, states_per_phone, phones or phones_of(pronunciations))
 
 
 def is_digit(word: str) -> bool:

@@ -18,7 +18,6 @@ class AcousticModel:
     variances: np.ndarray  # (Z or 1, S, M, D)
     loops: np.ndarray  # (S,)
     mtms: MtmCounts | None = None
-    groups: tuple[str, ...] = ()  # the label that selects each class, if a label does
 
     @classmethod
     def of(cls, hmm: Hmm, mtms: MtmCounts | None = None) -> "AcousticModel":

@@ -44,6 +44,12 @@ class Path:
         spans = np.stack([self.labels[begins], edges[:-1], edges[1:]], axis=1)
         return spans[spans[:, 0] >= 0]
 
+    def phones(self, states_per_phone: int) -> np.ndarray:
+        """(phones, 3): as `words`, but with silence, which is phone 0."""
+        begins = np.flatnonzero(self.states % states_per_phone == 0)
+        edges = np.append(self.bounds[begins], self.bounds[-1])
+        return np.stack([self.states[begins] // states_per_phone, edges[:-1], edges[1:]], axis=1)
+
 
 class Network(NamedTuple):
     """A graph as the kernel reads it. The arrays are unsigned, which makes them faster as indices."""

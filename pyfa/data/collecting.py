@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from pyfa.data.tables import Tables
 from pyfa.errors import UserError, raise_faults
 from pyfa.io import labels
+from pyfa.io.data_dir import Tables
 from pyfa.io.search import find_files
 from pyfa.io.sheet import SheetRow, read_sheet
 from pyfa.io.tables import read_text, shown

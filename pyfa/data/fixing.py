@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-from pyfa.data.tables import Tables, select, table_names
 from pyfa.errors import UserError, raise_faults
-from pyfa.io.data_dir import UTTERANCE_TABLES, DataDir
+from pyfa.io.data_dir import UTTERANCE_TABLES, DataDir, Tables, select, table_names
 from pyfa.io.tables import Row, read_rows, shown
 
 

@@ -3,10 +3,9 @@
 import random
 from collections.abc import Collection
 
-from pyfa.data.tables import Tables, select
 from pyfa.data.tool import Trial
 from pyfa.errors import UserError
-from pyfa.io.data_dir import DataDir
+from pyfa.io.data_dir import DataDir, Tables, select
 from pyfa.io.tables import shown
 
 

@@ -1,28 +1,20 @@
-"""A data directory in memory, as `table name -> key -> value`: load, select, combine and save."""
+"""A data directory in memory, as `table name -> key -> value`: load, combine and save."""
 
 import filecmp
 import itertools
 import logging
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from pyfa.errors import UserError, raise_faults
-from pyfa.io.data_dir import RECORDING_TABLES, SPEAKER_TABLES, TABLES, DataDir
+from pyfa.io.data_dir import RECORDING_TABLES, SPEAKER_TABLES, DataDir, Tables, table_names
 from pyfa.io.tables import shown
 from pyfa.io.validation import check_data_dir
 
 logger = logging.getLogger(__name__)
-
-Tables = dict[str, dict[str, str]]
-
-
-def table_names(folder: Path) -> list[str]:
-    """The tables that pyfa reads, and others of Kaldi's whose names say what their keys are."""
-    names = sorted(path.name for path in folder.iterdir() if path.is_file() and path.name != "spk2utt")
-    return [n for n in names if n in TABLES or (n.startswith(("utt2", "reco2", "spk2")) and n.isidentifier())]
 
 
 def load(folder: Path) -> tuple[DataDir, Tables]:
@@ -32,22 +24,7 @@ def load(folder: Path) -> tuple[DataDir, Tables]:
     assert data is not None
     if not data.has("utt2spk"):
         logger.warning("%s has no utt2spk: each utterance is its own speaker", shown(folder))
-    typed = {name: {key: row.value for key, row in data.table(name).items()} for name in table_names(folder)}
-    return data, typed | data.portable_tables()
-
-
-def select(tables: Tables, utterances: Collection[str]) -> Tables:
-    """The rows that these utterances need."""
-    kept = set(utterances)
-    speakers = {tables["utt2spk"][key] for key in kept}
-    recordings = {tables["segments"][key].split()[0] for key in kept} if "segments" in tables else kept
-
-    def keys(name: str) -> set[str]:
-        if name in SPEAKER_TABLES or name.startswith("spk2"):
-            return speakers
-        return recordings if name in RECORDING_TABLES or name.startswith("reco2") else kept
-
-    return {name: {k: table[k] for k in sorted(table.keys() & keys(name))} for name, table in tables.items()}
+    return data, data.portable_tables()
 
 
 def combine(folders: Iterable[Path]) -> Tables:

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from pyfa.data.tables import Tables, saving, summary
-from pyfa.io.data_dir import write_data_dir
+from pyfa.data.tables import saving, summary
+from pyfa.io.data_dir import Tables, write_data_dir
 from pyfa.io.tables import shown
 from pyfa.io.trials import write_trials
 

@@ -19,6 +19,8 @@ from kaldiio.matio import read_matrix_or_vector
 from pyfa.errors import UserError
 from pyfa.io import kaldi_objects
 from pyfa.io.kaldi_objects import BINARY_MARK, MAX_HEADER_BYTES, BadObject, Header
+from pyfa.io.tables import Output, read_table
+from pyfa.io.tracking import note_read
 
 MAX_OPEN_FILES = 16
 _TEXT_CHUNK_BYTES = 2**16
@@ -37,6 +39,9 @@ class Entry(NamedTuple):
         return f"{self.path}:{self.offset}"
 
 
+Item = Entry | np.ndarray  # an array, in an archive or in memory
+
+
 def parse_location(key: str, value: str) -> Entry:
     """Parse an scp value: "file.ark:offset", or the name of a file that holds one object."""
     value = value.strip()
@@ -52,17 +57,60 @@ def parse_location(key: str, value: str) -> Entry:
     return Entry(key, match[1], int(match[2])) if match else Entry(key, value, 0)
 
 
-def read_entries(entries: Iterable[Entry]) -> Iterator[np.ndarray]:
+def read_scp(path: Path) -> dict[str, Entry]:
+    """Id -> its place in an archive. The running step depends on the archives too."""
+    entries = {}
+    for key, row in read_table(path).items():
+        try:
+            entries[key] = parse_location(key, row.value)
+        except UserError as error:
+            raise UserError(f"{row.where}: '{key}': {error}") from None
+    found = {name: _moved_with(path, name) for name in sorted({entry.path for entry in entries.values()})}
+    for archive in found.values():
+        note_read(archive)
+    return {key: Entry(key, found[name], offset) for key, name, offset in entries.values()}
+
+
+def _moved_with(scp: Path, archive: str) -> str:
+    beside = scp.absolute().with_name(os.path.basename(archive))
+    return str(beside) if not os.path.exists(archive) and beside.exists() else archive
+
+
+def write_archive(output: Output, stem: Path, items: Iterable[tuple[str, np.ndarray]]) -> None:
+    """Write stem.ark and stem.scp."""
+    ark = stem.with_suffix(".ark")
+    with ArchiveWriter(output(ark), output(stem.with_suffix(".scp")), os.path.abspath(ark)) as archive:
+        for key, array in items:
+            archive.write(key, array)
+
+
+def keep_arrays(
+    items: Iterable[tuple[str, np.ndarray]], file: Path | None, name: Path | None = None
+) -> dict[str, Item]:
+    """In this archive, which will get this name, or with no file in memory."""
+    if file is None:
+        return dict(items)
+    with ArchiveWriter(file, os.devnull, os.path.abspath(name or file)) as archive:
+        return {key: archive.write(key, array) for key, array in items}
+
+
+def read_entries(entries: Iterable[Item]) -> Iterator[np.ndarray]:
     """Yield each entry's matrix or vector as a writable float32 array in C order."""
     with _Reader() as reader:
         for entry in entries:
-            yield reader.array(entry)
+            yield reader.array(entry) if isinstance(entry, Entry) else entry
 
 
-def read_shape(entry: Entry) -> tuple[int, ...]:
+def read_shape(entry: Item) -> tuple[int, ...]:
     """The entry's shape, with the same refusals as read_entries. Of a binary one, only the header is read."""
+    (shape,) = read_shapes([entry])
+    return shape
+
+
+def read_shapes(entries: Iterable[Item]) -> Iterator[tuple[int, ...]]:
     with _Reader() as reader:
-        return reader.shape(entry)
+        for entry in entries:
+            yield reader.shape(entry) if isinstance(entry, Entry) else entry.shape
 
 
 class ArchiveWriter:

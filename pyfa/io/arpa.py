@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pyfa.errors import UserError, raise_faults
-from pyfa.io.tables import Row, read_rows, shown
+from pyfa.io.tables import Row, read_rows, shown, write_lines
 
 START, END = "<s>", "</s>"
 _IMPOSSIBLE = -99.0  # how the format writes log 0
@@ -21,6 +21,16 @@ class Arpa:
     unigrams: dict[str, tuple[float, float]]  # log probability, and back-off weight
     bigrams: dict[tuple[str, str], float]
     rows: dict[str, Row]  # of the unigrams
+
+
+def write_arpa(path: Path, arpa: Arpa) -> None:
+    def logs(*values: float) -> list[str]:
+        return [repr(max(float(value) / math.log(10), _IMPOSSIBLE)) for value in values]
+
+    lines = ["\\data\\", f"ngram 1={len(arpa.unigrams)}", f"ngram 2={len(arpa.bigrams)}", "", "\\1-grams:"]
+    lines += (f" {word} ".join(logs(*numbers)) for word, numbers in arpa.unigrams.items())
+    lines += ["", "\\2-grams:", *(" ".join([*logs(value), *pair]) for pair, value in arpa.bigrams.items())]
+    write_lines(path, [*lines, "", "\\end\\"])
 
 
 def read_arpa(path: Path) -> Arpa:

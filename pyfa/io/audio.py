@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
@@ -24,6 +24,7 @@ MAX_SAMPLES = 2**31  # over all channels: six hours of stereo at 48 kHz
 MIN_RATE, MAX_RATE = 1000, 768_000
 FULL_SCALE = 32768
 
+_FLOAT_HEADROOM = 8
 _BLOCK_SAMPLES = 2**20
 _PIPE_CHUNK_BYTES = 2**22
 _MAX_PIPE_BYTES = 2**32
@@ -56,6 +57,44 @@ def read_audio(source: str | Path, cwd: str | Path | None = None) -> Audio:
             raise UserError(f"command '{source}': {error}") from None
     with _opened(os.path.join(cwd, source) if cwd else source) as (stream, size):
         return _decode(stream, size, streamed=False)
+
+
+def as_audio(given: Any, name: str) -> Audio:
+    """From (samples, rate), as audio libraries give them: mono, or with the channels along either axis."""
+    if isinstance(given, Audio):
+        return given
+    try:
+        samples, rate = np.asarray(given[0]), given[1]
+        if (
+            len(given) != 2
+            or samples.ndim not in (1, 2)
+            or samples.dtype.kind not in "fiu"
+            or rate != int(rate)
+        ):
+            raise TypeError
+        samples = (
+            samples[:, None]
+            if samples.ndim == 1
+            else samples.T
+            if len(samples) < samples.shape[1]
+            else samples
+        )
+        _within_limits(*samples.shape, int(rate))
+    except BadAudio as error:
+        raise UserError(f"{name}: {str(error).replace('its header', 'it')}") from None
+    except (LookupError, TypeError, ValueError):
+        raise UserError(
+            f"{name}: expected a path, (samples, rate) or an array of (frames, dimensions)"
+        ) from None
+    values = samples.astype(np.float32)
+    peak = np.abs(values).max()
+    if samples.dtype == np.uint8:
+        values = (values - 128) * 256
+    elif samples.dtype.kind == "f":  # full scale is 1, unless they are plainly on the 16-bit scale
+        values *= FULL_SCALE if peak <= _FLOAT_HEADROOM else 1
+    elif peak > 2 * FULL_SCALE:
+        values /= 2**16
+    return Audio(values, int(rate))
 
 
 def probe_audio(path: str | Path) -> AudioInfo:

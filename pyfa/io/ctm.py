@@ -1,10 +1,14 @@
 """Time-marked words: `utterance channel start duration word`, in seconds from the utterance's start."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from pyfa.io.tables import write_lines
+import numpy as np
+
+from pyfa.io.archive import write_archive
+from pyfa.io.tables import Output, write_lines
 
 
 class TimedWord(NamedTuple):
@@ -13,6 +17,42 @@ class TimedWord(NamedTuple):
     duration: float
     word: str
 
+    @classmethod
+    def each(
+        cls, utterance: str, frame_seconds: float, names: Sequence[str], spans: np.ndarray
+    ) -> list[Self]:
+        """From rows of an index into `names`, the first frame, and the frame after the last."""
+        return [
+            cls(utterance, first * frame_seconds, (end - first) * frame_seconds, names[index])
+            for index, first, end in spans.tolist()
+        ]
+
+
+class Alignment(NamedTuple):
+    states: np.ndarray  # (T,): each frame's
+    words: list[TimedWord]
+    phones: list[TimedWord]  # with silence
+
+
+def _line(timed: TimedWord) -> str:
+    return f"{timed.utterance} 1 {timed.start:.3f} {timed.duration:.3f} {timed.word}"
+
 
 def write_ctm(path: Path, words: Iterable[TimedWord]) -> None:
-    write_lines(path, (f"{w.utterance} 1 {w.start:.3f} {w.duration:.3f} {w.word}" for w in words))
+    write_lines(path, map(_line, words))
+
+
+def write_alignments(output: Output, folder: Path, alignments: Iterable[tuple[str, Alignment]]) -> None:
+    with ExitStack() as files:
+        words, phones = (
+            files.enter_context(output(folder / f"{name}.ctm").open("w", encoding="utf-8"))
+            for name in ("words", "phones")
+        )
+
+        def states() -> Iterator[tuple[str, np.ndarray]]:
+            for key, own in alignments:
+                words.writelines(f"{timed}\n" for timed in map(_line, own.words))
+                phones.writelines(f"{timed}\n" for timed in map(_line, own.phones))
+                yield key, own.states
+
+        write_archive(output, folder / "states", states())

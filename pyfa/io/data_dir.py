@@ -2,23 +2,27 @@
 
 import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io import labels
-from pyfa.io.tables import Row, read_table, shown, write_table
-from pyfa.io.tracking import exists
+from pyfa.io.tables import Output, Row, read_table, shown, write_table
+from pyfa.io.tracking import exists, note_searched
 
 Value = TypeVar("Value")
+Tables = dict[str, dict[str, str]]  # by name, then by key
 
 # The tables that pyfa knows, by what their keys are.
 RECORDING_TABLES = ("wav.scp", "reco2file_and_channel")
 UTTERANCE_TABLES = ("segments", "feats.scp", "vad.scp", "utt2spk", "utt2session", "utt2occasion", "text")
 SPEAKER_TABLES = ("spk2gender", "spk2age", "spk2group", "model2person")
 TABLES = RECORDING_TABLES + UTTERANCE_TABLES + SPEAKER_TABLES
+# Any other spk2NAME or utt2NAME is a label, if it has no more values than this.
+MAX_LABEL_VALUES = 20
+_NOT_LABELS = (*TABLES, "utt2source", "utt2num_frames", "utt2dur", "utt2warp", "spk2warp", "utt2uniq")
 
 
 class Segment(NamedTuple):
@@ -129,6 +133,55 @@ class DataDir:
         """Every speaker -> the person. They differ where one person enrols several models."""
         return {s: s for s in self.speaker_utterances} | self._parse("model2person", labels.parse_id)
 
+    def label(self, name: str) -> dict[str, str]:
+        """Utterance -> its value, where it has one: of age, sex, sex_age, utt2NAME or spk2NAME."""
+        if name in ("age", "sex_age"):
+            place = name == "sex_age"
+            of_speaker = {s: own[place] for s, own in self.groups.items() if len(own) > place}
+        elif name in ("sex", "gender"):
+            of_speaker = {s: labels.SEX_NAMES[sex] for s, sex in self.sex.items()}
+        elif self.has(f"utt2{name}"):
+            rows = self.table(f"utt2{name}")
+            return {
+                key: "_".join(rows[key].fields) for key in self.utterances if key in rows and rows[key].value
+            }
+        else:
+            of_speaker = {
+                s: "_".join(row.fields) for s, row in self.table(f"spk2{name}").items() if row.value
+            }
+        return {key: of_speaker[speaker] for key, speaker in self.speaker.items() if speaker in of_speaker}
+
+    @cached_property
+    def own_labels(self) -> dict[str, list[str]]:
+        """`dialect=north` -> its utterances, for the user's own labels."""
+        names = [name[4:] for name in self._table_names if name not in _NOT_LABELS and name[3] == "2"]
+        found = {name: invert(self.label(name)) for name in names}
+        return {
+            f"{name}={value}": ids
+            for name, own in found.items()
+            if len(own) <= MAX_LABEL_VALUES
+            for value, ids in own.items()
+        }
+
+    @cached_property
+    def breakdown(self) -> dict[str, list[str]]:
+        """Each group that results are given for -> its utterances. Sex stands alone where ages are lacking."""
+        found = invert(self.label("age")) | invert(self.label("sex_age"))
+        groups = {group: found[group] for group in labels.GROUPS if group in found}
+        sexes = invert(self.label("sex")) if len(self.label("sex")) > len(self.label("sex_age")) else {}
+        return {"all": self.utterances} | groups | sexes | self.own_labels
+
+    def group(self, name: str) -> list[str]:
+        """The utterances of a group such as adult, girl, female or dialect=north."""
+        label, _, value = name.rpartition("=")
+        values = [self.label(label)] if label else map(self.label, ("age", "sex_age", "sex"))
+        return [key for own in values for key in own if own[key] == (value if label else value.lower())]
+
+    @property
+    def _table_names(self) -> list[str]:
+        note_searched(self.path)
+        return table_names(self.path) if self.path.is_dir() else []
+
     @cached_property
     def audio(self) -> dict[str, str]:
         """Recording -> an absolute path, or a command that ends in `|` and runs from any folder."""
@@ -155,9 +208,12 @@ class DataDir:
         row = self.table(name or self.source_table).get(utterance)
         return f"{row.where if row else shown(self.path / (name or ''))}: utterance '{utterance}'"
 
-    def portable_tables(self) -> dict[str, dict[str, str]]:
-        """Every known table that is there, with absolute paths and labels in Kaldi's spelling."""
-        tables = {n: {k: " ".join(r.fields) for k, r in self.table(n).items()} for n in TABLES if self.has(n)}
+    def portable_tables(self) -> Tables:
+        """Every table that is there, with absolute paths and labels in Kaldi's spelling."""
+        names = [name for name in dict.fromkeys([*TABLES, *self._table_names]) if self.has(name)]
+        tables = {
+            name: {key: " ".join(row.fields) for key, row in self.table(name).items()} for name in names
+        }
         tables["utt2spk"] = dict(self.speaker)
         if "wav.scp" in tables:
             tables["wav.scp"] = dict(self.audio)
@@ -198,6 +254,30 @@ class DataDir:
         return f"cd {shlex.quote(self._bases[0])} && {command}"
 
 
+def table_names(folder: Path) -> list[str]:
+    """The tables that pyfa reads, and others of Kaldi's whose names say what their keys are."""
+    names = sorted(path.name for path in folder.iterdir() if path.is_file() and path.name != "spk2utt")
+    return [n for n in names if n in TABLES or (n.startswith(("utt2", "reco2", "spk2")) and n.isidentifier())]
+
+
+def select(tables: Tables, utterances: Collection[str]) -> Tables:
+    """The rows that these utterances need."""
+    kept = set(utterances)
+    speakers = {tables["utt2spk"][key] for key in kept}
+    recordings = (
+        {row.split()[0] for key, row in tables["segments"].items() if key in kept}
+        if "segments" in tables
+        else kept
+    )
+
+    def keys(name: str) -> set[str]:
+        if name in SPEAKER_TABLES or name.startswith("spk2"):
+            return speakers
+        return recordings if name in RECORDING_TABLES or name.startswith("reco2") else kept
+
+    return {name: {k: table[k] for k in sorted(table.keys() & keys(name))} for name, table in tables.items()}
+
+
 def invert(mapping: Mapping[str, str]) -> dict[str, list[str]]:
     """Value -> its keys, both sorted, as spk2utt is to utt2spk."""
     inverse: dict[str, list[str]] = {}
@@ -206,9 +286,12 @@ def invert(mapping: Mapping[str, str]) -> dict[str, list[str]]:
     return dict(sorted(inverse.items()))
 
 
-def write_data_dir(
-    path: Path, tables: Mapping[str, Mapping[str, object]], output: Callable[[Path], Path]
-) -> None:
+def evenly_spaced(items: Sequence[Value], count: int) -> list[Value]:
+    count = min(count, len(items))
+    return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
+
+
+def write_data_dir(path: Path, tables: Mapping[str, Mapping[str, object]], output: Output) -> None:
     """Write the tables that are not empty, by file name, and spk2utt. `output` is a step's."""
     speakers = {utterance: str(speaker) for utterance, speaker in tables["utt2spk"].items()}
     for name, table in {**tables, "spk2utt": invert(speakers)}.items():

@@ -1,49 +1,46 @@
-"""A folder of features, as make_features.py writes it, and the shards that workers read from it."""
+"""Features in archives or in memory, and the shards that workers read from them."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from pyfa.errors import UserError
-from pyfa.io.archive import Entry, parse_location, read_entries
-from pyfa.io.tables import read_table, read_text, shown, write_lines, write_table
-from pyfa.io.tracking import note_read
+from pyfa.features.spec import FrontEndSpec
+from pyfa.io.archive import Entry, Item, read_entries, read_scp
+from pyfa.io.tables import Output, read_table, read_text, write_lines, write_table
+
+FRONT_END_FILE = "front_end.json"
+
+Change = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Shard:
-    """Places in archives, and no data: cheap to send to a worker."""
+    """In a step it holds places in archives, and no data, so it is cheap to send to a worker."""
 
-    entries: tuple[Entry, ...]
+    ids: Sequence[str]
+    entries: Sequence[Item]
+    changes: Sequence[Sequence[Change]]  # that each utterance's frames go through as they are read
 
-    @property
-    def ids(self) -> list[str]:
-        return [entry.key for entry in self.entries]
+    def arrays(self) -> Iterator[np.ndarray]:
+        for frames, changes in zip(read_entries(self.entries), self.changes, strict=True):
+            for change in changes:
+                frames = change(frames)
+            yield frames
 
     def read(self) -> Iterator[tuple[str, np.ndarray]]:
         """(id, float32 array) for each entry, in order."""
-        return zip(self.ids, read_entries(self.entries), strict=True)
+        return zip(self.ids, self.arrays(), strict=True)
 
     def stack(self) -> tuple[np.ndarray, np.ndarray]:
         """All frames (T, D), and bounds (U + 1,): utterance u is frames[bounds[u] : bounds[u + 1]]."""
-        arrays = [frames for _, frames in self.read()]
-        return np.concatenate(arrays), np.cumsum([0, *map(len, arrays)])
+        arrays = list(self.arrays())
+        return np.concatenate(arrays or [np.zeros((0, 0))]), np.cumsum([0, *map(len, arrays)])
 
-
-def read_scp(path: Path) -> dict[str, Entry]:
-    """Id -> its place in an archive. The running step depends on the archives too."""
-    entries = {}
-    for key, row in read_table(path).items():
-        try:
-            entries[key] = parse_location(key, row.value)
-        except UserError as error:
-            raise UserError(f"{row.where}: '{key}': {error}") from None
-    for archive in sorted({entry.path for entry in entries.values()}):
-        note_read(archive)
-    return entries
+    def frames(self) -> np.ndarray:
+        return self.stack()[0]
 
 
 def pack(size: Mapping[str, float], ids: Iterable[str], limit: float) -> list[list[str]]:
@@ -59,21 +56,25 @@ def pack(size: Mapping[str, float], ids: Iterable[str], limit: float) -> list[li
     return shards
 
 
-class FeatureSet:
-    """Every utterance of the data directory is in `frames` or in `unusable`."""
+@dataclass
+class Features:
+    """Every utterance is in `frames`, or in `unusable` with the reason."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.entries = read_scp(path / "feats.scp")
-        self.frames = {key: int(row.value) for key, row in read_table(path / "utt2num_frames").items()}
-        self.unusable = {key: row.value for key, row in read_table(path / "unusable").items()}
-        # JSON of the settings that shaped the features. Store it in a model, for `require_front_end`.
-        self.front_end = json.dumps(json.loads(read_text(path / "front_end.json")), sort_keys=True)
+    front_end: FrontEndSpec
+    entries: dict[str, Item] = field(default_factory=dict)
+    frames: dict[str, int] = field(default_factory=dict)
+    unusable: dict[str, str] = field(default_factory=dict)
+    changes: dict[str, tuple[Change, ...]] = field(default_factory=dict)
 
-    def add(self, other: "FeatureSet") -> None:
-        """Take in the utterances of another folder, which must have been made alike."""
-        self.require_front_end(other.front_end, other.path)
-        self.entries, self.frames = self.entries | other.entries, self.frames | other.frames
+    def add(self, other: "Features") -> None:
+        self.entries |= other.entries
+        self.frames |= other.frames
+        self.unusable |= other.unusable
+
+    def changed(self, changes: Mapping[str, Change]) -> "Features":
+        """The same, with one more change to each of these utterances."""
+        every = self.changes | {key: (*self.changes.get(key, ()), own) for key, own in changes.items()}
+        return Features(self.front_end, self.entries, self.frames, self.unusable, every)
 
     @property
     def ids(self) -> list[str]:
@@ -81,37 +82,44 @@ class FeatureSet:
 
     @property
     def dim(self) -> int:
-        return int(json.loads(self.front_end)["dim"])
+        return self.front_end.dim
 
-    def shard(self, ids: Iterable[str]) -> Shard:
-        return Shard(tuple(self.entries[key] for key in ids))
+    def shard(self, ids: Sequence[str]) -> Shard:
+        return Shard(ids, [self.entries[key] for key in ids], [self.changes.get(key, ()) for key in ids])
 
-    def shards(self, ids: Iterable[str], frames: int) -> list[Shard]:
+    def shard_frames(self, ids: Sequence[str]) -> int:
+        """Enough shards to share among jobs, each large enough to outweigh the adding of its statistics."""
+        return int(np.clip(sum(map(self.frames.__getitem__, ids)) / 16, 8_000, 64_000))
+
+    def shards(self, ids: Sequence[str], frames: int | None = None) -> list[Shard]:
         """These utterances in order, in shards of about this many frames."""
-        return [self.shard(own) for own in pack(self.frames, ids, frames)]
+        return [self.shard(own) for own in pack(self.frames, ids, frames or self.shard_frames(ids))]
 
     def packed_groups(self, groups: Mapping[str, Sequence[str]], frames: float) -> list[list[str]]:
         """The names of groups, such as speakers with their utterances, in lots of about this many frames."""
         sizes = {name: sum(self.frames[key] for key in ids) for name, ids in groups.items()}
         return pack(sizes, groups, frames)
 
-    def write_part(self, output: Callable[[Path], Path], ids: Collection[str], folder: Path) -> None:
-        """List these utterances as a set of their own. The archives are not copied."""
-        write_table(output(folder / "feats.scp"), {key: self.entries[key].location for key in ids})
-        write_table(output(folder / "utt2num_frames"), {key: self.frames[key] for key in ids})
-        write_lines(output(folder / "unusable"), [])
-        write_lines(output(folder / "front_end.json"), [self.front_end])
+    def write(self, output: Output, folder: Path, ids: Iterable[str]) -> None:
+        """List these utterances, whose features must be in archives. Those are not copied."""
+        places = {key: entry.location for key in ids if isinstance(entry := self.entries.get(key), Entry)}
+        write_table(output(folder / "feats.scp"), places)
+        write_table(output(folder / "utt2num_frames"), {key: self.frames[key] for key in places})
+        write_table(
+            output(folder / "unusable"), {key: self.unusable[key] for key in ids if key not in places}
+        )
+        values = self.front_end.values | {"features.channel": self.front_end.channel}
+        write_lines(output(folder / FRONT_END_FILE), [json.dumps(values, indent=1, sort_keys=True)])
 
-    def require_front_end(self, front_end: str, model_path: Path) -> None:
-        """Refuse a model that was made with other features."""
-        theirs, ours = json.loads(front_end), json.loads(self.front_end)
-        differences = [
-            f"{key} is {theirs.get(key)} there and {ours.get(key)} here"
-            for key in sorted(theirs.keys() | ours.keys())
-            if theirs.get(key) != ours.get(key)
-        ]
-        if differences:
-            raise UserError(
-                f"{shown(model_path)} was made with other features than those of {shown(self.path)}: "
-                f"{'; '.join(differences)}. Make both with the same settings."
-            )
+
+class FeatureSet(Features):
+    """Those of a folder that make_features.py wrote."""
+
+    def __init__(self, path: Path) -> None:
+        values = json.loads(read_text(path / FRONT_END_FILE))
+        super().__init__(
+            FrontEndSpec(values, values.pop("features.channel", "none")),
+            dict(read_scp(path / "feats.scp")),
+            {key: int(row.value) for key, row in read_table(path / "utt2num_frames").items()},
+            {key: row.value for key, row in read_table(path / "unusable").items()},
+        )

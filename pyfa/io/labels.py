@@ -4,6 +4,9 @@ import math
 
 CHILD_MAX_AGE = 15
 GROUPS = ("all", "adult", "man", "woman", "child", "boy", "girl")
+SEX_NAMES = {"m": "male", "f": "female"}
+# All the values of the labels that follow from spk2age, spk2group and spk2gender.
+DERIVED = {"age": ("adult", "child"), "sex_age": ("man", "woman", "boy", "girl")}
 
 _SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 _CHANNELS = {"a": 0, "1": 0, "left": 0, "b": 1, "2": 1, "right": 1}

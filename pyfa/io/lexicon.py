@@ -1,7 +1,7 @@
 """Kaldi's lexicon.txt: a word and its phones on each line. A word may have several lines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,5 +37,5 @@ def read_lexicon(path: Path) -> dict[str, LexiconEntry]:
     return entries
 
 
-def write_lexicon(path: Path, words: Sequence[str], pronunciations: Sequence[str]) -> None:
-    write_lines(path, (f"{word} {phones}" for word, phones in zip(words, pronunciations, strict=True)))
+def write_lexicon(path: Path, pronunciations: Mapping[str, Sequence[str]]) -> None:
+    write_lines(path, (f"{word} {phones}" for word, own in sorted(pronunciations.items()) for phones in own))

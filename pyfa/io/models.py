@@ -1,7 +1,7 @@
 """Frozen dataclasses as .npz files with a format version. Nothing is ever pickled or unpickled.
 
-The entry `pyfa` holds JSON: the version and the tree of fields. Each array is an entry of its own,
-named by its place in the tree, such as `gmm.means`.
+The entry `pyfa` holds JSON: the version, the tree of fields and the options. Each array is an entry of its
+own, named by its place in the tree. layout.py names pyfa's own parts; other classes go by their source's names.
 """
 
 import dataclasses
@@ -9,29 +9,35 @@ import json
 import math
 import typing
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pyfa.errors import UserError
+from pyfa.io.layout import FORMAT_1_NAMES, NAMES, PARTS
 from pyfa.io.tables import shown
 from pyfa.io.tracking import note_read
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "pyfa"
 _ITEMS_SHOWN = 4
 
 Model = TypeVar("Model")
 
 
-def save_model(path: Path, model: object) -> None:
-    """Store a dataclass of arrays, numbers, strings, None, tuples and other such dataclasses."""
+def save_model(path: Path, model: object, options: Mapping[str, Any] | None = None) -> None:
+    """Store a dataclass of arrays, numbers, strings, None, tuples, dicts and other such dataclasses."""
     arrays: dict[str, Any] = {}
-    header = json.dumps({"version": FORMAT_VERSION, "model": _encode(model, "", arrays)})
-    arrays[_HEADER] = np.frombuffer(header.encode(), np.uint8)
+    header = {
+        "version": FORMAT_VERSION,
+        "model": _encode(model, "", arrays),
+        "options": dict(sorted((options or {}).items())),
+    }
+    arrays[_HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with path.open("wb") as file:
         np.savez(file, **arrays)
 
@@ -44,31 +50,42 @@ def load_model(path: Path, kind: type[Model], *other_kinds: type[Model]) -> Mode
 
 def read_model(path: Path, *kinds: type[Model]) -> Model:
     """`load_model`, without making the running step depend on the file."""
-    with _as_user_error(path):
-        arrays = _read_arrays(path)
-        tree, wanted = _header(path, arrays)["model"], [kind.__name__ for kind in kinds]
-        if tree["class"] not in wanted:
-            raise UserError(f"{shown(path)}: holds a {tree['class']}, but a {' or '.join(wanted)} is needed")
-        return _decode(tree, arrays, _classes_within(kinds, {}))
+    model, header = _read(path, _classes_within(kinds, {}))
+    if not isinstance(model, kinds):
+        wanted = " or ".join(NAMES.get(kind, kind.__name__) for kind in kinds)
+        raise UserError(f"{shown(path)}: holds a {header['model']['class']}, but a {wanted} is needed")
+    return model
 
 
-def stored_class(path: Path) -> str:
-    with _as_user_error(path):
-        return str(_header(path, _read_arrays(path, f"{_HEADER}.npy"))["model"]["class"])
+def read_stored(path: Path) -> tuple[Any, dict[str, Any]]:
+    """Whatever the file holds, and its header. A part that layout.py does not name comes as a namespace."""
+    note_read(path)
+    return _read(path, {})
 
 
-def describe_model(path: Path) -> list[str]:
-    """Lines that give every field of any stored model, and the shape of each array."""
+def _read(path: Path, classes: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     with _as_user_error(path):
         arrays = _read_arrays(path)
         header = _header(path, arrays)
-        return [f"format version: {header['version']}", *_describe("holds", header["model"], arrays, "")]
+        return _decode(header["model"], arrays, classes, header["version"]), header
+
+
+def describe_model(path: Path) -> list[str]:
+    """Lines that give every field of any stored model, the shape of each array, and the options."""
+    with _as_user_error(path):
+        arrays = _read_arrays(path)
+        header = _header(path, arrays)
+        parts = {"holds": header["model"], "options": {"table": header.get("options", {})}}
+        return [
+            f"format version: {header['version']}",
+            *(line for own in parts.items() for line in _describe(*own, arrays, "")),
+        ]
 
 
 def _describe(name: str, node: Any, arrays: dict[str, np.ndarray], indent: str) -> Iterator[str]:
-    if isinstance(node, dict) and "class" in node:
-        yield f"{indent}{name}: {node['class']}"
-        for field, item in dict(node["fields"]).items():
+    if isinstance(node, dict) and "array" not in node:
+        yield f"{indent}{name}: {node.get('class', '')}".rstrip()
+        for field, item in dict(node["fields" if "class" in node else "table"]).items():
             yield from _describe(field, item, arrays, f"{indent}  ")
     elif isinstance(node, dict):
         array = arrays[node["array"]]
@@ -107,12 +124,12 @@ def _as_user_error(path: Path) -> Iterator[None]:
         raise UserError(f"{shown(path)}: not a pyfa model, or damaged ({error})") from None
 
 
-def _read_arrays(path: Path, only: str | None = None) -> dict[str, np.ndarray]:
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         if f"{_HEADER}.npy" not in archive.namelist():
             raise UserError(f"{shown(path)}: not a pyfa model, since it has no entry '{_HEADER}'")
-        for member in [archive.getinfo(only)] if only else archive.infolist():
+        for member in archive.infolist():
             with archive.open(member) as file:
                 np.lib.format.read_magic(file)
                 shape, _, dtype = np.lib.format.read_array_header_1_0(file)
@@ -130,8 +147,12 @@ def _encode(value: object, name: str, arrays: dict[str, Any]) -> object:
         return _encode(item, f"{name}.{key}".lstrip("."), arrays)
 
     if dataclasses.is_dataclass(value):
-        fields = {f.name: child(getattr(value, f.name), f.name) for f in dataclasses.fields(value) if f.init}
-        return {"class": type(value).__name__, "fields": fields}
+        own, part = [f.name for f in dataclasses.fields(value) if f.init], NAMES.get(type(value))
+        names = zip(PARTS[part][1].split() if part else own, own, strict=True)
+        fields = {stored: child(getattr(value, field), stored) for stored, field in names}
+        return {"class": part or type(value).__name__, "fields": fields}
+    if isinstance(value, dict):
+        return {"table": {key: child(item, key) for key, item in sorted(value.items())}}
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         arrays[f"{name}_" if name in (_HEADER, "file") else name] = value
         return {"array": next(reversed(arrays))}
@@ -144,15 +165,20 @@ def _encode(value: object, name: str, arrays: dict[str, Any]) -> object:
     raise TypeError(f"cannot store {name}, a {type(value).__name__}")
 
 
-def _decode(node: Any, arrays: dict[str, np.ndarray], classes: dict[str, Any]) -> Any:
+def _decode(node: Any, arrays: dict[str, np.ndarray], classes: dict[str, Any], version: int) -> Any:
     if isinstance(node, list):
-        return tuple(_decode(item, arrays, classes) for item in node)
+        return tuple(_decode(item, arrays, classes, version) for item in node)
     if not isinstance(node, dict):
         return node
     if "array" in node:
         return arrays[node["array"]]
-    fields = {name: _decode(item, arrays, classes) for name, item in dict(node["fields"]).items()}
-    return classes[node["class"]](**fields)
+    items = dict(node["fields" if "class" in node else "table"])
+    fields = {name: _decode(item, arrays, classes, version) for name, item in items.items()}
+    if "class" not in node:
+        return fields
+    if part := PARTS.get(FORMAT_1_NAMES.get(node["class"], "") if version == 1 else node["class"]):
+        return part[0](*(fields[name] for name in part[1].split()))
+    return classes.get(node["class"], SimpleNamespace)(**fields)
 
 
 def _classes_within(hints: typing.Iterable[Any], classes: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Scores as NIST's speaker recognition evaluations of 2005 and 2006 took them."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from pyfa.io.tables import write_lines
+from pyfa.errors import raise_faults
+from pyfa.io.data_dir import DataDir
+from pyfa.io.tables import shown, write_lines
 from pyfa.io.trials import Trials
 
 # One whole conversation side to train on, no adaptation, and one side to test.
@@ -13,17 +14,23 @@ _CORE_CONDITION = "1conv4w n 1conv4w"
 
 
 def write_submission(
-    path: Path,
-    trials: Trials,
-    scores: np.ndarray,
-    threshold: float,
-    sex: Mapping[str, str],
-    sides: Mapping[str, tuple[str, int]],
+    path: Path, trials: Trials, scores: np.ndarray, threshold: float, enroll: DataDir, tests: DataDir
 ) -> None:
-    """Write `1conv4w n 1conv4w m M1234 nabc a t 1.23`: sex, model, segment, channel, decision and score.
-
-    `sex` goes by model. `sides` gives each test's segment name and the index of its channel.
-    """
+    """Write `1conv4w n 1conv4w m M1234 nabc a t 1.23`: sex, model, segment, channel, decision and score."""
+    sex, files = enroll.sex, tests.table("reco2file_and_channel")
+    sides = {
+        key: (files[name].fields[0], tests.channel[name])
+        for key, (name, _, _) in tests.segments.items()
+        if name in files
+    }
+    raise_faults(
+        [
+            f"{shown(enroll.path)}: model '{model}' is not in spk2gender"
+            for model in trials.models
+            if model not in sex
+        ]
+        + [f"{tests.where(key)} is not in reco2file_and_channel" for key in trials.tests if key not in sides]
+    )
 
     def line(model: str, test: str, score: float) -> str:
         segment, channel = sides[test]

@@ -1,17 +1,21 @@
 """Text tables, one `key value` a line, read as editors save them and with line numbers for errors."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from pyfa.errors import UserError, raise_faults
-from pyfa.io.tracking import note_read
+from pyfa.io.tracking import exists, note_read
 
 # In a folder of imported tables, this file names the folder that they came from.
 ORIGIN_FILE = ".origin"
 _SAVE_AS = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
+
+# Gives the name to write a file under, as a step's `output` does.
+Output = Callable[[Path], Path]
 
 
 def shown(path: str | Path) -> str:
@@ -37,7 +41,7 @@ class Row(NamedTuple):
     @property
     def where(self) -> str:
         """`file:line`. For an imported table, the place in the user's own file."""
-        originals = _original_rows(self.path).get(self.key, [])
+        originals = original_rows(self.path).get(self.key, [])
         row = next((r for r in originals if r.fields == self.fields), originals[0] if originals else self)
         return f"{shown(row.path)}:{row.line}"
 
@@ -60,6 +64,11 @@ def decode_file(path: Path) -> str:
 def read_text(path: Path) -> str:
     note_read(path, by_content=True)
     return decode_file(path)
+
+
+def read_remarks(path: Path) -> list[str]:
+    """The lines of an optional file such as data/description or data/notes."""
+    return [line.strip() for line in read_text(path).split("\n") if line.strip()] if exists(path) else []
 
 
 def read_rows(path: Path) -> Iterator[Row]:
@@ -103,7 +112,7 @@ def _split_rows(text: str, path: Path) -> Iterator[Row]:
 
 
 @lru_cache(maxsize=8)
-def _original_rows(copy: Path) -> dict[str, list[Row]]:
+def original_rows(copy: Path) -> dict[str, list[Row]]:
     rows: dict[str, list[Row]] = {}
     try:
         original = Path(decode_file(copy.with_name(ORIGIN_FILE)).rstrip("\n")) / copy.name
@@ -112,3 +121,21 @@ def _original_rows(copy: Path) -> dict[str, list[Row]]:
     except UserError:
         pass  # not imported, or made by the import itself: the copy is the place to name
     return rows
+
+
+@contextmanager
+def write_whole() -> Iterator[Output]:
+    """Outside a step: files get their names only once all of them are written."""
+    temporary: dict[Path, Path] = {}
+
+    def output(path: Path) -> Path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return temporary.setdefault(path, path.with_name(f".{path.name}.{os.getpid()}.partial"))
+
+    try:
+        yield output
+        for path, written in temporary.items():
+            written.replace(path)
+    finally:
+        for written in temporary.values():
+            written.unlink(missing_ok=True)

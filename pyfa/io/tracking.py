@@ -3,68 +3,77 @@
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-ABSENT = "absent"
-_CONTENT_PREFIX = "sha1:"
+ABSENT, FOLDER = "absent", "folder"
+# A file may change again within one tick of its clock, and keep its stamp.
+_SETTLED_NANOSECONDS = 20_000_000
 
 PathLike = str | os.PathLike[str]
+
+# Digests by stamp (size, times and inode), so that only a file which was touched is read again.
+DIGESTS: dict[str, str] = {}
 
 
 class Listener(Protocol):
     """Is given absolute paths."""
 
-    def note_read(self, path: str, by_content: bool) -> None: ...
-
-    def note_searched(self, folder: str) -> None: ...
+    def note(self, kind: str, path: str, listed: bool) -> None: ...
 
 
 _listeners: list[Listener] = []
 
 
-def fingerprint(path: PathLike, *, by_content: bool) -> str:
-    """Identify a file's state: tables by content; audio and archives by size and time; folders by listing."""
+def fingerprint(path: PathLike, listed: bool = False) -> str:
+    """`digest stamp` of a file's content. A folder's is that it is there or, if `listed`, the names in it."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return ABSENT
-    if stat.S_ISDIR(status.st_mode):
-        if by_content:
-            return _CONTENT_PREFIX  # only that it is there
-        # Not its time, which a hidden file that a file browser leaves there would change.
+    if stat.S_ISDIR(status.st_mode) and listed:
         names = sorted([name for name in os.listdir(path) if name[0] != "."])
-        return hashlib.sha1(os.fsencode("/".join(names))).hexdigest()
-    if by_content and stat.S_ISREG(status.st_mode):
-        with open(path, "rb") as file:
-            return _CONTENT_PREFIX + hashlib.file_digest(file, "sha1").hexdigest()
-    return f"{status.st_size}@{status.st_mtime_ns}"
+        return f"{FOLDER}:{hashlib.sha1(os.fsencode('/'.join(names))).hexdigest()}"
+    if not stat.S_ISREG(status.st_mode):
+        return FOLDER
+    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+    if stamp not in DIGESTS:
+        with open(path, "rb", buffering=0) as file:
+            digest = f"sha1:{hashlib.file_digest(file, 'sha1').hexdigest()}"
+        if time.time_ns() - status.st_ctime_ns < _SETTLED_NANOSECONDS:
+            return digest
+        DIGESTS[stamp] = digest
+    return f"{DIGESTS[stamp]} {stamp}"
 
 
-def is_unchanged_file(path: str, known: str) -> bool:
-    """A short cut for audio files, of which a skipped step looks at tens of thousands."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return False
-    return known == f"{status.st_size}@{status.st_mtime_ns}"
-
-
-def is_by_content(known: str) -> bool:
-    return known.startswith(_CONTENT_PREFIX)
+def _note(kind: str, path: PathLike, listed: bool) -> None:
+    for listener in _listeners:
+        listener.note(kind, os.path.abspath(path), listed)
 
 
 def note_read(path: PathLike, *, by_content: bool = False) -> None:
-    """Make the running step, if there is one, depend on this file or on its absence."""
-    for listener in _listeners:
-        listener.note_read(os.path.abspath(path), by_content)
+    """Make the running step depend on this file or on its absence, or on a folder's listing.
+
+    With `by_content`, a folder counts only as being there.
+    """
+    _note("inputs", path, not by_content)
+
+
+def note_audio(path: PathLike) -> None:
+    """As `note_read`, for files so many that later steps check them only once a run."""
+    _note("audio", path, False)
 
 
 def note_searched(folder: PathLike) -> None:
     """Run the step again if this folder's listing changes. Later stages need not wait for that."""
-    for listener in _listeners:
-        listener.note_searched(os.path.abspath(folder))
+    _note("searched", folder, True)
+
+
+def note_unknown_inputs() -> None:
+    """The running step is never up to date."""
+    _note("unknown", "", False)
 
 
 def exists(path: PathLike) -> bool:

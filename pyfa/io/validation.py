@@ -46,7 +46,7 @@ def source_faults(data: DataDir) -> list[str]:
 
 
 def _unmatched(data: DataDir, name: str, other: str) -> list[str]:
-    known = data.table(other)
+    known = data.table(other) | data.table("utt2source")  # a perturbed copy has features only
     return [f"{data.where(key, name)} is not in {other}" for key in data.table(name) if key not in known]
 
 

@@ -1,52 +1,27 @@
 """Where compiled kernels are kept, when they are compiled again, and how they load.
 
-numba watches only the file that defines a kernel, so it would run old code after an edit to a kernel
-that this one calls. The locators here watch the kernel files that it imports too.
+numba watches only the file that defines a kernel, and reuses the names of its cache files, so it could run
+old code. Here each name holds a digest of that file and of all that it imports. This builds on private parts
+of numba, so pyproject.toml allows only the versions that it was tested on.
 """
 
-import hashlib
+import contextlib
 import os
-import re
 import tempfile
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from numba.core import caching
 from numba.core.runtime import rtsys
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_IMPORT = re.compile(r"^from pyfa([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_COMPILES = re.compile(r"^from (numba|pyfa\.jit)", re.MULTILINE)
-
-
-@cache
-def _source(path: Path) -> str:
-    return path.read_text(encoding="utf-8")
-
-
-def _imported_files(path: Path, found: set[Path]) -> set[Path]:
-    found.add(path)
-    for module, names in _IMPORT.findall(_source(path)):
-        base = _PACKAGE.joinpath(*module.split("."))
-        submodules = [base / f"{name}.py" for name in re.findall(r"\w+", names)]
-        for file in (base.with_suffix(".py"), base / "__init__.py", *submodules):
-            if file not in found and file.is_file():
-                _imported_files(file, found)
-    return found
-
-
-@cache
-def source_stamp(path: Path) -> str:
-    files = sorted(file for file in _imported_files(path, set()) if _COMPILES.search(_source(file)))
-    return hashlib.sha1("".join(map(_source, files)).encode()).hexdigest()
+from pyfa.paths import code_digest
 
 
 class _WatchesImports:
     _py_file: str
 
     def get_source_stamp(self) -> Any:
-        return source_stamp(Path(self._py_file).resolve())
+        return code_digest(Path(self._py_file).resolve())[:16]
 
 
 class _Chosen(_WatchesImports, caching.UserProvidedCacheLocator):
@@ -75,6 +50,10 @@ class _Temporary(_UserWide):
 class _Stored(caching.CompileResultCacheImpl):
     _locator_classes = (_Chosen, _InTree, _UserWide, _Temporary)  # type: ignore[assignment]
 
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        name = super().get_filename_base(fullname, abiflags)
+        return f"{fullname}@{self.locator.get_source_stamp()}@{name.removeprefix(fullname)}"
+
 
 class KernelCache(caching.FunctionCache):
     _impl_class = _Stored
@@ -84,3 +63,12 @@ class KernelCache(caching.FunctionCache):
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        """A full disk costs only the time to compile again."""
+        function, stamp, _ = self._impl.filename_base.split("@")
+        with contextlib.suppress(OSError):
+            for file in Path(self.cache_path).glob(f"{function}@*"):
+                if f"@{stamp}@" not in file.name:
+                    file.unlink()
+            super().save_overload(sig, data)

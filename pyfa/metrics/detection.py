@@ -5,6 +5,7 @@ with accept-all and reject-all at the ends, so the order of tied trials never ma
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -61,6 +62,12 @@ class DetCurve:
     def eer(self) -> float:
         """In percent: where the line between neighbouring points crosses misses = false alarms."""
         return 100 * float(np.interp(0, self.misses - self.false_alarms, self.misses))
+
+
+def detection_errors(scores: Any, is_target: Any) -> tuple[float, float]:
+    """The EER in percent and minDCF × 100, from scores and their truths of any one shape."""
+    curve = DetCurve.of(np.ravel(scores), np.ravel(is_target).astype(bool))
+    return curve.eer, curve.min_dcf
 
 
 @compiled()

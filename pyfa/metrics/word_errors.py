@@ -1,9 +1,10 @@
 """Word errors: edit alignment, rates with intervals over speakers, and a paired test of two systems."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,17 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+
+def word_key(word: str, case_sensitive: bool) -> str:
+    """Two spellings with the same key are the same word."""
+    return unicodedata.normalize("NFC", word if case_sensitive else word.casefold())
+
+
+def commonest_spellings(words: Iterable[str], case_sensitive: bool) -> dict[str, str]:
+    """Key -> the spelling to print."""
+    ranked = sorted(Counter(words).items(), key=lambda item: (item[1], item[0]))
+    return {word_key(word, case_sensitive): word for word, _ in ranked}
 
 
 @kernel
@@ -88,6 +100,31 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
             (None if move == _INSERTED else reference[i], None if move == _DELETED else hypothesis[j])
         )
     return pairs[::-1]
+
+
+def align_all(
+    said: Sequence[Sequence[str]], heard: Sequence[Sequence[str]], case_sensitive: bool
+) -> list[list[Pair]]:
+    """`align` each pair of transcripts, with every word spelt as the references most often spell it."""
+    ours, theirs = ([word for words in side for word in words] for side in (said, heard))
+    preferred = commonest_spellings(theirs, case_sensitive) | commonest_spellings(ours, case_sensitive)
+    spelling = {word: preferred[word_key(word, case_sensitive)] for word in {*ours, *theirs}}
+    return [
+        align(*([spelling[word] for word in own] for own in pair)) for pair in zip(said, heard, strict=True)
+    ]
+
+
+def word_error_rate(
+    references: Sequence[Any], hypotheses: Sequence[Any], case_sensitive: bool = False
+) -> float:
+    """In percent. A transcript is a list of words, or a string of them."""
+    sides = (
+        [own.split() if isinstance(own, str) else own for own in side] for side in (references, hypotheses)
+    )
+    total = ErrorCounts.of(
+        [pair for pairs in align_all(*sides, case_sensitive=case_sensitive) for pair in pairs]
+    )
+    return 100 * total.errors / total.words
 
 
 def confusions(alignments: Iterable[Sequence[Pair]]) -> list[tuple[Pair, int]]:
@@ -138,7 +175,8 @@ def _over_speakers(errors: np.ndarray, words: np.ndarray, replicates: int) -> Es
 
         deviation = np.std(100 * errors - value * words, ddof=1) / words.mean()
         margin = float(stdtrit(speakers - 1, 0.975) * deviation / np.sqrt(speakers))
-        low, high = min(low, value - margin), max(high, value + margin)
+        limit = max(100.0, float(np.nanmax(np.abs(rates))))  # Student's knows no bounds
+        low, high = max(min(low, value - margin), -limit), min(max(high, value + margin), limit)
     return Estimate(value, low, high)
 
 

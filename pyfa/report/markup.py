@@ -30,7 +30,7 @@ def as_markdown(table: Table) -> str:
     def line(cells: Sequence[str]) -> str:
         return f"| {' | '.join(map(escape, cells))} |"
 
-    rule = "|---|" + "---:|" * (len(table.header) - 1)
+    rule = "|" + "---|" * table.text_columns + "---:|" * (len(table.header) - table.text_columns)
     body = "\n".join([line(table.header), rule, *map(line, table.rows)])
     notes = "\n".join(f"- {escape(note)}" for note in table.notes if note)
     return "\n\n".join(filter(None, [f"### {escape(table.title)}", body, notes]))
@@ -71,7 +71,7 @@ def as_html(table: Table) -> str:
     rows = "\n".join(line("td", row) for row in table.rows)
     notes = "".join(f"<li>{html.escape(note)}</li>" for note in table.notes if note)
     return (
-        f'<h3>{html.escape(table.title)}</h3>\n<div class="scroll"><table>\n'
+        f'<h3>{html.escape(table.title)}</h3>\n<div class="scroll"><table class="{"words" * (table.text_columns > 1)}">\n'
         f"<thead>{line('th', table.header)}</thead>\n<tbody>\n{rows}\n</tbody></table></div>\n"
         + (f'<ul class="notes">{notes}</ul>' if notes else "")
     )

@@ -1,15 +1,30 @@
 """The recognition paper's Tables 1 and 2, the comparison with the baseline, and lists of errors."""
 
-import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from pyfa.io.labels import GROUPS
+from pyfa.io.results import System
+from pyfa.io.tables import read_table
 from pyfa.metrics.word_errors import ErrorCounts, Pair, confusions
-from pyfa.report.table import Result, Table
+from pyfa.report.table import Result, Table, screen_table, with_interval
 
 BASELINE = "si"
-_KNOWN_GROUP_SYSTEMS = ("si_adult", "oracle_age", "oracle_sex_age")
+STARRED = ["* adapts to each test speaker, by utt2spk. The paper's systems do not know who speaks."]
+TERMS = {
+    "WER, PER": "The word or phone error rate: insertions, deletions and substitutions, in percent of what was said.",
+    "[low, high]": "A 95% interval, from drawing the test speakers again at random.",
+    "p": "The chance of so large a difference from si if the two were equally good, by a paired test over speakers.",
+    "parameters a state": "The means, variances and weights or transition matrices of one HMM state.",
+    "voice class": "A group of similar voices that is found without labels. A first pass picks each utterance's.",
+    "stranded GMM": "A model in which each frame's Gaussian depends on the previous frame's.",
+    "mixture transition matrix": "A stranded GMM's probabilities of going from one Gaussian to the next.",
+    "speed, warped copies": "More training speech: the same played slower and faster, or with its spectrum stretched.",
+    "vocal-tract warping": "VTLN: each utterance's spectrum is stretched toward one common voice.",
+    "LDA": "A projection of several neighbouring frames that best tells the HMM states apart.",
+    "speaker adaptation": "fMLLR: a linear transform of the frames for each speaker, in training and in decoding.",
+}
 _GAP = "***"
 _CONFUSIONS_LISTED = 50
 
@@ -23,84 +38,113 @@ class Comparison(NamedTuple):
     ci_low: float
     ci_high: float
     p: float
+    test_set: str
 
 
-def _cell(value: float, low: float, high: float, sign: str = "") -> str:
-    digits = 1 if max(abs(low), abs(high)) >= 10 else 2
-    return f"{value:{sign}.2f}" + (
-        "" if math.isnan(low) else f" [{low:{sign}.{digits}f}, {high:{sign}.{digits}f}]"
-    )
+class Scored(NamedTuple):
+    """One system on one test set."""
+
+    system: System
+    parameters: str
+    results: dict[str, Result]  # by group
+    counts: ErrorCounts
+
+    def cells(self, groups: Iterable[str]) -> list[str]:
+        return [self.results[group].with_interval for group in groups]
 
 
-def paper_tables(
-    results: Sequence[Result],
-    parameters: Mapping[str, str],
+def read_published(path: Path) -> dict[str, dict[str, str]]:
+    """System -> group -> figure, from a table whose row `system` names the groups."""
+    rows = read_table(path)
+    groups = rows.pop("system").fields
+    return {system: dict(zip(groups, row.fields, strict=True)) for system, row in rows.items()}
+
+
+def summary(scored: Mapping[str, Sequence[Scored]], unit: str, about: str, notes: Sequence[str]) -> Table:
+    every = [own for each in scored.values() for own in each]
+    pairs = (("adult", "child"), ("male", "female"))
+    groups = next((pair for pair in pairs if any(set(pair) <= own.results.keys() for own in every)), ())
+    figures: dict[System, dict[str, list[str]]] = {}
+    for own in every:
+        cells = [
+            *own.cells(["all"]),
+            *(f"{own.results[group].value:.2f}" if group in own.results else "" for group in groups),
+        ]
+        figures.setdefault(own.system, {})[own.results["all"].test_set] = cells
+    title = f"{unit.capitalize()} errors in percent{f', on {about}' * bool(about)}. Lower is better."
+    return screen_table(title, ["all [95% interval]", *groups], figures, notes)
+
+
+def full_tables(
+    scored: Sequence[Scored],
+    comparisons: Sequence[Comparison],
     published: Mapping[str, Mapping[str, str]],
     about: str,
 ) -> Iterator[Table]:
-    """Tables 1 and 2, and the later methods. A table that would hold the baseline alone is left out."""
-    cells = {(r.system, r.group): _cell(r.value, r.ci_low, r.ci_high) for r in results}
-    groups = [group for group in dict.fromkeys(r.group for r in results) if group != "all"] or ["all"]
-    beyond = [system for system in parameters if "+" in system or system == "best"]
-    parts = {
-        "Table 1. Training on adults or on everyone, and adapting to known groups": [
-            system for system in parameters if system == BASELINE or system in _KNOWN_GROUP_SYSTEMS
-        ],
-        "Table 2. Unsupervised classes and stranded GMMs": [
-            s for s in parameters if s not in _KNOWN_GROUP_SYSTEMS and s not in beyond
-        ],
-        "Beyond the paper": [system for system in parameters if system == BASELINE or system in beyond],
-    }
-    for title, systems in parts.items():
-        if set(systems) <= {BASELINE}:
-            continue
+    """Of one test set. A table that would hold the baseline alone is left out."""
+    overall = scored[0].results
+    groups = [group for group in GROUPS[1:] if group in overall] or ["all"]
+    for title in sorted(
+        {own.system.table for own in scored if own.system.name != BASELINE},
+        key=lambda own: (own[:5] != "Table", own),
+    ):
         rows = []
-        for system in systems:
-            rows.append([system, parameters[system], *(cells[system, group] for group in groups)])
-            if system in published:
-                rows.append(["  paper", "", *(published[system].get(group, "") for group in groups)])
-        notes = ["'paper' is Gorin and Jouvet's figure on TIDIGITS."] if published.keys() & systems else []
+        for own in (own for own in scored if own.system.table == title or own.system.name == BASELINE):
+            rows.append([own.system.name, own.parameters, *own.cells(groups)])
+            if figures := published.get(own.system.name):
+                rows.append(["  paper", "", *(figures.get(group, "") for group in groups)])
+        notes = ["'paper' is Gorin and Jouvet's figure on TIDIGITS."] * any(
+            row[0] == "  paper" for row in rows
+        )
         yield Table(f"{title}: {about}", ["system", "parameters a state", *groups], rows, notes)
+    if labels := [group for group in overall if group not in GROUPS]:
+        yield Table(
+            f"By label: {about}",
+            ["system", *labels],
+            [[own.system.name, *own.cells(labels)] for own in scored],
+        )
 
+    kinds = "insertions", "deletions", "substitutions"
+    rows = [
+        [own.system.name, *(f"{getattr(own.counts, kind):,}" for kind in (*kinds, "errors"))]
+        for own in scored
+    ]
+    yield Table(
+        f"Kinds of error, counted in {scored[0].counts.words:,}: {about.replace(' %', '')}",
+        ["system", *kinds, "errors"],
+        rows,
+    )
 
-def summary_table(
-    results: Sequence[Result], comparisons: Sequence[Comparison], about: str, notes: Sequence[str]
-) -> Table:
-    """Every system on all speakers, on adults and on children, and against the baseline if that ran."""
-    cells = {(r.system, r.group): _cell(r.value, r.ci_low, r.ci_high) for r in results}
-    counts = {r.group: r.n for r in results if r.group in ("all", "adult", "child")}
-    against = {c.system: [_cell(*c[2:5], "+"), f"{c.p:.4f}"] for c in comparisons if c.group == "all"}
+    shown, test_set = (
+        [group for group in ("all", "adult", "child") if group in overall],
+        overall["all"].test_set,
+    )
+    against = {
+        c.system: [with_interval(*c[2:5], "+"), f"{c.p:.4f}"]
+        for c in comparisons
+        if (c.group, c.test_set) == ("all", test_set)
+    }
     extra = [f"all, less {BASELINE}", "p"] if against else []
     rows = [
-        [system, *(cells[system, group] for group in counts), *against.get(system, [""] * len(extra))]
-        for system in dict.fromkeys(r.system for r in results)
+        [own.system.name, *own.cells(shown), *against.get(own.results["all"].system, [""] * len(extra))]
+        for own in scored
     ]
     legend = (
         "Intervals are 95%, from resampling speakers."
         + " p is that of a paired test over speakers." * bool(extra)
     )
-    header = ["system", *(f"{group} ({count:,})" for group, count in counts.items()), *extra]
-    return Table(f"All systems: {about}", header, rows, [legend, *notes])
+    yield Table(
+        f"All systems: {about}",
+        ["system", *(f"{group} ({overall[group].n:,})" for group in shown), *extra],
+        rows,
+        [legend],
+    )
 
 
-def mark(table: Table, systems: Collection[str]) -> Table:
-    """Star the rows of systems that use the test speakers' ids."""
-    if not any(row[0] in systems for row in table.rows):
-        return table
-    rows = [[f"{name} *" if name in systems else name, *cells] for name, *cells in table.rows]
-    note = "* adapts to each test speaker, by utt2spk. The paper's systems do not know who speaks."
-    return replace(table, rows=rows, notes=[note, *table.notes])
-
-
-def comparison_lines(comparisons: Iterable[Comparison]) -> Iterator[str]:
-    yield "\t".join(Comparison._fields)
-    for comparison in comparisons:
-        yield "\t".join([*comparison[:2], *(f"{number:.4f}" for number in comparison[2:])])
-
-
-def utterance_error_lines(alignments: Mapping[str, Sequence[Pair]]) -> Iterator[str]:
+def utterance_error_lines(
+    alignments: Mapping[str, Sequence[Pair]], counts: Mapping[str, ErrorCounts]
+) -> Iterator[str]:
     """Each utterance that has errors, worst first, with its two transcripts lined up."""
-    counts = {key: ErrorCounts.of(pairs) for key, pairs in alignments.items()}
     for key in sorted((key for key in counts if counts[key].errors), key=lambda key: -counts[key].errors):
         own, pairs = counts[key], [(said or _GAP, heard or _GAP) for said, heard in alignments[key]]
         kinds = f"{own.insertions} ins, {own.deletions} del, {own.substitutions} sub"

@@ -1,12 +1,17 @@
 """Results as rows of exp/results.tsv, and tables for people to read."""
 
-from collections.abc import Iterable, Sequence
+import math
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from pyfa.io.tables import read_text, write_lines
-from pyfa.io.tracking import exists
+from pyfa.io.results import System
+from pyfa.io.tables import write_lines
+
+SCREEN_WIDTH = 100
 
 
 class Result(NamedTuple):
@@ -23,7 +28,13 @@ class Result(NamedTuple):
 
     @property
     def with_interval(self) -> str:
-        return f"{self.value:.2f} [{self.ci_low:.2f}, {self.ci_high:.2f}]"
+        return with_interval(self.value, self.ci_low, self.ci_high)
+
+
+def with_interval(value: float, low: float, high: float, sign: str = "") -> str:
+    digits = 1 if max(abs(low), abs(high)) >= 10 else 2
+    interval = "" if math.isnan(low) else f" [{low:{sign}z.{digits}f}, {high:{sign}z.{digits}f}]"
+    return f"{value:{sign}z.2f}{interval}"
 
 
 @dataclass(frozen=True)
@@ -32,26 +43,68 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
+    text_columns: int = 1  # these go to the left, and the figures to the right
 
     def as_text(self) -> str:
-        """Aligned columns: the first to the left, the figures to the right."""
         widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
 
         def line(cells: Sequence[str]) -> str:
-            figures = (cell.rjust(width) for cell, width in zip(cells[1:], widths[1:], strict=True))
-            return "  ".join([cells[0].ljust(widths[0]), *figures]).rstrip()
+            sides = ("<" if index < self.text_columns else ">" for index in range(len(cells)))
+            return "  ".join(
+                f"{cell:{side}{width}}" for cell, side, width in zip(cells, sides, widths, strict=True)
+            ).rstrip()
 
-        rule = ["-" * width for width in widths]
-        return "\n".join([self.title, line(self.header), line(rule), *map(line, self.rows), *self.notes])
+        title, *notes = (
+            textwrap.fill(own, SCREEN_WIDTH, subsequent_indent="  ") for own in (self.title, *self.notes)
+        )
+        return "\n".join(
+            [title, line(self.header), line(["-" * width for width in widths]), *map(line, self.rows), *notes]
+        )
 
 
-def write_results(path: Path, results: Iterable[Result]) -> None:
-    def line(result: Result) -> str:
-        return "\t".join([*result[:4], *(f"{number:.4f}" for number in result[4:7]), str(result.n)])
-
-    write_lines(path, ["\t".join(Result._fields), *map(line, results)])
+def write_tsv(path: Path, fields: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = ([f"{own:z.4f}" if isinstance(own, float) else str(own) for own in row] for row in rows)
+    write_lines(path, map("\t".join, [fields, *cells]))
 
 
-def read_remarks(path: Path) -> list[str]:
-    """The lines of an optional file such as data/description or data/notes."""
-    return [line.strip() for line in read_text(path).split("\n") if line.strip()] if exists(path) else []
+def screen_table(
+    title: str,
+    header: Sequence[str],
+    figures: Mapping[System, Mapping[str, Sequence[str]]],
+    notes: Sequence[str],
+) -> Table:
+    """Each system in words, with its figures for each test set. The words wrap, so that it fits the screen."""
+    has_sets = len({name for own in figures.values() for name in own}) > 1
+    header = ["test set"] * has_sets + list(header)
+    lines = {
+        system: [[name] * has_sets + list(cells) for name, cells in own.items()]
+        for system, own in figures.items()
+    }
+    widths = [
+        max(map(len, column))
+        for column in zip(header, *(row for own in lines.values() for row in own), strict=True)
+    ]
+    room = SCREEN_WIDTH - sum(widths) - 2 * (len(widths) + 1)
+    name_width = min(max(len("system"), *(len(system.name) for system in lines)), max(room // 2, 6))
+    rows = [
+        [name or "", words or "", *(cells or [""] * len(header))]
+        for system, own in lines.items()
+        for name, words, cells in zip_longest(
+            textwrap.wrap(system.name, name_width),
+            textwrap.wrap(system.description, max(room - name_width, 10)),
+            own,
+        )
+    ]
+    return Table(title, ["system", "what it is", *header], rows, notes, 2 + has_sets)
+
+
+def glossary(systems: Iterable[System], terms: Mapping[str, str]) -> list[Table]:
+    return [
+        Table(
+            "Systems",
+            ["name", "what it is"],
+            [[own.name, own.description] for own in systems],
+            text_columns=2,
+        ),
+        Table("Terms", ["term", "meaning"], [list(own) for own in terms.items()], text_columns=2),
+    ]

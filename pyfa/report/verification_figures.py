@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
+from pyfa.io.results import System
 from pyfa.metrics.detection import DetCurve
 from pyfa.report.figure import COLOURS, drawing
 from pyfa.report.table import Result
@@ -21,18 +22,18 @@ _DASHES = {"": "-", "z": ":", "t": "-.", "zt": "--", "as": (0, (5, 1, 1, 1, 1, 1
 _AXIS_LABELS = {"eer": "EER (%)", "min_dcf": "minDCF × 100"}
 
 
-def draw_det(path: Path, curves: Mapping[str, Mapping[str, DetCurve]]) -> None:
+def draw_det(path: Path, curves: Mapping[str, Mapping[System, DetCurve]]) -> None:
     """One panel a test set. It shows the paper's three systems and `best`, or else the first rows."""
     with drawing(path, "Detection error trade-off", 1.4 + 4.6 * len(curves), 5.2) as figure:
         (panels,) = figure.subplots(1, len(curves), squeeze=False)
         rows = list(dict.fromkeys(row for own in curves.values() for row in own))
-        rows = [row for row in _DET_ROWS if row in rows] or rows[: len(COLOURS)]
-        systems = list(dict.fromkeys(row.partition("+")[0] for row in rows))
+        rows = [row for name in _DET_ROWS for row in rows if row.name == name] or rows[: len(COLOURS)]
+        systems = list(dict.fromkeys(row.family for row in rows))
         handles = {}
         for axes, (heading, own) in zip(panels, curves.items(), strict=True):
             for row in filter(own.__contains__, rows):
-                system, _, kind = row.partition("+")
-                handles[row] = _draw_curve(axes, own[row], COLOURS[systems.index(system)], _DASHES[kind])
+                colour, dashes = COLOURS[systems.index(row.family)], _DASHES.get(row.variant, "-")
+                handles[row.name] = _draw_curve(axes, own[row], colour, dashes)
             _probit_axes(axes, heading)
         for marker, name in (("o", "EER"), ("s", "minDCF")):
             handles[name] = Line2D([], [], marker=marker, color="grey", linestyle="")

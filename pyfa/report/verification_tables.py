@@ -1,30 +1,41 @@
 """The verification paper's Tables 1 to 4, the systems beyond them, and the paired gains."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pyfa.errors import UserError
-from pyfa.io.tables import read_rows, write_lines
-from pyfa.report.table import Result, Table
+from pyfa.io.results import System
+from pyfa.io.tables import read_rows
+from pyfa.report.table import Result, Table, screen_table, with_interval
 
 Published = Mapping[tuple[str, str], str]  # (system, test set) -> "minDCF / EER"
 
 METRIC_NAMES = {"min_dcf": "minDCF", "eer": "EER"}
 _CALIBRATION_NAMES = {"act_dcf": "actDCF", "cllr": "Cllr"}
-# A row goes to the first table whose pattern it fits.
-_TABLES = {
-    "Table 1. The MAP baseline": r"map(\+z?t?)?",
-    "Table 2. Factor analysis by the rank of U": r"fa_r\d+",
-    "Table 3. Factor analysis": r"fa(\+z?t?)?",
-    "Table 4. An SVM on compensated supervectors": r"svm(\+z?t?)?",
-    "Systems that the paper gives no figures for": r".*",
-}
 _LEGEND = (
     "EER is in percent, the DCFs are × 100 and not normalised. Brackets hold 95% intervals over speakers."
 )
+TERMS = {
+    "trial": "One test recording against one enrolled speaker, a model. In a target trial they are the same person.",
+    "EER": "The equal error rate, in percent: where as many targets are missed as impostors are accepted.",
+    "minDCF": "The least cost of 10 × misses + 99 × false alarms over all thresholds. Rejecting everything costs 10.",
+    "actDCF": "The same cost at the threshold that a true log-likelihood ratio would take.",
+    "Cllr": "How far scores are from true log-likelihood ratios, in bits. Saying nothing costs 1.",
+    "[low, high]": "A 95% interval, from drawing the speakers again at random.",
+    "UBM, MAP": "One GMM of all speech, and the adaptation of its means to a speaker.",
+    "supervector": "All the means of an adapted GMM, as one vector.",
+    "factor analysis, U": "U holds the directions in which a speaker's sessions differ. Each session's share is taken out.",
+    "rank": "The number of U's directions.",
+    "i-vector, PLDA": "A short vector for a whole session, and a model of how such vectors vary within and between speakers.",
+    "SVM, nuisance projection": "A linear classifier of one speaker against others, and the removal of session directions first.",
+    "cohort": "Background sessions that serve as impostors, to standardise scores.",
+    "Z-, T-, ZT-norm": "Scores standardised by the model's on the cohort, by the test's against it, or by both in turn.",
+    "adaptive S-norm": "The mean of Z- and T-norm, each from the highest cohort scores only.",
+    "whole band, mel cepstra": "Features of their own, which keep all frequencies, with linear or mel filters.",
+    "fusion": "A weighted sum of several systems' scores, calibrated as a log-likelihood ratio.",
+}
 
 
 class Gain(NamedTuple):
@@ -39,11 +50,6 @@ class Gain(NamedTuple):
     ci_high: float
 
 
-def write_gains(path: Path, gains: Iterable[Gain]) -> None:
-    lines = ("\t".join([*gain[:4], *(f"{number:.4f}" for number in gain[4:])]) for gain in gains)
-    write_lines(path, ["\t".join(Gain._fields), *lines])
-
-
 def read_published(path: Path) -> Published:
     """Lines of `system test_set min_dcf eer`, below a header."""
     figures = {}
@@ -54,34 +60,61 @@ def read_published(path: Path) -> Published:
     return figures
 
 
-def paper_tables(
-    results: Sequence[Result], gains: Sequence[Gain], published: Published, label: str, notes: Sequence[str]
+def summary(
+    systems: Mapping[str, System], results: Sequence[Result], label: str, notes: Sequence[str]
+) -> Table:
+    cells = {(r.system, r.test_set, r.metric): r for r in results if r.group == "all"}
+    shown = [own for own in systems.values() if own.is_headline] or list(systems.values())
+    figures = {
+        own: {
+            test: [r.with_interval, f"{cells[row, test, 'min_dcf'].value:.2f}"]
+            for (row, test, metric), r in cells.items()
+            if (row, metric) == (own.name, "eer")
+        }
+        for own in shown
+    }
+    title = f"Equal error rate in percent, and least detection cost × 100{f' ({label})' * bool(label)}. Lower is better."
+    more = [f"The report has all {len(systems)} rows."] * (len(shown) < len(systems))
+    return screen_table(title, ["EER [95% interval]", "minDCF"], figures, [*notes, *more])
+
+
+def full_tables(
+    systems: Mapping[str, System],
+    results: Sequence[Result],
+    gains: Sequence[Gain],
+    published: Published,
+    label: str,
+    notes: Sequence[str],
 ) -> list[Table]:
     """`label` says what the speech is, and goes into every title. The notes go below the last table."""
     cells = {(r.system, r.test_set, r.metric): r.with_interval for r in results if r.group == "all"}
     test_sets = list(dict.fromkeys(result.test_set for result in results))
-    remaining = list(dict.fromkeys(result.system for result in results))
-    tables = []
-    for title, pattern in _TABLES.items():
-        if rows := [system for system in remaining if re.fullmatch(pattern, system)]:
-            remaining = [system for system in remaining if system not in rows]
-            tables.append(_table(title, rows, test_sets, cells, published))
+    tables = [
+        _table(
+            title, [row for row, own in systems.items() if own.table == title], test_sets, cells, published
+        )
+        for title in sorted(
+            {own.table for own in systems.values()}, key=lambda own: (own[:5] != "Table", own)
+        )
+    ]
     if rows := list(
         dict.fromkeys(result.system for result in results if result.metric in _CALIBRATION_NAMES)
     ):
         tables.append(_table("Calibrated systems", rows, test_sets, cells, {}, _CALIBRATION_NAMES))
-
+    by_label = {
+        (f"{r.system}, {r.group}", r.test_set, r.metric): r.with_interval
+        for r in results
+        if r.group != "all" and systems[r.system].is_headline
+    }
     gain_cells = {
-        (
-            f"{g.system} over {g.baseline}",
-            g.test_set,
-            g.metric,
-        ): f"{g.value:.2f} [{g.ci_low:.2f}, {g.ci_high:.2f}]"
+        (f"{g.system} over {g.baseline}", g.test_set, g.metric): with_interval(*g[4:])
         for g in gains
         if g.system in ("fa", "fa+zt", "best")
     }
-    if rows := list(dict.fromkeys(row for row, _, _ in gain_cells)):
-        tables.append(_table("Fall in error, with paired intervals", rows, test_sets, gain_cells, {}))
+    for title, own in {"By label": by_label, "Fall in error, with paired intervals": gain_cells}.items():
+        tables += (
+            [_table(title, list(dict.fromkeys(row for row, _, _ in own)), test_sets, own, {})] if own else []
+        )
     legend = [_LEGEND]
     if any("paper" in table.header for table in tables):
         legend.append("paper: the published minDCF / EER on that year's male trials (Matrouf, 2012).")

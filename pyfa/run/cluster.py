@@ -23,9 +23,10 @@ from distributed import Security
 
 from pyfa.errors import UserError
 from pyfa.run.dask_executor import FAILURE_FILE, KEY_FILE, security_of
-from pyfa.run.executor import BLAS_THREAD_VARIABLES, CLUSTER_FOLDER, SCHEDULER
 from pyfa.run.records import write_atomically
+from pyfa.run.script import CLUSTER_FOLDER, SCHEDULER
 from pyfa.run.work_dir import WorkDir
+from pyfa.runner import BLAS_THREAD_VARIABLES
 
 JOB_CLASSES: dict[str, Any] = {"slurm": SLURMJob, "sge": SGEJob, "pbs": PBSJob}
 WATCH_SECONDS = 1.0

@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pyfa.errors import UserError
-from pyfa.run.executor import CLUSTER_FOLDER, SCHEDULER, Executor, Result, Shard, hold_blas_to_one_thread
-from pyfa.run.paths import PACKAGE
+from pyfa.paths import PACKAGE
+from pyfa.run.script import CLUSTER_FOLDER, SCHEDULER
+from pyfa.runner import Executor, Result, Shard, hold_blas_to_one_thread
 
 if TYPE_CHECKING:
     from distributed import Client, Future, Security

@@ -17,14 +17,16 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pyfa.errors import UserError
-from pyfa.run.executor import SCHEDULER, hold_blas_to_one_thread, usable_cores
-from pyfa.run.paths import ROOT
-from pyfa.run.records import write_atomically
-from pyfa.run.script import LIFELINE, count_from, run_script
-from pyfa.run.settings import Settings, load_settings
+from pyfa.paths import ROOT
+from pyfa.run.records import WORK_DIR, write_atomically
+from pyfa.run.script import LIFELINE, SCHEDULER, count_from, run_script
+from pyfa.run.systems import check_names
 from pyfa.run.work_dir import Sources, WorkDir
+from pyfa.runner import hold_blas_to_one_thread, usable_cores
+from pyfa.settings import Settings, load_settings
 
 COMMANDS = ("local", "slurm", "sge", "pbs", "dask")
+WORKER = "PYFA_WORKER"  # the descriptors that run.sh writes a step to, and reads its exit status from
 
 
 def main() -> None:
@@ -38,9 +40,13 @@ def main() -> None:
     _check_sources(given, work)
 
     work.lock()
+    os.environ.setdefault("PYFA_HERE", os.getcwd())
+    if os.environ.setdefault(WORK_DIR, str(work.path)) == str(work.path):
+        work.settle()
     sources = given if is_inner else work.recall(given)
     _check_sources(sources, work)
     settings = load_settings(task, _overlays(script.parent, sources, is_inner=is_inner))
+    check_names(task, settings)
     work.remember(sources)
     write_atomically(work.config, settings.as_yaml())
 
@@ -59,10 +65,14 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
             signal.signal(ending, signal.default_int_handler)
-    if is_inner:
-        sys.exit(_run(script, work))
-    with _cluster(args.cmd, args.nj, work), _lifeline():
-        sys.exit(_run(script, work))
+    with contextlib.ExitStack() as held:
+        if not is_inner:
+            held.enter_context(_cluster(args.cmd, args.nj, work))
+            held.enter_context(_lifeline())
+        if WORKER not in os.environ:
+            held.enter_context(_worker())
+        status = _run(script, work)
+    sys.exit(status)
 
 
 def _stages(script: Path) -> dict[int, str]:
@@ -186,6 +196,20 @@ def _lifeline() -> Iterator[None]:
         yield
     finally:
         os.close(writing_end)
+
+
+@contextlib.contextmanager
+def _worker() -> Iterator[None]:
+    (requests, to_worker), (from_worker, answers) = os.pipe(), os.pipe()
+    command = [sys.executable, "-P", "-m", "pyfa.run.worker", str(requests), str(answers)]
+    process = subprocess.Popen(command, pass_fds=(requests, answers, int(os.environ[LIFELINE].split(":")[0])))
+    for theirs, ours in ((requests, to_worker), (answers, from_worker)):
+        os.close(theirs)
+        os.set_inheritable(ours, True)
+    os.environ[WORKER] = f"{to_worker} {from_worker}"
+    yield
+    process.kill()  # it is idle. Waiting for it makes its time count as the run's
+    process.wait()
 
 
 def _run(script: Path, work: WorkDir) -> int:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from pyfa.errors import raise_faults
 from pyfa.io.tables import shown
-from pyfa.io.tracking import ABSENT, fingerprint, is_by_content
-from pyfa.run.records import Ledger, Record
+from pyfa.io.tracking import ABSENT, fingerprint
+from pyfa.run.ledger import Ledger, digest_of
+from pyfa.run.records import Record
 
 logger = logging.getLogger(__name__)
 
-_BULKY_SUFFIXES = (".ark", ".npz", ".npy", ".wav", ".flac", ".sph", ".ctm")
 _UNKNOWN = "unknown"  # the fingerprint of a file while it is being replaced
 
 
@@ -43,7 +43,7 @@ class Outputs:
 
     def publish(self, record: Record, previous: Record | None) -> None:
         """Give the files their names, remove what the step no longer writes, and save the record."""
-        # An equal file stays, with its time, so that the steps that read it stay up to date.
+        # An equal file stays, with its stamp, so that the steps that read it need not hash it again.
         differing = [name for name, temporary in self._temporary.items() if not _equal(name, temporary)]
         raise_faults(
             [
@@ -58,8 +58,9 @@ class Outputs:
         replaced = [r for r in (previous, *others.values()) if r and r.script == record.script]
         owned = {name: known for earlier in replaced for name, known in earlier.outputs.items()}
         obsolete = [name for name in owned if name not in self._temporary]
+        known = {name: own for other in others.values() for name, own in other.outputs.items()} | owned
         for name in (*differing, *obsolete):
-            _keep_if_edited(name, owned.get(name, _UNKNOWN))
+            _keep_if_edited(name, known.get(name, _UNKNOWN))
 
         # From here on a killed step leaves a record that owns the files but vouches for none.
         dataclasses.replace(record, outputs=dict.fromkeys([*owned, *self._temporary], _UNKNOWN)).save()
@@ -69,10 +70,7 @@ class Outputs:
             self._temporary[name].replace(name)
         for name in obsolete:
             _remove(Path(name), top=Path(record.path).parents[1])
-        record.outputs = {
-            name: fingerprint(name, by_content=not name.lower().endswith(_BULKY_SUFFIXES))
-            for name in self._temporary
-        }
+        record.outputs = {name: fingerprint(name) for name in self._temporary}
         record.complete = True
         record.save()
 
@@ -90,10 +88,14 @@ def _equal(name: str, temporary: Path) -> bool:
 
 
 def _keep_if_edited(name: str, known: str) -> None:
-    if known != _UNKNOWN and fingerprint(name, by_content=is_by_content(known)) not in (known, ABSENT):
+    if known != _UNKNOWN and digest_of(fingerprint(name)) not in (digest_of(known), ABSENT):
         backup = next(b for n in itertools.count(1) if not os.path.lexists(b := f"{name}.edited{n}"))
         os.rename(name, backup)
-        logger.warning("%s had been edited. That version is kept as %s", shown(name), shown(backup))
+        logger.warning(
+            "%s had been edited, or is from an older pyfa. That version is kept as %s",
+            shown(name),
+            shown(backup),
+        )
 
 
 def _remove(path: Path, top: Path) -> None:

@@ -2,112 +2,100 @@
 
 import argparse
 import contextlib
+import itertools
 import logging
 import os
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pyfa.errors import UserError
 from pyfa.io import tracking
 from pyfa.run.checkpoints import Checkpoints
-from pyfa.run.dependencies import Dependencies
-from pyfa.run.executor import SCHEDULER, Executor, usable_cores
+from pyfa.run.ledger import Ledger
 from pyfa.run.outputs import Outputs
 from pyfa.run.records import Record, load_record
-from pyfa.run.settings import Settings
+from pyfa.run.script import SCHEDULER
+from pyfa.runner import Executor, Runner
+from pyfa.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 State = TypeVar("State")
 
 
-class Step:
-    """What a running step uses: its arguments, settings, executor, outputs and checkpoints."""
+class Step(Runner):
+    """What a running step uses: its arguments and settings, its outputs, and a runner that keeps checkpoints."""
 
-    def __init__(
-        self, args: argparse.Namespace, settings: Settings, outputs: Outputs, checkpoints: Checkpoints
-    ) -> None:
-        self.args = args
-        self.settings = settings
-        self.executor = _executor(args.nj)
-        # This machine's cores, even with a cluster: for updates, whose data is already here.
-        self.threads = Executor(min(args.nj, usable_cores()))
-        self._outputs = outputs
-        self._checkpoints = checkpoints
-        self._loops: set[str] = set()
+    def __init__(self, args: argparse.Namespace, settings: Settings, record: Record, ledger: Ledger) -> None:
+        super().__init__(args.nj, _executor(args.nj))
+        self.args, self.settings = args, settings
+        self._record, self._ledger = record, ledger
+        self._outputs, self._checkpoints = Outputs(ledger), Checkpoints(record, settings)
+        self._scratch, self._scratch_files = Path(record.path).with_suffix(".scratch"), itertools.count()
+
+    @property
+    def context(self) -> dict[str, Any]:
+        """The arguments that make an estimator obey this step's settings, and run on its executor."""
+        return {"config": self.settings, "runner": self}
 
     def output(self, path: Path) -> Path:
         """The temporary name to write this file under. It gets its own when the step has succeeded."""
         return self._outputs.add(path)
 
-    def iterate(
-        self,
-        name: str,
-        state: State,
-        count: int,
-        advance: Callable[[State, int], State],
-        until: Callable[[State], bool] | None = None,
-    ) -> State:
-        """Apply advance(state, i) for i in range(count), or until a new state meets `until`.
+    def scratch(self) -> Path:
+        self._scratch.mkdir(exist_ok=True)
+        return self._scratch / f"{next(self._scratch_files)}.ark"
 
-        The state, a dataclass that `save_model` takes, is kept after each iteration, and a killed
-        step goes on from it. So all that an iteration hands to the next must be in the state.
-        Each of a step's loops needs a name of its own.
-        """
-        from tqdm import tqdm
+    def _start_loop(self, name: str, state: State) -> tuple[int, State, Callable[[int, State], None]]:
+        return self._checkpoints.start(name, state)
 
-        if name in self._loops:
-            raise ValueError(f"this step already has a loop named '{name}'")
-        self._loops.add(name)
-        done = self._checkpoints.finished(name)
-        if done:
-            state = self._checkpoints.load(name, type(state))
-            logger.info("%s: resuming after iteration %d", name, done)
-        for index in tqdm(
-            range(done, count), name, count, leave=False, initial=done, delay=0.5, disable=None
-        ):
-            if index and until and until(state):
-                break
-            state = advance(state, index)
-            self._checkpoints.save(name, index + 1, state)
-        return state
+    def note(self, kind: str, path: str, listed: bool) -> None:
+        """Is told of each file that the step reads."""
+        if kind == "unknown":
+            self._record.has_unknown_inputs = True
+        elif path not in (files := getattr(self._record, kind)) or listed:
+            self._ledger.require_fresh([path])
+            files[path] = self._ledger.fingerprint(path, listed)
 
 
 @contextlib.contextmanager
 def run_step(
     args: argparse.Namespace, settings: Settings, record: Record, title: str, log: Path
 ) -> Iterator[Step]:
-    dependencies = Dependencies(record, settings)
-    ledger = dependencies.ledger
+    ledger, started = Ledger(is_strict=record.stage is not None), time.time()
     previous = load_record(Path(record.path))
     reason: str | None = "--force" if args.force else "it has not finished before"
     if previous and previous.complete and not args.force:
-        reason = dependencies.reason_to_redo(previous) or ledger.changed(previous.outputs)
+        reason = ledger.reason_to_redo(previous, record.code, settings) or ledger.changed(previous.outputs)
         if reason is None:
-            ledger.require_fresh(previous.inputs)
+            if ledger.has_new_stamps:
+                previous.save()
+            ledger.require_fresh([*previous.inputs, *previous.audio])
             print(f"  {title}: up to date")
             sys.exit(0)
 
     print(f"  {title}")
     Path(record.path).parent.mkdir(parents=True, exist_ok=True)
-    outputs, checkpoints = Outputs(ledger), Checkpoints(dependencies)
+    step = Step(args, settings, record, ledger)
     if args.force:
-        checkpoints.clear()
-    checkpoints.take_up()
-    step = Step(args, settings, outputs, checkpoints)
+        step._checkpoints.clear()
+    step._checkpoints.take_up(ledger)
     with _logging_to(log, append=bool(record.iterations)):
         logger.info("%s", shlex.join(record.command))
-        logger.info("Running because: %s", reason)
+        logger.info(
+            "Running because: %s%s", reason, f". Resuming after {record.iterations}" * bool(record.iterations)
+        )
         try:
-            with tracking.listening(dependencies), contextlib.closing(step.executor):
+            with tracking.listening(step), contextlib.closing(step.executor):
                 yield step
-            dependencies.note_settings_and_code()
-            record.seconds = round(time.time() - dependencies.started, 2)
-            outputs.publish(record, previous)
+            record.settings |= settings.read
+            record.seconds = round(time.time() - started, 2)
+            step._outputs.publish(record, previous)
         except UserError as error:
             logger.info("Failed: %s", error)
             raise UserError(f"{error}{_hint_at_skipped_stage(record)}") from None
@@ -115,9 +103,10 @@ def run_step(
             logger.info("Failed", exc_info=True)
             raise
         finally:
-            outputs.discard()
-        checkpoints.clear()
-        logger.info("Done in %.1f s, with %.1f s of CPU time", record.seconds, time.process_time())
+            step._outputs.discard()
+            shutil.rmtree(step._scratch, ignore_errors=True)
+        step._checkpoints.clear()
+        logger.info("Done in %.1f s", record.seconds)
 
 
 def _executor(jobs: int) -> Executor:

@@ -1,6 +1,7 @@
 """What every script does around its main function: errors without tracebacks, and no orphans."""
 
 import argparse
+import atexit
 import contextlib
 import gc
 import io
@@ -9,11 +10,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from functools import cache
 
 from pyfa.errors import UserError
 
 # `descriptor:inode` of a pipe that only the launcher writes to, so that it closes when the launcher dies.
 LIFELINE = "PYFA_LIFELINE"
+# The launcher tells the steps of a cluster through these.
+SCHEDULER, CLUSTER_FOLDER = "PYFA_RUN_SCHEDULER", "PYFA_RUN_CLUSTER"
 # Imports and tables make many objects that stay. At the default, collecting takes much of their time.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -27,8 +31,9 @@ def run_script(main: Callable[[], None], name: str | None = None) -> None:
     screen.setLevel(logging.WARNING)
     logging.basicConfig(format="    %(message)s", handlers=[screen])
     logging.raiseExceptions = False  # a log on a full disk must not bury the step's own error
-    _die_with_launcher()
+    die_with_launcher()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # a last collection would only delay the end
     name = name or os.path.basename(sys.argv[0])
     try:
         main()
@@ -40,8 +45,6 @@ def run_script(main: Callable[[], None], name: str | None = None) -> None:
     except KeyboardInterrupt:
         print(f"{name}: interrupted", file=sys.stderr)
         sys.exit(130)
-    finally:
-        gc.freeze()  # the process is about to end, so a last collection would only delay it
 
 
 def count_from(minimum: int) -> Callable[[str], int]:
@@ -55,7 +58,8 @@ def count_from(minimum: int) -> Callable[[str], int]:
     return parse
 
 
-def _die_with_launcher() -> None:
+@cache
+def die_with_launcher() -> None:
     if LIFELINE not in os.environ:
         return
     descriptor, inode = map(int, os.environ[LIFELINE].split(":"))

@@ -13,19 +13,32 @@ from typing import Any
 
 from pyfa.errors import UserError
 from pyfa.io.tables import shown
-from pyfa.run.executor import hold_blas_to_one_thread, usable_cores
-from pyfa.run.records import Record, find_store
+from pyfa.paths import code_digest
+from pyfa.run.records import PortableNames, Record, find_store
 from pyfa.run.running import Step, run_step
 from pyfa.run.script import count_from, run_script
-from pyfa.run.settings import load_settings
+from pyfa.runner import hold_blas_to_one_thread, usable_cores
+from pyfa.settings import load_settings
 
 __all__ = ["Step", "StepParser", "run_script"]
+
+_KINDS = {
+    "data": "a data directory, with or without the features of make_features.py",
+    "lang": "a lexicon and a language model, from prepare_lang.py",
+    "model": "a folder with model.npz, or such a file",
+    "ali": "alignments of DATA with MODEL, from align.py",
+    "classes": "a folder with utt2class, from train_classes.py or written by you",
+    "stats": "statistics from accumulate_stats.py, or a data directory to compute them from",
+    "vectors": "enrolled speakers, from enroll_speakers.py",
+    "trials": "lines of `model test target|nontarget`",
+}
 
 
 class StepParser(argparse.ArgumentParser):
     """A step's command line. In a run, the launcher supplies --config, --nj and --force."""
 
     def __init__(self, description: str | None, task: str | Callable[[argparse.Namespace], str]) -> None:
+        self._titled: list[str] = []  # the arguments that the step is announced with
         super().__init__(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
         self._task = task
         self._inputs: list[str] = []
@@ -36,6 +49,12 @@ class StepParser(argparse.ArgumentParser):
         forced = "PYFA_FORCE" in os.environ
         self.add_argument("--force", action="store_true", default=forced, help="run even if up to date")
 
+    def add_argument(self, *names: str, **options: Any) -> argparse.Action:
+        action = super().add_argument(*names, **options)
+        if not action.type and not action.nargs and (not action.option_strings or action.dest == "name"):
+            self._titled.append(action.dest)
+        return action
+
     def add_input(self, *names: str, **options: Any) -> None:
         """A file or folder that the step reads. Takes what `add_argument` takes."""
         self._inputs.append(self.add_argument(*names, type=Path, **options).dest)
@@ -43,6 +62,13 @@ class StepParser(argparse.ArgumentParser):
     def add_output(self, *names: str, **options: Any) -> None:
         """A folder that the step writes to. The first one places the record."""
         self._outputs.append(self.add_argument(*names, type=Path, **options).dest)
+
+    def add_paths(self, *kinds: str, **output: str) -> None:
+        """Inputs of the kinds that steps pass, such as "data", and then one output with what it receives."""
+        for kind in kinds:
+            self.add_input(kind, metavar=kind.upper(), help=_KINDS[kind])
+        for name, files in output.items():
+            self.add_output(name, metavar=name.upper(), help=f"receives {files}")
 
     def start(self) -> AbstractContextManager[Step]:
         """Parse the command line. Entering the result exits the script if the step is up to date."""
@@ -59,19 +85,20 @@ class StepParser(argparse.ArgumentParser):
         settings = load_settings(task, [args.config] if args.config else [])
         own = {key: value for key, value in vars(args).items() if key not in ("config", "nj", "force")}
         store = find_store(Path(os.path.abspath(outputs[0])))
-        # Named by relative paths, so that a moved work directory keeps its record names.
-        identity = json.dumps(own, default=lambda path: os.path.relpath(path, store), sort_keys=True)
+        # Named by portable paths, so that a moved work directory keeps its record names.
+        names = PortableNames(store)
+        identity = json.dumps(own, default=lambda path: names.of(os.path.abspath(path)), sort_keys=True)
         script, digest = Path(self.prog).stem, hashlib.sha1(identity.encode()).hexdigest()[:8]
         record = Record(
             path=str(store / f"{script}.{digest}.json"),
             script=self.prog,
-            command=sys.argv,
-            arguments=json.loads(json.dumps(own, default=os.path.abspath)),
             stage=int(os.environ["PYFA_STAGE"]) if "PYFA_STAGE" in os.environ else None,
             task=task,
             config=os.path.abspath(args.config) if args.config else None,
+            code=code_digest(Path(sys.argv[0]).resolve()),
+            command=sys.argv,
         )
-        subject = " ".join([*(value for value in own.values() if isinstance(value, str)), shown(outputs[0])])
+        subject = " ".join([*(own[name] for name in self._titled if own[name]), shown(outputs[0])])
         if record.stage is None:
             log = outputs[0] / f"{script}.log"
         else:

@@ -3,11 +3,13 @@
 import fcntl
 import json
 import os
+import re
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 from pyfa.errors import UserError
+from pyfa.run.moving import follow_move
 from pyfa.run.records import STORE, write_atomically
 
 # The steps of a killed run hold its lock until they notice, which takes a moment.
@@ -55,6 +57,20 @@ class WorkDir:
                     ) from None
                 time.sleep(0.05)
 
+    def settle(self) -> None:
+        """Follow a move. Only the outermost work directory of a run does."""
+        home = self.store / "home"
+        if home.exists() and (old := home.read_text("utf-8")) != str(self.path):
+            follow_move(old, self.path)
+            for file in (self.path / "exp").rglob(f"{STORE}/sources"):
+                text = re.sub(
+                    re.escape(json.dumps(old)[:-1]) + '(?=[/"])',
+                    lambda _: json.dumps(str(self.path))[:-1],
+                    file.read_text(),
+                )
+                write_atomically(file, text)
+        write_atomically(home, str(self.path))
+
     def recall(self, given: Sources) -> Sources:
         """Complete the command line from what earlier runs here were given."""
         known = self._known()
@@ -67,7 +83,12 @@ class WorkDir:
             raise UserError(f"{self.path} holds a run of {known.recipe}. Choose another --work-dir.")
         if given.is_default or _same_corpus(given, known):
             return known._replace(recipe=given.recipe, config=config)
-        if not known.is_default and not (known.corpus and _real(known.corpus) < _real(given.corpus)):
+        has_moved = not all(map(os.path.exists, known.corpus or [known.data or "."]))
+        if (
+            not known.is_default
+            and not has_moved
+            and not (known.corpus and _real(known.corpus) < _real(given.corpus))
+        ):
             raise UserError(
                 f"{self.path} holds a run on {known.option}.\n"
                 f"For {given.option}, choose another --work-dir, or remove data/ and exp/ there."

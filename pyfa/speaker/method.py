@@ -12,7 +12,7 @@ from pyfa.speaker.subspace import Subspace
 
 @dataclass(frozen=True)
 class Method:
-    """With a PLDA, the subspace gives i-vectors. Without, it is U, and rank 0 is plain MAP."""
+    """With a PLDA, the subspace gives i-vectors, unless vectors are given. Without, it is U; rank 0 is MAP."""
 
     subspace: Subspace
     plda: Plda | None
@@ -20,13 +20,16 @@ class Method:
     iterations: int
     by_cosine: bool = False
 
+    def vectors(self, stats: SessionStats | np.ndarray) -> np.ndarray:
+        return stats if isinstance(stats, np.ndarray) else self.subspace.factors(stats)
+
     def models(self, stats: SessionStats, sizes: np.ndarray) -> np.ndarray:
         """A row for each speaker, whose `sizes` sessions are adjacent: D y, or PLDA's weights and bias.
 
         For the cosine, D y[g] is weighted by √(τ + N[g]), as it is known better, and scaled to length 1.
         """
         if self.plda:
-            return self.plda.models(self.subspace.factors(stats), sizes).astype(np.float32)
+            return self.plda.models(self.vectors(stats), sizes).astype(np.float32)
         speakers = factor_analysis.Speakers(stats, sizes, self.relevance)
         offsets = factor_analysis.enroll(self.subspace, speakers, self.iterations)[0]
         if not self.by_cosine:
@@ -37,7 +40,7 @@ class Method:
     def tests(self, stats: SessionStats) -> np.ndarray:
         """A row a session: for the cosine its own model, and for Glembek's linear score (F - N U x) / T."""
         if self.plda:
-            return self.plda.tests(self.subspace.factors(stats)).astype(np.float32)
+            return self.plda.tests(self.vectors(stats)).astype(np.float32)
         if self.by_cosine:
             return self.models(stats, np.ones(len(stats), int))
         compensated = self.subspace.compensate(stats).first.reshape(len(stats), -1)

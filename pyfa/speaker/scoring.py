@@ -57,10 +57,13 @@ class FrameScorer:
         stats: SessionStats,
     ) -> np.ndarray:
         """The paper's score (3.19, 3.20): the same ratio, on the frames o_t - Σ_g γ_g(t) U_g x."""
-        if subspace.rank > 0:
-            shifts = (subspace.expand(subspace.factors(stats))[0] / self._scales).astype(np.float32)
-            frames = frames - gmm.posterior_average(self.ubm, frames, shifts)
-        return self.ratio(frames, offsets, chosen)
+        return self.ratio(self.compensate(frames, subspace, stats), offsets, chosen)
+
+    def compensate(self, frames: np.ndarray, subspace: Subspace, stats: SessionStats) -> np.ndarray:
+        if subspace.rank == 0:
+            return frames
+        shifts = (subspace.expand(subspace.factors(stats))[0] / self._scales).astype(np.float32)
+        return frames - gmm.posterior_average(self.ubm, frames, shifts)
 
     def model_domain(
         self,

@@ -127,3 +127,8 @@ def with_standard_prior(subspace: Subspace, stats: SubspaceStats, frames: float)
     """Rescale U so that its factors have covariance I again (minimum divergence). EM alone is slow to."""
     root = np.linalg.cholesky(stats.moments.sum(axis=0, dtype=np.float64) / frames)
     return Subspace(subspace.basis @ root.astype(subspace.basis.dtype))
+
+
+def greatest_rank(sessions: int, voices: int, size: int) -> int:
+    """A rank near the data's own would explain every session exactly, leaving a cohort no variance."""
+    return min(sessions - voices, size) // 2

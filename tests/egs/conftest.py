@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from pyfa.io.audio import write_audio, write_sphere
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 
 @pytest.fixture

@@ -20,8 +20,8 @@ from pyfa.gmm import DiagGmm
 from pyfa.io.archive import ArchiveWriter
 from pyfa.io.trials import read_trials
 from pyfa.io.validation import check_data_dir
-from pyfa.run.paths import ROOT
-from pyfa.run.settings import load_settings
+from pyfa.paths import ROOT
+from pyfa.settings import load_settings
 
 RECIPE = ROOT / "egs/benchmark"
 sys.path.append(str(RECIPE / "local"))

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 pytestmark = pytest.mark.slow
 

@@ -2,7 +2,7 @@ import shutil
 import subprocess
 import sys
 
-from pyfa.run.paths import PACKAGE
+from pyfa.paths import PACKAGE
 
 
 def test_editing_a_kernel_recompiles_its_caller_in_another_file(tmp_path):

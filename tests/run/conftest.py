@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 
 class Toy:

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from pyfa.run.executor import Executor
+from pyfa.runner import Executor
 
 
 def test_results_come_in_shard_order_whichever_finishes_first():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyfa.errors import UserError
-from pyfa.run.settings import load_settings
+from pyfa.settings import load_settings
 
 CLEAN = "features:\n  dither: 0.001\n  deltas: false\n  window: hamming\nvad:\n  gaussians: 3\n"
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 TINY = {
     "sre05": {

@@ -17,7 +17,7 @@ import yaml
 from pyfa.errors import UserError
 from pyfa.run import outputs
 from pyfa.run.records import load_record
-from pyfa.run.settings import _keys, load_settings
+from pyfa.settings import _keys, load_settings
 
 CONFIG, TRIAL = Path("exp/.pyfa/config.yaml"), Path("trial.yaml")
 ECHOES = ("front_end.json", "report.html", "notes")  # they repeat settings, which proves nothing

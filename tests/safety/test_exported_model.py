@@ -12,7 +12,7 @@ from pyfa.errors import UserError
 from pyfa.io.audio import write_audio
 from pyfa.io.data_dir import DataDir
 from pyfa.io.tables import read_rows, read_table
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from kaldi_programs import percent_errors, required_kaldi, run_program, spell_tr
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet
 from pyfa.io.tables import write_lines, write_table
-from pyfa.run.executor import Executor
+from pyfa.runner import Executor
 from pyfa.run.step import StepParser, run_script
 
 SHARD_FRAMES = 20_000

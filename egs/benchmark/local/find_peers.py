@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pyfa.errors import UserError
 from pyfa.run.script import run_script
-from pyfa.run.settings import load_settings
+from pyfa.settings import load_settings
 
 # bob.learn.em fails to import with the newest scikit-learn and pandas.
 BOB_PACKAGES = ("bob.learn.em==3.3.1", "scikit-learn==1.4.2", "pandas==2.2.2")

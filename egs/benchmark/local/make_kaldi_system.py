@@ -23,7 +23,7 @@ from pyfa.io.tables import write_lines, write_table
 from pyfa.io.tracking import note_read
 from pyfa.pipeline.asr.systems import model_path
 from pyfa.pipeline.asr.training_set import Setup, load_acoustic_model
-from pyfa.run.settings import load_settings
+from pyfa.settings import load_settings
 from pyfa.run.step import StepParser, run_script
 
 # Kaldi numbers phones and words from 1. The symbol after the last marks a back-off arc.

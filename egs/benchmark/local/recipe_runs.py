@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from stopwatch import Usage, measure
 
 from pyfa.io.tables import read_text
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 from pyfa.run.records import STORE, load_record
-from pyfa.run.settings import Settings, load_settings
+from pyfa.settings import Settings, load_settings
 
 TIDIGITS_SPEAKERS = {"men": 111, "women": 114, "boys": 50, "girls": 51}
 TIDIGITS_UTTERANCES = 77  # a speaker

@@ -10,7 +10,7 @@ from recipe_runs import Cost, read_cost
 
 from pyfa.io.tables import write_lines
 from pyfa.report.table import Table
-from pyfa.run.executor import usable_cores
+from pyfa.runner import usable_cores
 from pyfa.run.step import StepParser, run_script
 
 GIGABYTE = 1e9

@@ -21,8 +21,8 @@ from pyfa.io.tracking import note_read
 from pyfa.pipeline.speaker.sessions import SessionSet, read_statistics
 from pyfa.pipeline.speaker.subspace import SUBSPACE_FILE, SessionSubspace
 from pyfa.pipeline.speaker.ubm import Ubm
-from pyfa.run.paths import ROOT
-from pyfa.run.settings import load_settings
+from pyfa.paths import ROOT
+from pyfa.settings import load_settings
 from pyfa.speaker.subspace import random_subspace
 
 TIMED_ITERATIONS = 4

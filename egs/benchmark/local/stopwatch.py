@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from pyfa.errors import UserError
 from pyfa.io.tracking import note_read
-from pyfa.run.paths import PACKAGE, ROOT
+from pyfa.paths import PACKAGE, ROOT
 from pyfa.run.records import STORE
 from pyfa.run.script import LIFELINE
 

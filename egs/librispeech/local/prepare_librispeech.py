@@ -17,7 +17,7 @@ from pyfa.errors import UserError
 from pyfa.io.data_dir import write_data_dir
 from pyfa.io.download import corpus_folders
 from pyfa.io.tables import write_lines
-from pyfa.io.tracking import note_read
+from pyfa.io.tracking import note_audio
 from pyfa.run.step import StepParser, run_script
 
 log = logging.getLogger(__name__)
@@ -134,7 +134,7 @@ def main() -> None:
         jobs = []
         for each in sessions:
             for path in each.files:
-                note_read(path)
+                note_audio(path)
             paths = {
                 n: step.output(out_dir / "audio" / f"{n}.flac")
                 for n in [each.name, *copies(each, "channels")]

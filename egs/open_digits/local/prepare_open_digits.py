@@ -12,7 +12,7 @@ from pyfa.io.data_dir import write_data_dir
 from pyfa.io.download import Archive, corpus_folders
 from pyfa.io.search import find_files
 from pyfa.io.tables import read_rows, write_lines
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 from pyfa.run.step import StepParser, run_script
 
 sys.path.append(str(ROOT / "egs/speechocean762/local"))

@@ -12,7 +12,7 @@ import yaml
 
 from pyfa.io.archive import ArchiveWriter
 from pyfa.io.tables import write_table
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 WORDS = ("one", "two", "three", "four")
 SETTINGS = {

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 CORPUS = "synth: {men: 2, women: 2, boys: 0, girls: 0, utterances: 8}"
 TOO_FAST = """

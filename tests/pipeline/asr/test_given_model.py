@@ -13,7 +13,7 @@ from pyfa.io.arpa import read_arpa
 from pyfa.pipeline.asr import language as languages
 from pyfa.pipeline.asr.given_model import GivenModel
 from pyfa.pipeline.asr.vocabulary import Vocabulary
-from pyfa.run.settings import load_settings
+from pyfa.settings import load_settings
 
 ARPA = r"""Made by a tool.
 

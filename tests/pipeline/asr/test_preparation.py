@@ -10,7 +10,7 @@ from pyfa.pipeline.asr.plan import make_plan
 from pyfa.pipeline.asr.preparation import hold_out
 from pyfa.pipeline.asr.systems import changed_dir, front_end_of, requested_systems
 from pyfa.pipeline.asr.vocabulary import read_vocabulary
-from pyfa.run.settings import load_settings
+from pyfa.settings import load_settings
 
 MAN, GIRL = ("adult", "man"), ("child", "girl")
 

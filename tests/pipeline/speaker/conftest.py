@@ -12,7 +12,7 @@ from pyfa.io.data_dir import write_data_dir
 from pyfa.io.feature_set import read_scp
 from pyfa.io.tables import write_table
 from pyfa.io.trials import write_trials
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 SETTINGS = {
     "systems": ["map", "fa"],

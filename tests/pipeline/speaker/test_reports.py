@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from pyfa.run.paths import ROOT
+from pyfa.paths import ROOT
 
 
 def values(rows, *keys):

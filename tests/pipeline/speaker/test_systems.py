@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 from pyfa.io.models import load_model
 from pyfa.pipeline.speaker import accumulation, enrolment, pairs, sessions, subspace, ubm
 from pyfa.pipeline.speaker.experiment import Experiment
-from pyfa.run.settings import load_settings
+from pyfa.settings import load_settings
 from pyfa.speaker import factor_analysis, svm
 from pyfa.speaker.scoring import FrameScorer, session_statistics
 from pyfa.speaker.subspace import Subspace, random_subspace, update

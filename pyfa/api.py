@@ -1,0 +1,39 @@
+"""What `import pyfa` gives."""
+
+from pyfa.metrics.detection import detection_errors
+from pyfa.metrics.word_errors import word_error_rate
+from pyfa.models.asr.class_models import ClassAdapted, ClassWeights
+from pyfa.models.asr.hmms import GMMHMM, Retrained, Stranded
+from pyfa.models.asr.lang import Lang
+from pyfa.models.asr.speaker_classes import SpeakerClasses
+from pyfa.models.asr.transforms import LDA, SAT, VTLN
+from pyfa.models.front_end import FrontEnd
+from pyfa.models.loading import load
+from pyfa.models.speaker.back_ends import PLDA, SVM
+from pyfa.models.speaker.subspaces import FactorAnalysis, IVectors
+from pyfa.models.speaker.ubm import UBM
+from pyfa.models.speaker.verifier import Calibrator, Verifier
+
+__all__ = [
+    "GMMHMM",
+    "LDA",
+    "PLDA",
+    "SAT",
+    "SVM",
+    "UBM",
+    "VTLN",
+    "Calibrator",
+    "ClassAdapted",
+    "ClassWeights",
+    "FactorAnalysis",
+    "FrontEnd",
+    "IVectors",
+    "Lang",
+    "Retrained",
+    "SpeakerClasses",
+    "Stranded",
+    "Verifier",
+    "detection_errors",
+    "load",
+    "word_error_rate",
+]

@@ -1,0 +1,68 @@
+"""What VTLN, LDA and fMLLR do to frames, in that order."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyfa.asr import fmllr
+from pyfa.asr.classes import select
+from pyfa.asr.frame_choice import FrameChoice
+from pyfa.asr.hmm import Hmm
+from pyfa.asr.lda import Projection
+from pyfa.asr.vtln import Warper
+
+# Given a model and a transform so far, yields frames, the same transformed, and their states.
+Aligner = Callable[[Hmm, np.ndarray | None], Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]]
+
+
+def transformed(transform: np.ndarray | None, frames: np.ndarray) -> np.ndarray:
+    return frames if transform is None else fmllr.apply_transform(transform, frames)
+
+
+@dataclass(frozen=True)
+class SpeakerPrior:
+    """A model that fMLLR fits frames to, and how many frames' worth of it hold a transform near [I 0]."""
+
+    hmm: Hmm
+    silent_states: int  # the first ones. Silence says nothing about a voice
+    frames: float
+
+    @cached_property
+    def _stats(self) -> fmllr.FmllrStats:
+        speech = select(self.hmm.gmm, np.arange(self.silent_states, len(self.hmm.loops)))
+        return fmllr.expected_stats(speech, self.frames)
+
+    def estimate(self, aligned: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
+        """One speaker's transform, from what an Aligner yields."""
+        stats = self._stats
+        for frames, adapted, states in aligned:
+            speech = states >= self.silent_states
+            gaussians = fmllr.best_gaussians(self.hmm.gmm, adapted[speech], states[speech])
+            stats += fmllr.accumulate(frames[speech], *gaussians)
+        return fmllr.estimate(stats)
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """Finds a new speaker's transform."""
+
+    first_pass: Hmm  # of frames that are not adapted
+    prior: SpeakerPrior
+    speakers: tuple[str, ...] = ()  # digests of the training speakers' speech
+    transforms: np.ndarray | None = None  # theirs, (speakers, D, D + 1)
+
+    def transform(self, align: Aligner, passes: int) -> np.ndarray:
+        transform = self.prior.estimate(align(self.first_pass, None))
+        for _ in range(passes - 1):
+            transform = self.prior.estimate(align(self.prior.hmm, transform))
+        return transform
+
+
+@dataclass(frozen=True)
+class Normaliser:
+    warper: Warper | None = None
+    choice: FrameChoice | None = None  # of the frames that the warper looks at
+    projection: Projection | None = None
+    adapter: Adapter | None = None

@@ -1,0 +1,99 @@
+"""Make features in shards. In a step each writes an archive of its own, so only places come back."""
+
+import dataclasses
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyfa.errors import UserError
+from pyfa.features import FeatureOptions, Unusable, VadOptions
+from pyfa.features.spec import FrontEndSpec
+from pyfa.io.archive import ArchiveWriter, Item
+from pyfa.io.feature_set import Features
+from pyfa.io.recordings import Fault, Source, read_utterances
+from pyfa.io.tables import Output
+from pyfa.runner import Runner
+from pyfa.settings import Settings
+
+# Given a shard and a list for faults, yields each utterance's id and a function that makes its features.
+Maker = Callable[[Any, list[Fault]], Iterator[tuple[str, Callable[[], np.ndarray]]]]
+# Given a shard's number, the file to write and the name that it will have. None keeps it in memory.
+Archives = Callable[[int], tuple[Path, Path] | None]
+
+
+def front_end_of(settings: Settings, name: str | None = None) -> FrontEndSpec:
+    """The settings `features`, with those of one of `front_ends` laid over them."""
+    section, keys = f"front_ends.{name}" if name else "features", dataclasses.fields(FeatureOptions)
+    if not (own := [key.name for key in keys if f"{section}.{key.name}" in settings.values]):
+        raise UserError(f"the settings have no {section}")
+    shared = {key.name: settings[f"features.{key.name}"] for key in keys if key.name not in own}
+    if name and "cepstra" in own:
+        shared["delta_deltas"] = min(shared["delta_deltas"], settings[f"{section}.cepstra"] - 1)
+    try:
+        options = settings.options(section, FeatureOptions, **shared)
+    except UserError as error:
+        raise UserError(f"{error}" + ". What that section lacks comes from 'features'" * bool(name)) from None
+    vad = settings.options("vad", VadOptions) if options.speech_only else VadOptions(0, 0, 0)
+    return FrontEndSpec.of(options, vad, settings["features.channel"])
+
+
+def from_audio(
+    front_end: FrontEndSpec, sources: list[Source], faults: list[Fault]
+) -> Iterator[tuple[str, Callable[[], np.ndarray]]]:
+    for cut, samples in read_utterances(sources, front_end.options.sample_rate, faults):
+        yield cut.utterance, partial(front_end.extract, samples, cut.name)
+
+
+def archives_in(output: Output, folder: Path) -> Archives:
+    def files(number: int) -> tuple[Path, Path]:
+        path = Path(os.path.abspath(folder / f"feats.{number}.ark"))
+        return output(path), path
+
+    return files
+
+
+def make_features(
+    front_end: FrontEndSpec, maker: Maker, shards: list[Any], runner: Runner, archives: Archives | None = None
+) -> tuple[Features, list[Fault]]:
+    def scratch(_: int) -> tuple[Path, Path] | None:
+        return (path, path) if (path := runner.scratch()) else None
+
+    jobs = [(shard, (archives or scratch)(number)) for number, shard in enumerate(shards, 1)]
+    features, faults = Features(front_end), []
+    for part, found in runner.map(partial(_make_shard, front_end, maker), jobs, "features"):
+        features.add(part)
+        faults += found
+    return features, list(dict.fromkeys(faults))
+
+
+def _make_shard(
+    front_end: FrontEndSpec, maker: Maker, job: tuple[Any, tuple[Path, Path] | None]
+) -> tuple[Features, list[Fault]]:
+    (shard, files), made, faults = job, Features(front_end), list[Fault]()
+
+    def fill(keep: Callable[[str, np.ndarray], Item]) -> None:
+        for utterance, make in maker(shard, faults):
+            try:
+                frames = make()
+            except Unusable as unusable:
+                made.unusable[utterance] = unusable.reason
+            else:
+                made.entries[utterance], made.frames[utterance] = keep(utterance, frames), len(frames)
+
+    if files is None:
+        fill(lambda _, frames: frames)
+        return made, faults
+    # A worker that was taken for lost may still be writing this shard, so each attempt has its own file.
+    attempt = files[0].with_suffix(f".{uuid.uuid4().hex}")
+    try:
+        with ArchiveWriter(attempt, os.devnull, files[1]) as archive:
+            fill(archive.write)
+        attempt.replace(files[0])
+    finally:
+        attempt.unlink(missing_ok=True)
+    return made, faults

@@ -1,0 +1,76 @@
+"""The stored format's own names. They never change with the source's: a change here needs a migration.
+
+Each part lists its fields in the order in which its class takes them.
+"""
+
+from pyfa.asr import system as asr
+from pyfa.asr.frame_choice import FrameChoice
+from pyfa.asr.grammar import Language
+from pyfa.asr.hmm import Hmm
+from pyfa.asr.language_model import Bigram
+from pyfa.asr.lda import Projection
+from pyfa.asr.lexicon import Lexicon
+from pyfa.asr.models import AcousticModel
+from pyfa.asr.normalisation import Adapter, Normaliser, SpeakerPrior
+from pyfa.asr.stranded import MtmCounts
+from pyfa.asr.vtln import Warper
+from pyfa.features.options import VadOptions
+from pyfa.features.spec import FrontEndSpec
+from pyfa.gmm import DiagGmm
+from pyfa.speaker import system as speaker
+from pyfa.speaker.calibration import Calibration, Decision
+from pyfa.speaker.plda import Plda
+from pyfa.speaker.subspace import Subspace
+
+PARTS: dict[str, tuple[type, str]] = {
+    "front end": (FrontEndSpec, "settings channel"),
+    "speech detector": (VadOptions, "gaussians alpha quiet_db"),
+    "gmm": (DiagGmm, "weights means variances"),
+    # Recognition
+    "transcriber": (asr.ExportedRecogniser, "system trained_on recogniser language weights"),
+    "recogniser": (asr.AcousticSystem, "front_end phones states variance transforms classes acoustic_scale"),
+    "states": (AcousticModel, "weights means variances loops mtms"),
+    "mixture transitions": (MtmCounts, "counts prior"),
+    "hmm": (Hmm, "gmm loops mtms acoustic_scale"),
+    "classes": (asr.Classes, "names classifier label"),
+    "classifier": (asr.Classifier, "front_end gmms choice"),
+    "frame choice": (FrameChoice, "vad step"),
+    "transforms": (Normaliser, "vtln vtln_frames lda fmllr"),
+    "vtln": (Warper, "factors matrices gmm"),
+    "lda": (Projection, "statics context matrix"),
+    "fmllr": (Adapter, "first_pass prior training_speakers training_transforms"),
+    "fmllr prior": (SpeakerPrior, "hmm silent_states frames"),
+    "language": (Language, "lexicon bigram silence_probability"),
+    "lexicon": (Lexicon, "words pronunciations states_per_phone phones"),
+    "bigram": (Bigram, "unigrams backoffs pairs log_probs"),
+    # Verification
+    "verifier": (speaker.ExportedVerifier, "trained_on members fusion decision"),
+    "member": (speaker.Member, "back_end cohort_models cohort_tests"),
+    "back end": (speaker.Backend, "ubm scoring subspace objectives plda impostors"),
+    "ubm": (speaker.Ubm, "gmm front_end notes"),
+    "subspace": (Subspace, "basis"),
+    "plda": (Plda, "mean whitening lda centre diagonalising between"),
+    "impostors": (speaker.Impostors, "vectors gram people nuisance_directions"),
+    "fusion": (speaker.Fusion, "systems calibration trained_on"),
+    "calibration": (Calibration, "weights offset"),
+    "decision": (Decision, "prior miss_cost false_alarm_cost"),
+}
+NAMES = {kind: name for name, (kind, _) in PARTS.items()}
+
+# Format 1 had these parts too, with the same fields, under other names. format1.py rebuilds the rest.
+FORMAT_1_NAMES = {
+    "VadOptions": "speech detector",
+    "DiagGmm": "gmm",
+    "AcousticModel": "states",
+    "MtmCounts": "mixture transitions",
+    "Hmm": "hmm",
+    "FrameChoice": "frame choice",
+    "Warper": "vtln",
+    "Projection": "lda",
+    "SpeakerPrior": "fmllr prior",
+    "Bigram": "bigram",
+    "Subspace": "subspace",
+    "Plda": "plda",
+    "Calibration": "calibration",
+    "Decision": "decision",
+}

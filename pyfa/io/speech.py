@@ -1,0 +1,144 @@
+"""DATA: a data directory, with features for whichever front end a model asks for."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from pyfa.errors import UserError, raise_faults
+from pyfa.features.spec import ARCHIVES, AUDIO, FrontEndSpec
+from pyfa.io import extraction, stored_features
+from pyfa.io.data_dir import DataDir, Tables, select, write_data_dir
+from pyfa.io.feature_set import FRONT_END_FILE, Features, FeatureSet
+from pyfa.io.recordings import Fault, Source, audio_shards
+from pyfa.io.tables import ORIGIN_FILE, Output, read_remarks, shown, write_lines
+from pyfa.io.tracking import exists
+from pyfa.io.validation import source_faults
+from pyfa.runner import Runner
+from pyfa.settings import Settings
+
+_FEATURE_TABLES = ("feats.scp", "vad.scp", "utt2num_frames")
+
+
+def in_format_1_run(folder: Path, pattern: str) -> Path | None:
+    """Format 1 kept a set's tables, features and statistics apart. This finds one from another."""
+    found = re.fullmatch(r"(.*)/exp/(?:feats|stats)(_\w+|)/([^+]+)(\+\w+)?", os.path.abspath(folder))
+    other = found and Path(found[1], pattern.format(ending=found[2], part=found[3]))
+    return other if other and other.exists() else None
+
+
+class Speech(DataDir):
+    def __init__(self, path: Path) -> None:
+        is_apart = not (path / "utt2spk").exists() and (path / FRONT_END_FILE).exists()
+        super().__init__((is_apart and in_format_1_run(path, "data/{part}")) or path)
+        self.name, self._folder = Path(os.path.abspath(path)).name, path
+        self._made: dict[str, Features] = {}
+
+    @cached_property
+    def stored(self) -> Features | None:
+        return FeatureSet(self._folder) if exists(self._folder / FRONT_END_FILE) else None
+
+    @property
+    def has_audio(self) -> bool:
+        return self.has("wav.scp")
+
+    @cached_property
+    def original(self) -> dict[str, str]:
+        """Perturbed copy -> the utterance that it was made from."""
+        return {copy: row.value for copy, row in self.table("utt2source").items()}
+
+    def front_end(self, settings: Settings) -> FrontEndSpec:
+        """The one to train with: that of the stored features, or else that of the settings."""
+        return self.stored.front_end if self.stored else self.fitting(extraction.front_end_of(settings))
+
+    def fitting(self, front_end: FrontEndSpec) -> FrontEndSpec:
+        """What this front end becomes where there is only a feats.scp."""
+        if self.has_audio:
+            return front_end
+        raise_faults(source_faults(self))
+        return stored_features.fitting(self, front_end)
+
+    def features(self, front_end: FrontEndSpec, runner: Runner, channel: str = "none") -> Features:
+        """The stored ones if this front end would make the same. Otherwise they are made now."""
+        if self.stored and not front_end.differences(self.stored.front_end):
+            return self.stored
+        if front_end.signature not in self._made:
+            self._require_source(front_end)
+            own = front_end if channel == "none" else replace(front_end, channel=channel)
+            self._made[front_end.signature] = self.make_features(own, runner)
+        return self._made[front_end.signature]
+
+    def make_features(
+        self, front_end: FrontEndSpec, runner: Runner, archives: extraction.Archives | None = None
+    ) -> Features:
+        if front_end.source == AUDIO:
+            maker, shards = extraction.from_audio, self.audio_shards(front_end.channel)
+        else:
+            maker, shards = stored_features.from_stored, stored_features.feature_shards(self, front_end)  # type: ignore[assignment]
+        features, faults = extraction.make_features(
+            front_end, partial(maker, front_end), shards, runner, archives
+        )
+        raise_faults(list(map(self.explain, faults)))
+        return features
+
+    def audio_shards(self, channel: str) -> list[list[Source]]:
+        raise_faults(source_faults(self))
+        return audio_shards(self, channel)
+
+    def explain(self, fault: Fault) -> str:
+        return fault.message(self)
+
+    def title(self, utterance: str) -> str:
+        """What results call an utterance."""
+        return utterance
+
+    def speaker_name(self, speaker: str) -> Any:
+        return speaker
+
+    def one_each(self, values: Iterable[Any], what: str) -> list[Any]:
+        listed = [values] if isinstance(values, str) else list(values)
+        if len(listed) != len(self.utterances):
+            raise UserError(f"there are {len(self.utterances)} utterances, but {len(listed)} {what}")
+        return listed
+
+    def _require_source(self, wanted: FrontEndSpec) -> None:
+        if wanted.source == AUDIO and self.has_audio and not self.original:
+            return
+        own = self.stored.front_end if self.stored else self.fitting(wanted)
+        if self.stored or wanted.source != ARCHIVES or self.has_audio or wanted.differences(own):
+            differences = wanted.differences(own) or [f"it was trained on {wanted.source}, not on audio"]
+            raise UserError(
+                f"the model was made with other features than those of {shown(self._folder)}, and they cannot "
+                f"be made again: {'; '.join(differences)}."
+            )
+
+    def usable(
+        self, features: Features, ids: Iterable[str] | None = None
+    ) -> tuple[list[str], dict[str, str]]:
+        """The utterances (by default all) that have features, and the reason for each that has none."""
+        wanted = self.utterances if ids is None else list(ids)
+        lost = [key for key in wanted if key not in features.frames and key not in features.unusable]
+        raise_faults([f"{self.where(key, 'utt2spk')} has no audio and no features" for key in lost])
+        unusable = {key: features.unusable[key] for key in wanted if key in features.unusable}
+        return [key for key in wanted if key in features.frames], unusable
+
+    def write(
+        self,
+        output: Output,
+        folder: Path,
+        ids: Collection[str] | None = None,
+        features: Features | None = None,
+        changed: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        """Write these utterances (by default all) as DATA, with these features or the stored ones."""
+        tables: Tables = self.portable_tables() | {name: dict(own) for name, own in (changed or {}).items()}
+        tables = tables if ids is None else select(tables, ids)
+        if features := features or self.stored:
+            tables = {name: table for name, table in tables.items() if name not in _FEATURE_TABLES}
+            features.write(output, folder, tables["utt2spk"])
+        write_data_dir(folder, tables, output)
+        origin = read_remarks(self.path / ORIGIN_FILE) or [os.path.abspath(self.path)]
+        write_lines(output(folder / ORIGIN_FILE), origin)

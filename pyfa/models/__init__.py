@@ -1,0 +1,1 @@
+"""The estimators. Each training loop and each way to use a model is here once, for steps and Python alike."""

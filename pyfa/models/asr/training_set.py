@@ -1,0 +1,175 @@
+"""Transcribed speech that a model can be aligned with, and passes of Baum-Welch over it."""
+
+import itertools
+import logging
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pyfa import gmm
+from pyfa.asr.baum_welch import Block, Pruning, accumulate
+from pyfa.asr.grammar import Language
+from pyfa.asr.hmm import Hmm, HmmStats
+from pyfa.asr.language_model import free_loop
+from pyfa.asr.lexicon import make_lexicon
+from pyfa.errors import UserError, raise_faults
+from pyfa.features.spec import FrontEndSpec
+from pyfa.gmm import Floors, GmmStats
+from pyfa.io.feature_set import Features, Shard
+from pyfa.io.speech import Speech
+from pyfa.models.asr.lang import Lang, entries_of
+from pyfa.models.estimator import Estimator
+from pyfa.models.gmm_training import accumulate_shard
+from pyfa.models.skipping import check_skipped, refuse
+from pyfa.runner import Runner
+from pyfa.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+MAX_FRAMES = 30_000  # in one utterance: five minutes at the usual shift
+
+Item = TypeVar("Item")
+Model = TypeVar("Model")
+Total = TypeVar("Total")
+
+
+class TranscribedShard(NamedTuple):
+    features: Shard
+    words: list[list[int]]
+
+    def block(self, language: Language) -> Block:
+        return Block(self.features.ids, *self.features.stack(), *language.transcript_graphs(self.words))
+
+
+class TrainingSet:
+    """`skipped` has the reason for each utterance that is not among `ids`. Perturbed copies may just drop out."""
+
+    def __init__(
+        self,
+        owner: Estimator,
+        speech: Speech,
+        lang: Lang,
+        front_end: FrontEndSpec,
+        states_per_phone: int,
+        phones: tuple[str, ...] | None = None,
+    ) -> None:
+        self.speech, self.settings, self.runner = speech, owner.settings, owner.runner
+        self.features = self.raw = speech.features(front_end, self.runner, self.settings["features.channel"])
+        usable, self.skipped = speech.usable(self.raw)
+        refuse_long(speech, self.raw, [key for key in usable if key not in speech.original])
+        raise_faults([f"{speech.where(key)} has no transcript" for key in usable if key not in speech.text])
+        words = lang.look_up(speech, usable, phones)
+        shortest = {
+            typed: min(len(own.split()) for own in word.pronunciations) for typed, word in words.items()
+        }
+        self.least_phones = {key: max(sum(map(shortest.__getitem__, speech.text[key])), 1) for key in usable}
+        fitting = set()
+        for key in usable:
+            needed, frames = self.least_phones[key] * states_per_phone, self.raw.frames[key]
+            if needed <= frames <= MAX_FRAMES:
+                fitting.add(key)
+            elif key not in speech.original:
+                self.skipped[key] = f"cannot be aligned: its words need {needed} frames, and it has {frames}"
+        self.ids = [key for key in usable if key in fitting and speech.original.get(key) not in self.skipped]
+        check_skipped(self.settings, speech, self.skipped, len(speech.utterances) - len(speech.original))
+
+        spoken = {typed: words[typed] for key in self.ids for typed in speech.text[key]}
+        if not (spoken or phones):
+            raise UserError(f"{speech.path}: no usable utterance has any words to train on")
+        lexicon = make_lexicon(entries_of(spoken.values()) or [("", "<sil>")], states_per_phone, phones)
+        self.language = Language(
+            lexicon, free_loop(len(lexicon.words)), lang.settings["language.silence_probability"]
+        )
+        self._word_ids = {typed: lexicon.word_ids[word.spelling] for typed, word in spoken.items()}
+        self.shard_frames = self.raw.shard_frames(self.ids)
+
+    def floors(self, variance: np.ndarray) -> Floors:
+        return hmm_floors(self.settings, variance)
+
+    def shards(self, ids: Sequence[str] | None = None, frames: int | None = None) -> list[TranscribedShard]:
+        """With no utterances there is one empty shard, whose statistics are zero."""
+        shards = self.features.shards(self.ids if ids is None else ids, frames or self.shard_frames)
+        return [
+            TranscribedShard(
+                shard, [[self._word_ids[word] for word in self.speech.text[key]] for key in shard.ids]
+            )
+            for shard in shards or [self.features.shard([])]
+        ]
+
+    def accumulate_by_class(
+        self, hmms: Sequence[Hmm], shards: Sequence[Sequence[TranscribedShard]], label: str
+    ) -> Iterator[HmmStats]:
+        """One E step of each model over its own shards."""
+        function = partial(_accumulate, self.language, self.settings.options("training", Pruning))
+        for stats in sum_by_class(self.runner, function, hmms, shards, label):
+            reason = "too long to align. Cut it with a `segments` file, or check its transcript."
+            refuse(self.speech, dict.fromkeys(stats.failed, reason))
+            yield stats
+
+    def accumulate(
+        self, hmm: Hmm, shards: Sequence[TranscribedShard], label: str, iteration: int
+    ) -> HmmStats:
+        (stats,) = self.accumulate_by_class([hmm], [shards], label)
+        log_fit(label, iteration, stats.gmm)
+        return stats
+
+
+def _accumulate(language: Language, pruning: Pruning, hmm: Hmm, shard: TranscribedShard) -> HmmStats:
+    return accumulate(hmm, shard.block(language), pruning)
+
+
+def hmm_floors(settings: Settings, variance: np.ndarray) -> Floors:
+    return Floors(
+        settings["hmm.variance_floor"] * variance, settings["hmm.weight_floor"], settings["hmm.min_count"]
+    )
+
+
+def mean_and_variance(
+    features: Features, ids: Sequence[str], runner: Runner
+) -> tuple[np.ndarray, np.ndarray]:
+    function = partial(accumulate_shard, Shard.frames, gmm.DiagGmm.single(features.dim), 1)
+    return runner.sum(function, features.shards(ids), "Mean and variance").mean_and_variance()
+
+
+def refuse_long(speech: Speech, features: Features, ids: Sequence[str]) -> None:
+    raise_faults(
+        [
+            f"{speech.where(key)} has {features.frames[key]:,} frames, and recognition takes at most "
+            f"{MAX_FRAMES:,}. Cut it into files, or with `segments`."
+            for key in ids
+            if features.frames[key] > MAX_FRAMES
+        ]
+    )
+
+
+def log_fit(label: str, iteration: int, stats: GmmStats) -> None:
+    per_frame = stats.log_likelihood / max(stats.frames, 1)
+    logger.info("%s, iteration %d: log-likelihood %.4f a frame", label, iteration + 1, per_frame)
+
+
+def map_by_class(
+    runner: Runner,
+    function: Callable[[Model, Item], Total],
+    models: Sequence[Model],
+    shards: Sequence[Sequence[Item]],
+    label: str,
+) -> Iterator[Total]:
+    """Yield function(model, shard) for each class's model and shards. A cluster gets the models only once."""
+    jobs = [(index, shard) for index, own in enumerate(shards) for shard in own]
+    return runner.map(lambda job: function(models[job[0]], job[1]), jobs, label)
+
+
+def sum_by_class(
+    runner: Runner,
+    function: Callable[[Model, Item], Total],
+    models: Sequence[Model],
+    shards: Sequence[Sequence[Item]],
+    label: str,
+) -> Iterator[Total]:
+    """Add up the results of `map_by_class` for each class, which must have a shard at least."""
+    results = map_by_class(runner, function, models, shards, label)
+    for own in shards:
+        yield reduce(operator.add, itertools.islice(results, len(own)))

@@ -1,0 +1,28 @@
+"""From recordings to features."""
+
+from typing import Any
+
+from pyfa.io.extraction import front_end_of
+from pyfa.io.given import Frames, as_speech, shaped
+from pyfa.models.estimator import Estimator
+from pyfa.models.skipping import require_usable
+
+
+class FrontEnd(Estimator):
+    """Takes the settings `features`. Its defaults are verification's for type="lfcc", and else recognition's."""
+
+    SECTIONS = ("features",)
+
+    def __init__(self, task: str | None = None, **settings: Any) -> None:
+        self.TASK = task or ("speaker" if str(settings.get("type")).lower() == "lfcc" else "asr")
+        super().__init__(**settings)
+        self.spec = front_end_of(self.settings)
+
+    def transform(self, audio: Any) -> Any:
+        """A float32 array (frames, dimensions) for each recording. One with no usable sound is an error."""
+        speech = as_speech(audio)
+        features = speech.features(self.spec, self.runner)
+        arrays = [own.view(Frames) for own in features.shard(require_usable(speech, features)).arrays()]
+        for frames in arrays:
+            frames.front_end = self.spec
+        return shaped(audio, arrays)

@@ -1,0 +1,47 @@
+"""Account for every utterance: training may skip a few and lists them; enrolment and tests may skip none."""
+
+import logging
+from collections.abc import Mapping
+
+from pyfa.errors import UserError, raise_faults
+from pyfa.io.feature_set import Features
+from pyfa.io.speech import Speech
+from pyfa.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+def refuse(speech: Speech, reasons: Mapping[str, str]) -> None:
+    raise_faults([f"{speech.where(key)}: {reason}" for key, reason in sorted(reasons.items())])
+
+
+def require_usable(speech: Speech, features: Features, ids: list[str] | None = None) -> list[str]:
+    usable, unusable = speech.usable(features, ids)
+    refuse(speech, {key: f"{reason}. Check its audio." for key, reason in unusable.items()})
+    return usable
+
+
+def most_skipped(settings: Settings, total: int) -> int:
+    return min(max(settings["skip.max_count"], int(settings["skip.max_fraction"] * total)), total - 1)
+
+
+def check_skipped(settings: Settings, speech: Speech, skipped: Mapping[str, str], total: int) -> None:
+    """Fail if these utterances, with their reasons, are more than a few of the total."""
+    if skipped and len(skipped) > (allowed := most_skipped(settings, total)):
+        try:
+            refuse(speech, skipped)
+        except UserError as listing:
+            raise UserError(
+                f"{listing}\nThat is {len(skipped)} of {total} training utterances, and at most "
+                f"{allowed} may be skipped. Mend or remove them, or raise skip.max_fraction."
+            ) from None
+    for key, reason in sorted(skipped.items()):
+        logger.info("Skipped %s: %s", speech.where(key), reason)
+
+
+def warn_of_skipped(speech: Speech, skipped: Mapping[str, str]) -> None:
+    if skipped:
+        key = min(skipped)
+        logger.warning(
+            "Utterances skipped: %d, such as %s: %s", len(skipped), speech.where(key), skipped[key]
+        )

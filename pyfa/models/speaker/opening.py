@@ -1,0 +1,53 @@
+"""Open stored verification models, and statistics with the model that made them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from pyfa.errors import UserError
+from pyfa.io.model_dir import read_whole
+from pyfa.io.sessions import Sessions, maker_of, read_sessions
+from pyfa.io.tables import shown
+from pyfa.models.estimator import Estimator, PathLike
+from pyfa.models.speaker.model import SpeakerModel
+from pyfa.models.speaker.scorer import Scorer
+from pyfa.models.speaker.verifier import Calibrator, Verifier
+from pyfa.speaker.system import Backend, ExportedVerifier, Fusion
+
+
+def opened(stored: Backend | ExportedVerifier | Fusion, options: Mapping[str, Any], **settings: Any) -> Any:
+    own: Estimator
+    if isinstance(stored, Fusion):
+        own = calibrator = Calibrator(**settings)
+        calibrator.fusion_ = stored
+    else:
+        own = (
+            SpeakerModel.of(stored, **settings)
+            if isinstance(stored, Backend)
+            else Verifier(stored, **settings)
+        )
+    own.adopt(options)
+    return own
+
+
+def load_scorer(path: PathLike, **settings: Any) -> Scorer:
+    return opened(*read_whole(path, Backend, ExportedVerifier), **settings)
+
+
+def read_with_maker(path: Path, **settings: Any) -> tuple[Sessions, SpeakerModel | None]:
+    """Statistics or vectors, and the model that made them if it was pyfa's."""
+    sessions, maker = read_sessions(path), maker_of(path)
+    return sessions, load_model(maker, **settings) if maker else None
+
+
+def read_statistics_dir(path: Path, **settings: Any) -> tuple[Sessions, SpeakerModel]:
+    sessions, model = read_with_maker(path, **settings)
+    if not (sessions.ubm_digest and model):
+        raise UserError(f"{shown(path)} holds vectors, and statistics are needed")
+    return sessions, model
+
+
+def load_model(path: PathLike, **settings: Any) -> SpeakerModel:
+    """Of an exported model, the first of those that it fuses."""
+    scorer = load_scorer(path, **settings)
+    return scorer.models[0] if isinstance(scorer, Verifier) else cast(SpeakerModel, scorer)

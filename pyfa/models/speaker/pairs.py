@@ -1,0 +1,105 @@
+"""Score pairs of a model and a test session, in shards of tests, so that each test is prepared once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from pyfa.io.archive import Item
+from pyfa.io.feature_set import Shard
+from pyfa.io.sessions import SHARD_SESSIONS, read_statistics, read_vectors
+from pyfa.runner import Runner
+from pyfa.speaker.method import vector_scores
+from pyfa.speaker.statistics import SessionStats
+from pyfa.speaker.subspace import Subspace
+
+_SHARD_FRAMES = 100_000
+_SHARD_TESTS = 64
+_MODELS_AT_ONCE = 512
+
+
+class Test(NamedTuple):
+    statistics: Item
+    features: Shard | None  # None for a scorer that does not read frames
+    frames: int
+
+
+@dataclass(frozen=True)
+class ByFrames:
+    """Scores a test's frames, with a method of FrameScorer."""
+
+    score: Callable[[np.ndarray, np.ndarray, np.ndarray, Subspace, SessionStats], np.ndarray]
+    subspace: Subspace
+
+    def prepare(self, tests: Sequence[Test]) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+        stats = read_statistics([test.statistics for test in tests])
+
+        def score_pairs(bank: np.ndarray, models: np.ndarray, sessions: np.ndarray) -> np.ndarray:
+            offsets, scores = bank.reshape(len(bank), *stats.first.shape[1:]), np.empty(len(models))
+            for index in np.unique(sessions):
+                own, frames = sessions == index, cast(Shard, tests[index].features).frames()
+                scores[own] = self.score(
+                    frames, offsets, models[own], self.subspace, stats[index : index + 1]
+                )
+            return scores
+
+        return score_pairs
+
+
+@dataclass(frozen=True)
+class ByVectors:
+    """Scores by the product of a model's vector and a test's."""
+
+    vectors: Callable[[SessionStats], np.ndarray]
+
+    def prepare(self, tests: Sequence[Test]) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+        vectors = self.vectors(read_statistics([test.statistics for test in tests]))
+
+        def score_pairs(bank: np.ndarray, models: np.ndarray, sessions: np.ndarray) -> np.ndarray:
+            return vector_scores(bank, vectors)[sessions, models]
+
+        return score_pairs
+
+
+class _Job(NamedTuple):
+    tests: Sequence[Test]
+    models: list[Item]
+    model_index: np.ndarray
+    test_index: np.ndarray
+
+
+def score_pairs(
+    runner: Runner,
+    scorer: ByFrames | ByVectors,
+    models: Sequence[Item],
+    tests: Sequence[Test],
+    model_index: np.ndarray,
+    test_index: np.ndarray,
+) -> np.ndarray:
+    """Return the score of models[model_index[i]] on tests[test_index[i]], for every i."""
+    order = np.argsort(test_index, kind="stable")
+    sorted_tests = test_index[order]
+    least = _SHARD_FRAMES / (_SHARD_TESTS if isinstance(scorer, ByFrames) else SHARD_SESSIONS)
+    shard_of_test = np.cumsum([max(test.frames, least) for test in tests]) // _SHARD_FRAMES
+    jobs = []
+    for start, end in pairwise([0, *np.flatnonzero(np.diff(shard_of_test[sorted_tests])) + 1, len(order)]):
+        own_models, local_models = np.unique(model_index[order[start:end]], return_inverse=True)
+        own_tests, local_tests = np.unique(sorted_tests[start:end], return_inverse=True)
+        jobs.append(
+            _Job([tests[i] for i in own_tests], [models[i] for i in own_models], local_models, local_tests)
+        )
+    scores = np.empty(len(order))
+    scores[order] = np.concatenate(list(runner.map(partial(_score_job, scorer), jobs, "tests")))
+    return scores
+
+
+def _score_job(scorer: ByFrames | ByVectors, job: _Job) -> np.ndarray:
+    score, scores = scorer.prepare(job.tests), np.empty(len(job.model_index))
+    for start in range(0, len(job.models), _MODELS_AT_ONCE):
+        bank = read_vectors(job.models[start : start + _MODELS_AT_ONCE])
+        own = job.model_index // _MODELS_AT_ONCE == start // _MODELS_AT_ONCE
+        scores[own] = score(bank, job.model_index[own] - start, job.test_index[own])
+    return scores

@@ -1,1 +1,0 @@
-"""What the steps do: read shards, run the numerical packages on an executor, add up the results."""

@@ -1,1 +1,0 @@
-"""The methods beyond the paper. Each changes a training set, and gives the `si` of the new one."""

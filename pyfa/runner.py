@@ -1,0 +1,128 @@
+"""The one seam for parallel work: map a function over fixed shards, and take the results in order."""
+
+import contextlib
+import operator
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, reduce
+from pathlib import Path
+from typing import Any, TypeVar
+
+Shard = TypeVar("Shard")
+Result = TypeVar("Result")
+State = TypeVar("State")
+
+BLAS_THREAD_VARIABLES = (
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def hold_blas_to_one_thread() -> None:
+    """The shards are the parallelism. A threaded BLAS would also make results depend on the core count."""
+    _one_blas_thread()  # its limit lasts, since it is never left
+    os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
+
+
+def _one_blas_thread() -> contextlib.AbstractContextManager[Any]:
+    if "numpy" not in sys.modules or all(os.environ.get(name) == "1" for name in BLAS_THREAD_VARIABLES):
+        return contextlib.nullcontext()
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _progress(items: Any, label: str, total: int, done: int = 0) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(items, label, total, leave=False, initial=done, delay=0.5, disable=None)
+
+
+class Executor:
+    """Runs shards on local threads. Results never depend on the number of jobs."""
+
+    def __init__(self, jobs: int = 1) -> None:
+        self.jobs = jobs
+
+    def map(
+        self, function: Callable[[Shard], Result], shards: Sequence[Shard], label: str
+    ) -> Iterator[Result]:
+        """Yield function(shard) for each shard in order, with a progress bar on a terminal."""
+        with _one_blas_thread():
+            results = self._results(function, shards)
+            yield from _progress(results, label, len(shards)) if len(shards) > 1 else results
+
+    def sum(self, function: Callable[[Shard], Result], shards: Sequence[Shard], label: str) -> Result:
+        """Add up function(shard) in shard order. There must be at least one shard."""
+        return reduce(operator.add, self.map(function, shards, label))
+
+    def close(self) -> None:
+        """Release what the executor holds. Threads last for one `map` only."""
+
+    def _results(self, function: Callable[[Shard], Result], shards: Sequence[Shard]) -> Iterator[Result]:
+        if self.jobs == 1 or len(shards) == 1:
+            yield from map(function, shards)
+            return
+        pool = ThreadPoolExecutor(self.jobs)
+        pending: deque[Future[Result]] = deque()
+        try:
+            for shard in shards:
+                pending.append(pool.submit(function, shard))
+                if len(pending) > 2 * self.jobs:  # bounds the results held in memory
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class Runner:
+    """Runs an estimator's loops in memory, on this machine's cores. A step is one that also uses the disk."""
+
+    def __init__(self, jobs: int | None = None, executor: Executor | None = None) -> None:
+        # This machine's cores, even with a cluster: for updates, whose data is already here.
+        self.threads = Executor(min(jobs or usable_cores(), usable_cores()))
+        self.executor = executor or self.threads
+        self.map, self.sum = self.executor.map, self.executor.sum
+
+    def iterate(
+        self,
+        name: str,
+        state: State,
+        count: int,
+        advance: Callable[[State, int], State],
+        until: Callable[[State], bool] | None = None,
+    ) -> State:
+        """Apply advance(state, i) for i in range(count), or until a new state meets `until`.
+
+        A step keeps the state, a dataclass that `save_model` takes, after each iteration, and goes on from
+        it if it is killed. So all that an iteration hands to the next must be in the state.
+        """
+        done, state, keep = self._start_loop(name, state)
+        for index in _progress(range(done, count), name, count, done):
+            if index and until and until(state):
+                break
+            state = advance(state, index)
+            keep(index + 1, state)
+        return state
+
+    def scratch(self) -> Path | None:
+        """A new file for arrays that are needed only meanwhile. None means that they stay in memory."""
+        return None
+
+    def _start_loop(self, name: str, state: State) -> tuple[int, State, Callable[[int, State], None]]:
+        return 0, state, lambda done, state: None

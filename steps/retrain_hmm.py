@@ -1,0 +1,27 @@
+#!/usr/bin/env python3
+"""Give a model variants.iterations more passes of Baum-Welch, on the same data or on other."""
+
+from pyfa.run.script import count_from
+from pyfa.run.step import StepParser, run_script
+
+
+def main() -> None:
+    parser = StepParser(__doc__, "asr")
+    parser.add_argument(
+        "--gaussians", type=count_from(1), default=0, metavar="N", help="grow each state to this many first"
+    )
+    parser.add_paths("data", "lang", "model", out="model.npz")
+    with parser.start() as step:
+        from pyfa.io.speech import Speech
+        from pyfa.models.asr.hmms import Retrained
+        from pyfa.models.asr.recogniser import Recogniser
+
+        args = step.args
+        model = Retrained(
+            Recogniser.load(args.model, args.lang, **step.context), args.gaussians, **step.context
+        )
+        model.fit(Speech(args.data)).write(step.output, args.out)
+
+
+if __name__ == "__main__":
+    run_script(main)

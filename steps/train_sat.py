@@ -1,0 +1,23 @@
+#!/usr/bin/env python3
+"""Train a model on frames that fMLLR has adapted to each speaker of utt2spk."""
+
+from pyfa.run.step import StepParser, run_script
+
+
+def main() -> None:
+    parser = StepParser(__doc__, "asr")
+    parser.add_paths("data", "lang", "model", out="model.npz, and each speaker's matrix in transforms.scp")
+    with parser.start() as step:
+        from pyfa.io.archive import write_archive
+        from pyfa.io.speech import Speech
+        from pyfa.models.asr.recogniser import Recogniser
+        from pyfa.models.asr.transforms import SAT
+
+        args = step.args
+        model = SAT(Recogniser.load(args.model, args.lang, **step.context), **step.context)
+        model.fit(Speech(args.data)).write(step.output, args.out)
+        write_archive(step.output, args.out / "transforms", model.transforms_.items())
+
+
+if __name__ == "__main__":
+    run_script(main)
