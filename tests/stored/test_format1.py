@@ -1,25 +1,9 @@
-"""What release 0.1.0 stored still opens, and gives the words and scores that it gave then.
-
-format1.tar.gz holds two tiny work directories on synthetic speech, written by commit edf421f in /old.
-"""
-
-import tarfile
-from pathlib import Path
+"""What release 0.1.0 exported still opens, and gives the words and scores that it gave then."""
 
 import pytest
 
 import pyfa
 from pyfa.io.tables import read_rows, read_table
-
-
-@pytest.fixture(scope="module")
-def old(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format 1")
-    with tarfile.open(Path(__file__).with_name("format1.tar.gz")) as archive:
-        archive.extractall(folder, filter="data")
-    for table in folder.rglob("wav.scp"):
-        table.write_text(table.read_text().replace("/old/", f"{folder}/"))
-    return folder
 
 
 def scores_in(path):
