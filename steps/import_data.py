@@ -4,7 +4,7 @@
 speaker: background/, enroll/, test/ and trials; optionally ubm/, and the last three again under dev/.
          Any other folder that holds enroll/, test/ and trials is a test set too.
 asr:     train/ and test/; optionally dev/, lexicon.txt and lm.arpa. Any other data directory
-         with transcripts is a test set too, unless its name is `all` or begins with train or dev.
+         with transcripts is a test set too, unless it holds training utterances or is named train….
 """
 
 import os

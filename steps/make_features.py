@@ -20,15 +20,10 @@ def task(args: argparse.Namespace) -> str:
 
 def main() -> None:
     parser = StepParser(__doc__, task)
-    parser.add_argument(
-        "--task",
-        choices=["asr", "speaker"],
-        help="whose defaults apply (default: those that --config is for, or asr)",
-    )
+    tasks = ["asr", "speaker"]
+    parser.add_argument("--task", choices=tasks, help="whose defaults apply (default: --config's, or asr)")
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument(
-        "--type", choices=["mfcc", "lfcc"], help="sets features.type; lfcc implies --task speaker"
-    )
+    choice.add_argument("--type", choices=["mfcc", "lfcc"], help="features.type; lfcc implies --task speaker")
     choice.add_argument("--front-end", metavar="NAME", help="lay front_ends.NAME over `features`")
     parser.add_paths("data", out="its tables, feats.scp with its archives, and the list `unusable`")
     with parser.start() as step:
@@ -38,11 +33,8 @@ def main() -> None:
         args, speech = step.args, Speech(step.args.data)
         settings = step.settings.changed({"features.type": args.type} if args.type else {})
         front_end = speech.fitting(front_end_of(settings, args.front_end))
-        speech.write(
-            step.output,
-            args.out,
-            features=speech.make_features(front_end, step, archives_in(step.output, args.out)),
-        )
+        features = speech.make_features(front_end, step, archives_in(step.output, args.out))
+        speech.write(step.output, args.out, features=features)
 
 
 if __name__ == "__main__":

@@ -39,13 +39,12 @@ def main() -> None:
     parser.add_argument("data", nargs="+", type=Path, help="a test set, or its enroll/ and test/")
     args = parser.parse_args()
     exp = args.exp_dir
-    print(
-        f"\n{read_text(exp / 'summary.txt')}\nThe report, with every table and figure: {short(exp / 'report.html')}"
-    )
+    print(f"\n{read_text(exp / 'summary.txt')}")
+    print(f"The report, with every table and figure: {short(exp / 'report.html')}")
     if "export" in Plan.read(exp / "plan").jobs:
         command = "transcribe" if len(args.data) == 1 else "verify"
         print(f"The system best, as one file: {short(exp / 'model.npz')}\nTry it:")
-        print(f"  . {'./' * (short(args.path_sh) == 'path.sh')}{short(args.path_sh)}")
+        print("  .", "./path.sh" if short(args.path_sh) == "path.sh" else short(args.path_sh))
         print("  pyfa", command, short(exp / "model.npz"), *example(args.data))
 
 

@@ -24,28 +24,16 @@ def main() -> None:
         from pyfa.settings import Settings
 
         exp, ledger = step.args.exp_dir.absolute(), Ledger()
-        images = [
-            path
-            for path in sorted(exp.glob("figures/*.png"))
-            if (own := ledger.producer(str(path))) and own.complete
-        ]
-        records = history([exp / TABLES_FILE, *images])
+        producers = {path: ledger.producer(str(path)) for path in sorted(exp.glob("figures/*.png"))}
+        images = [path for path, record in producers.items() if record and record.complete]
         for path in images:
             note_read(path)
+        records = history([exp / TABLES_FILE, *images])
         used = {key for record in records for key in record.settings}
-        features = [
-            Path(name).parent
-            for record in records
-            if record.script == "make_features.py"
-            for name in record.outputs
-            if name.endswith("/feats.scp")
-        ]
-        times = Table(
-            "Stage times",
-            ["stage", "steps", "seconds"],
-            stage_times(records),
-            ["Each step's time is from when it last ran."],
-        )
+        written = [name for own in records if own.script == "make_features.py" for name in own.outputs]
+        features = [Path(name).parent for name in written if name.endswith("/feats.scp")]
+        note = "Each step's time is from when it last ran."
+        times = Table("Stage times", ["stage", "steps", "seconds"], stage_times(records), [note])
         tables = read_tables(exp) | {
             "Data": [data_table(features, exp.parent)],
             "Run": [times, Table("Versions", ["software", "version"], versions())],

@@ -9,7 +9,7 @@ from pathlib import Path
 from pyfa.data.overlap import shared_audio, shared_speakers, targets_within_sessions
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.data_dir import DataDir, write_data_dir
-from pyfa.io.tables import ORIGIN_FILE, Output, read_remarks, read_text, shown, write_lines
+from pyfa.io.tables import ORIGIN_FILE, Output, read_remarks, read_rows, read_text, shown, write_lines
 from pyfa.io.tracking import exists, note_read
 from pyfa.io.trials import read_trials, write_trials
 from pyfa.io.validation import check_data_dir
@@ -27,7 +27,7 @@ class Importer:
 
     def speaker_sets(self) -> None:
         test_sets = self._test_sets()
-        training = [self._directory(name) for name in ("background", "ubm") if self._has(name, "background")]
+        training = [self._directory("background"), self._directory("ubm") if self._has("ubm") else None]
         for name, folder in test_sets.items():
             enroll, test = (self._directory(folder / part, Path(name, part)) for part in ("enroll", "test"))
             self._trials(folder, name, enroll, test)
@@ -37,12 +37,7 @@ class Importer:
         self._finish(test_sets, "description")
 
     def recognition_sets(self) -> None:
-        tests = [
-            name
-            for name in self._folders_with("text")
-            if not name.startswith(("train", "dev")) and name != "all"
-        ]
-        tests = sorted({*tests, *["test"] * self._has("test")} or ["test"]) + ["dev"] * self._has("dev")
+        tests = self._recognition_tests()
         sets = {name: self._directory(name) for name in ("train", *tests)}
         for name, data in sets.items():
             if data and not data.has("text"):
@@ -53,8 +48,23 @@ class Importer:
                 self._notes += shared_speakers(train, data) + shared_audio(train, data)
         self._finish(tests, "description", "lexicon.txt", "lm.arpa")
 
-    def _has(self, name: str, *required: str) -> bool:
-        return name in required or exists(self._source / name)
+    def _recognition_tests(self) -> list[str]:
+        """Any set with speech and transcripts, but for those that hold training utterances."""
+        training = self._transcribed("train")
+        tests = {name for name in ("test", "dev") if self._has(name)}
+        for name in sorted(set(self._folders_with("text")) - {"train", *tests}):
+            if name.startswith("train") or training & self._transcribed(name):
+                logger.info("%s holds training speech, so it is no test set", name)
+            elif self._has(f"{name}/wav.scp") or self._has(f"{name}/feats.scp"):
+                tests.add(name)
+        return sorted(tests if tests - {"dev"} else {"test", *tests})
+
+    def _transcribed(self, name: str) -> set[str]:
+        text = self._source / name / "text"
+        return {row.key for row in read_rows(text)} if exists(text) else set()
+
+    def _has(self, name: str) -> bool:
+        return exists(self._source / name)
 
     def _test_sets(self) -> dict[str, Path]:
         """Name -> the folder, within the source, that holds enroll/, test/ and trials."""
@@ -67,20 +77,8 @@ class Importer:
         if not self._source.is_dir():
             raise UserError(f"{shown(self._source)}: no such folder")
         note_read(self._source)
-        names = [
-            path.name for path in sorted(self._source.glob("[!.]*")) if path.is_dir() and exists(path / table)
-        ]
-        names = [
-            name
-            for name in names
-            if table != "text" or any(self._has(f"{name}/{own}") for own in ("wav.scp", "feats.scp"))
-        ]
-        self._faults += [
-            f"{shown(self._source / name)}: the name of a test set may hold only letters, digits, _ and -"
-            for name in names
-            if not re.fullmatch(r"\w[\w-]*", name) and not name.startswith("train")
-        ]
-        return names
+        folders = filter(Path.is_dir, sorted(self._source.glob("[!.]*")))
+        return [folder.name for folder in folders if exists(folder / table)]
 
     def _directory(self, name: str | Path, new_name: Path | None = None) -> DataDir | None:
         data, faults = check_data_dir(self._source / name, self._base)
@@ -117,10 +115,15 @@ class Importer:
 
     def _finish(self, tests: Collection[str], *optional_files: str) -> None:
         """Copy these files line for line, so that their line numbers stay."""
+        self._faults += [
+            f"{shown(self._source / name)}: the name of a test set may hold only letters, digits, _ and -"
+            for name in tests
+            if not re.fullmatch(r"\w[\w-]*", name)
+        ]
         raise_faults(self._faults)
         self._note_origin(self._target, self._source)
         write_lines(self._output(self._target / "test_sets"), [name for name in tests if name != "dev"])
-        write_lines(self._output(self._target / "dev_set"), ["dev"] * ("dev" in tests))
+        write_lines(self._output(self._target / "dev_set"), ["dev"] if "dev" in tests else [])
         for note in self._notes:
             logger.warning("%s", note)
         write_lines(self._output(self._target / "notes"), read_remarks(self._source / "notes") + self._notes)

@@ -20,9 +20,8 @@ def content_faults(data: DataDir, settings: Settings, executor: Executor) -> lis
     shards = audio_shards(data, settings["features.channel"])
     least = settings["features.frame_length_ms"] / 1000
     faults: list[str] = []
-    for found, empty in executor.map(
-        partial(_inspect, settings["features.sample_rate"], least), shards, "audio"
-    ):
+    inspect = partial(_inspect, settings["features.sample_rate"], least)
+    for found, empty in executor.map(inspect, shards, "audio"):
         faults += [fault.message(data) for fault in found]
         for utterance in empty:
             logger.warning(

@@ -21,23 +21,35 @@ def copy_results(output: Output, source: Path, name: str, target: Path, new_name
 
 
 def pool_runs(output: Output, runs: Sequence[Path], out_dir: Path, *, are_conditions: bool) -> None:
-    """The plan and the exported model are the first run's. A condition's test set takes the name of its run."""
+    """The plan's jobs and the exported model are the first run's."""
     plans = {run: Plan.read(run / "exp/plan") for run in runs}
     notes = {run.name: read_remarks(run / "data/notes") + plan.notes for run, plan in plans.items()}
-    pooled = Plan(plans[runs[0]].jobs, notes=merged_notes(notes))
-    for system, tests in plans[runs[0]].rows.items() if not are_conditions else ():
-        pooled.rows[system] = [
-            test for test in tests if all(test in plan.rows.get(system, ()) for plan in plans.values())
-        ]
-        for test in pooled.rows[system]:
-            _join(output, [run / "exp/decode" / system for run in runs], test, out_dir / "decode" / system)
-    for run, plan in plans.items() if are_conditions else ():
-        for system in plan.systems_of("test"):
-            pooled.rows.setdefault(system, []).append(run.name)
-            copy_results(output, run / "exp/scores" / system, "test", out_dir / "scores" / system, run.name)
+    rows = (_gather_conditions if are_conditions else _join_folds)(output, plans, out_dir)
+    pooled = Plan(plans[runs[0]].jobs, rows=rows, notes=merged_notes(notes))
     pooled.write(output, out_dir / "plan")
     if "export" in pooled.jobs:
         copy_file(output, runs[0] / "exp" / MODEL_FILE, out_dir / MODEL_FILE)
+
+
+def _gather_conditions(output: Output, plans: dict[Path, Plan], out_dir: Path) -> dict[str, list[str]]:
+    """Each run's test set takes the name of the run."""
+    rows: dict[str, list[str]] = {}
+    for run, plan in plans.items():
+        for system in plan.systems_of("test"):
+            rows.setdefault(system, []).append(run.name)
+            copy_results(output, run / "exp/scores" / system, "test", out_dir / "scores" / system, run.name)
+    return rows
+
+
+def _join_folds(output: Output, plans: dict[Path, Plan], out_dir: Path) -> dict[str, list[str]]:
+    """Only what every fold has."""
+    first, *others = plans.values()
+    rows = {}
+    for system, tests in first.rows.items():
+        rows[system] = [test for test in tests if all(system in plan.systems_of(test) for plan in others)]
+        for test in rows[system]:
+            _join(output, [run / "exp/decode" / system for run in plans], test, out_dir / "decode" / system)
+    return rows
 
 
 def _join(output: Output, folders: Sequence[Path], name: str, target: Path) -> None:
@@ -45,9 +57,5 @@ def _join(output: Output, folders: Sequence[Path], name: str, target: Path) -> N
         lines = [line for folder in folders for line in read_text(folder / file).splitlines()]
         write_lines(output(target / file), sorted(lines, key=lambda line: line.partition(" ")[0]))
     origins = [read_origin(folder, name) for folder in folders]
-    write_origin(
-        output,
-        target,
-        name,
-        **{key: list(dict.fromkeys(v for own in origins for v in own[key])) for key in origins[0]},
-    )
+    facts = {key: list(dict.fromkeys(value for own in origins for value in own[key])) for key in origins[0]}
+    write_origin(output, target, name, **facts)

@@ -64,28 +64,21 @@ def as_audio(given: Any, name: str) -> Audio:
     if isinstance(given, Audio):
         return given
     try:
-        samples, rate = np.asarray(given[0]), given[1]
-        if (
-            len(given) != 2
-            or samples.ndim not in (1, 2)
-            or samples.dtype.kind not in "fiu"
-            or rate != int(rate)
-        ):
-            raise TypeError
-        samples = (
-            samples[:, None]
-            if samples.ndim == 1
-            else samples.T
-            if len(samples) < samples.shape[1]
-            else samples
-        )
-        _within_limits(*samples.shape, int(rate))
+        samples, rate = given
+        samples = np.asarray(samples)
+        is_audio = samples.ndim in (1, 2) and samples.dtype.kind in "fiu" and rate == int(rate)
+    except (TypeError, ValueError):
+        is_audio = False
+    if not is_audio:
+        raise UserError(f"{name}: expected a path, (samples, rate) or an array of (frames, dimensions)")
+    if samples.ndim == 1:
+        samples = samples[:, None]
+    elif len(samples) < samples.shape[1]:
+        samples = samples.T
+    try:
+        _within_limits(len(samples), samples.shape[1], int(rate))
     except BadAudio as error:
         raise UserError(f"{name}: {str(error).replace('its header', 'it')}") from None
-    except (LookupError, TypeError, ValueError):
-        raise UserError(
-            f"{name}: expected a path, (samples, rate) or an array of (frames, dimensions)"
-        ) from None
     values = samples.astype(np.float32)
     peak = np.abs(values).max()
     if samples.dtype == np.uint8:

@@ -165,7 +165,7 @@ class DataDir:
 
     @cached_property
     def breakdown(self) -> dict[str, list[str]]:
-        """Each group that results are given for -> its utterances. Sex stands alone where ages are lacking."""
+        """Each group that results are given for -> its utterances. Without ages, sex stands alone."""
         found = invert(self.label("age")) | invert(self.label("sex_age"))
         groups = {group: found[group] for group in labels.GROUPS if group in found}
         sexes = invert(self.label("sex")) if len(self.label("sex")) > len(self.label("sex_age")) else {}

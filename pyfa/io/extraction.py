@@ -28,16 +28,18 @@ Archives = Callable[[int], tuple[Path, Path] | None]
 
 def front_end_of(settings: Settings, name: str | None = None) -> FrontEndSpec:
     """The settings `features`, with those of one of `front_ends` laid over them."""
-    section, keys = f"front_ends.{name}" if name else "features", dataclasses.fields(FeatureOptions)
-    if not (own := [key.name for key in keys if f"{section}.{key.name}" in settings.values]):
+    section = f"front_ends.{name}" if name else "features"
+    keys = [key.name for key in dataclasses.fields(FeatureOptions)]
+    if not (own := [key for key in keys if f"{section}.{key}" in settings.values]):
         raise UserError(f"the settings have no {section}")
-    shared = {key.name: settings[f"features.{key.name}"] for key in keys if key.name not in own}
+    shared = {key: settings[f"features.{key}"] for key in keys if key not in own}
     if name and "cepstra" in own:
         shared["delta_deltas"] = min(shared["delta_deltas"], settings[f"{section}.cepstra"] - 1)
     try:
         options = settings.options(section, FeatureOptions, **shared)
     except UserError as error:
-        raise UserError(f"{error}" + ". What that section lacks comes from 'features'" * bool(name)) from None
+        hint = ". What that section lacks comes from 'features'" if name else ""
+        raise UserError(f"{error}{hint}") from None
     vad = settings.options("vad", VadOptions) if options.speech_only else VadOptions(0, 0, 0)
     return FrontEndSpec.of(options, vad, settings["features.channel"])
 
@@ -74,7 +76,8 @@ def make_features(
 def _make_shard(
     front_end: FrontEndSpec, maker: Maker, job: tuple[Any, tuple[Path, Path] | None]
 ) -> tuple[Features, list[Fault]]:
-    (shard, files), made, faults = job, Features(front_end), list[Fault]()
+    shard, files = job
+    made, faults = Features(front_end), list[Fault]()
 
     def fill(keep: Callable[[str, np.ndarray], Item]) -> None:
         for utterance, make in maker(shard, faults):

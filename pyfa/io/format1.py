@@ -77,9 +77,9 @@ def _normaliser(old: Any) -> tuple[Normaliser, Options]:
 
 def _acoustic_model(path: Path, model: AcousticModel, groups: tuple[str, ...]) -> tuple[Any, Options]:
     setup, is_variant = _nearby(path, 1, "train/setup.npz"), path.absolute().parents[1].name.startswith("+")
-    normaliser, options = (
-        _normaliser(_nearby(path, 1, "train/normaliser.npz")) if is_variant else (Normaliser(), {})
-    )
+    normaliser, options = Normaliser(), Options()
+    if is_variant:
+        normaliser, options = _normaliser(_nearby(path, 1, "train/normaliser.npz"))
     classes = asr.Classes(groups, None, "age" if len(groups) == 2 else "sex_age") if groups else None
     if model.classes > 1 and not groups:
         heard_by = _front_end(_nearby(path, 1 + is_variant, "train/setup.npz"))
@@ -89,12 +89,8 @@ def _acoustic_model(path: Path, model: AcousticModel, groups: tuple[str, ...]) -
 
 
 def _transcriber(old: Any) -> tuple[Any, Options]:
-    language, (normaliser, options), first = (
-        _language(old.language),
-        _normaliser(old.normaliser),
-        old.first_pass,
-    )
-    gmm = old.model.hmm().gmm
+    normaliser, options = _normaliser(old.normaliser)
+    language, first, gmm = _language(old.language), old.first_pass, old.model.hmm().gmm
     acoustic = asr.AcousticSystem(
         _front_end(old.listener),
         language.lexicon.phones,

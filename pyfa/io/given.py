@@ -32,14 +32,11 @@ def is_single(given: Any) -> bool:
     """Whether this is one utterance, and not a list of them or a data directory."""
     if isinstance(given, str | os.PathLike):
         return not os.path.isdir(given)
-    is_samples = (
-        isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], int | float | np.number)
-    )
-    return (
-        is_samples
-        or isinstance(given, Audio)
-        or (isinstance(given, np.ndarray) and given.dtype.kind in "fiu" and given.ndim < 3)
-    )
+    if isinstance(given, np.ndarray):
+        return given.dtype.kind in "fiu" and given.ndim < 3
+    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], int | float | np.number):
+        return True
+    return isinstance(given, Audio)
 
 
 def as_speech(given: Any, text: Any = None, speakers: Any = None, channel: str | None = None) -> Speech:
@@ -148,8 +145,8 @@ class GivenSpeech(Speech):
         width = next((item.shape[1:] for item in self._items.values() if isinstance(item, np.ndarray)), ())
         raise_faults(
             [
-                f"{self.title(key)}: give every utterance as (frames, dimensions) of one width, or every one as "
-                "audio: a path or (samples, rate)"
+                f"{self.title(key)}: give every utterance as (frames, dimensions) of one width, "
+                "or every one as audio: a path or (samples, rate)"
                 for key, item in self._items.items()
                 if not isinstance(item, np.ndarray) or item.ndim != 2 or item.shape[1:] != width
             ]

@@ -30,9 +30,9 @@ def read_whole(path: str | os.PathLike[str], *kinds: type) -> tuple[Any, dict[st
     """The model, which must be of one of these kinds if any are given, and the options that it keeps."""
     file = model_file(path)
     model, header = read_stored(file)
-    model, options = (
-        format1.upgrade(file, model, header) if header["version"] == 1 else (model, header["options"])
-    )
+    options = header.get("options", {})
+    if header["version"] == 1:
+        model, options = format1.upgrade(file, model, header)
     if kinds and not isinstance(model, kinds):
         held, wanted = NAMES.get(type(model), "part"), " or a ".join(NAMES[kind] for kind in kinds)
         raise UserError(f"{shown(file)}: holds a {held}, but a {wanted} is needed")

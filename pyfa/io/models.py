@@ -1,7 +1,7 @@
 """Frozen dataclasses as .npz files with a format version. Nothing is ever pickled or unpickled.
 
 The entry `pyfa` holds JSON: the version, the tree of fields and the options. Each array is an entry of its
-own, named by its place in the tree. layout.py names pyfa's own parts; other classes go by their source's names.
+own, named by its place in the tree. layout.py names pyfa's own parts. Other classes keep their names.
 """
 
 import dataclasses

@@ -24,19 +24,7 @@ BYTES_A_COMMAND = 400_000
 # Times in a segments file are often rounded up.
 END_TOLERANCE_SECONDS = 0.05
 # Programs that read no file but those on their command line.
-_PLAIN_PROGRAMS = (
-    "cat",
-    "sox",
-    "ffmpeg",
-    "sph2pipe",
-    "flac",
-    "lame",
-    "mpg123",
-    "oggdec",
-    "opusdec",
-    "gunzip",
-    "zcat",
-)
+_PLAIN_PROGRAMS = re.compile("cat|sox|ffmpeg|sph2pipe|flac|lame|mpg123|oggdec|opusdec|gunzip|zcat")
 
 
 class Cut(NamedTuple):
@@ -159,7 +147,7 @@ def _files_of(command: str) -> list[str]:
     ]
     if any(re.search(r"[$`~*?{(\[]|^concat", word) for word in words):
         return []
-    if any(os.path.basename(program) not in _PLAIN_PROGRAMS for program in programs):
+    if not all(_PLAIN_PROGRAMS.fullmatch(os.path.basename(program)) for program in programs):
         return []
     return list(
         filter(os.path.isfile, (os.path.join(folder, word) for word in words if word not in programs))

@@ -37,13 +37,8 @@ def read_origin(folder: Path, name: str) -> dict[str, Any]:
 
 
 def write_weights(path: Path, weights: Mapping[str, Sequence[float]]) -> None:
-    write_lines(
-        path,
-        [
-            "system lm_weight penalty smoothing",
-            *(" ".join([name, *map(str, own)]) for name, own in weights.items()),
-        ],
-    )
+    lines = (" ".join([name, *map(str, own)]) for name, own in weights.items())
+    write_lines(path, ["system lm_weight penalty smoothing", *lines])
 
 
 def read_weights(path: Path, name: str) -> tuple[float, float, float]:
@@ -90,10 +85,11 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
     def write(self, output: Output, folder: Path) -> None:
-        for name, table in {"jobs": self.jobs, "jobs_in_folds": self.fold_jobs, "rows": self.rows}.items():
-            write_lines(
-                output(folder / name), (" ".join(map(str, [key, *own])) for key, own in table.items())
-            )
+        tables: dict[str, Mapping[str, Sequence[object]]]
+        tables = {"jobs": self.jobs, "jobs_in_folds": self.fold_jobs, "rows": self.rows}
+        for name, table in tables.items():
+            lines = (" ".join([key, *map(str, values)]) for key, values in table.items())
+            write_lines(output(folder / name), lines)
         write_lines(output(folder / "notes"), self.notes)
 
     @classmethod

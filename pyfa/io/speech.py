@@ -10,10 +10,11 @@ from typing import Any
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.features.spec import ARCHIVES, AUDIO, FrontEndSpec
-from pyfa.io import extraction, stored_features
+from pyfa.io import extraction
 from pyfa.io.data_dir import DataDir, Tables, select, write_data_dir
 from pyfa.io.feature_set import FRONT_END_FILE, Features, FeatureSet
 from pyfa.io.recordings import Fault, Source, audio_shards
+from pyfa.io.stored_features import feature_shards, fitted_to_archives, from_stored
 from pyfa.io.tables import ORIGIN_FILE, Output, read_remarks, shown, write_lines
 from pyfa.io.tracking import exists
 from pyfa.io.validation import source_faults
@@ -33,7 +34,8 @@ def in_format_1_run(folder: Path, pattern: str) -> Path | None:
 class Speech(DataDir):
     def __init__(self, path: Path) -> None:
         is_apart = not (path / "utt2spk").exists() and (path / FRONT_END_FILE).exists()
-        super().__init__((is_apart and in_format_1_run(path, "data/{part}")) or path)
+        tables = in_format_1_run(path, "data/{part}") if is_apart else None
+        super().__init__(tables or path)
         self.name, self._folder = Path(os.path.abspath(path)).name, path
         self._made: dict[str, Features] = {}
 
@@ -59,7 +61,7 @@ class Speech(DataDir):
         if self.has_audio:
             return front_end
         raise_faults(source_faults(self))
-        return stored_features.fitting(self, front_end)
+        return fitted_to_archives(self, front_end)
 
     def features(self, front_end: FrontEndSpec, runner: Runner, channel: str = "none") -> Features:
         """The stored ones if this front end would make the same. Otherwise they are made now."""
@@ -74,13 +76,12 @@ class Speech(DataDir):
     def make_features(
         self, front_end: FrontEndSpec, runner: Runner, archives: extraction.Archives | None = None
     ) -> Features:
+        shards: list[Any]
         if front_end.source == AUDIO:
-            maker, shards = extraction.from_audio, self.audio_shards(front_end.channel)
+            maker, shards = partial(extraction.from_audio, front_end), self.audio_shards(front_end.channel)
         else:
-            maker, shards = stored_features.from_stored, stored_features.feature_shards(self, front_end)  # type: ignore[assignment]
-        features, faults = extraction.make_features(
-            front_end, partial(maker, front_end), shards, runner, archives
-        )
+            maker, shards = partial(from_stored, front_end), feature_shards(self, front_end)
+        features, faults = extraction.make_features(front_end, maker, shards, runner, archives)
         raise_faults(list(map(self.explain, faults)))
         return features
 
@@ -111,8 +112,8 @@ class Speech(DataDir):
         if self.stored or wanted.source != ARCHIVES or self.has_audio or wanted.differences(own):
             differences = wanted.differences(own) or [f"it was trained on {wanted.source}, not on audio"]
             raise UserError(
-                f"the model was made with other features than those of {shown(self._folder)}, and they cannot "
-                f"be made again: {'; '.join(differences)}."
+                f"the model was made with other features than those of {shown(self._folder)}, "
+                f"and they cannot be made again: {'; '.join(differences)}."
             )
 
     def usable(

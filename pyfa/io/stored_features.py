@@ -26,13 +26,12 @@ SHARD_FRAMES = 100_000
 Stored = list[Entry]
 
 
-def fitting(data: DataDir, front_end: FrontEndSpec) -> FrontEndSpec:
+def fitted_to_archives(data: DataDir, front_end: FrontEndSpec) -> FrontEndSpec:
     shapes, faults = archive_shapes(data, "feats.scp")
     raise_faults(faults)
     width = max(shape[-1] for shape in shapes.values())
-    return front_end.with_source(
-        ARCHIVES, front_end.options.dim if width == front_end.options.cepstra else width
-    )
+    are_statics = width == front_end.options.cepstra
+    return front_end.with_source(ARCHIVES, front_end.options.dim if are_statics else width)
 
 
 def feature_shards(data: DataDir, front_end: FrontEndSpec) -> list[list[Stored]]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -15,7 +15,7 @@ _SETTLED_NANOSECONDS = 20_000_000
 PathLike = str | os.PathLike[str]
 
 # Digests by stamp (size, times and inode), so that only a file which was touched is read again.
-DIGESTS: dict[str, str] = {}
+_digests: dict[str, str] = {}
 
 
 class Listener(Protocol):
@@ -39,13 +39,23 @@ def fingerprint(path: PathLike, listed: bool = False) -> str:
     if not stat.S_ISREG(status.st_mode):
         return FOLDER
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
-    if stamp not in DIGESTS:
+    if stamp not in _digests:
         with open(path, "rb", buffering=0) as file:
             digest = f"sha1:{hashlib.file_digest(file, 'sha1').hexdigest()}"
         if time.time_ns() - status.st_ctime_ns < _SETTLED_NANOSECONDS:
             return digest
-        DIGESTS[stamp] = digest
-    return f"{DIGESTS[stamp]} {stamp}"
+        _digests[stamp] = digest
+    return f"{_digests[stamp]} {stamp}"
+
+
+def digest_of(fingerprint: str) -> str:
+    return fingerprint.partition(" ")[0]
+
+
+def remember_digests(fingerprints: Iterable[str]) -> None:
+    for digest, _, stamp in (known.partition(" ") for known in fingerprints):
+        if stamp:
+            _digests.setdefault(stamp, digest)
 
 
 def _note(kind: str, path: PathLike, listed: bool) -> None:

@@ -26,22 +26,18 @@ class Estimator:
     def __init__(
         self, *, config: PathLike | Settings | None = None, runner: Runner | None = None, **settings: Any
     ) -> None:
-        below = (
-            config
-            if isinstance(config, Settings)
-            else load_settings(self.TASK, [Path(config)] if config else [])
-        )
+        if not isinstance(config, Settings):
+            config = load_settings(self.TASK, [Path(config)] if config else [])
         self._options = dict(self._checked(*own) for own in flattened(settings).items() if own[1] is not None)
-        self.settings, self.runner = below.changed(self._options), runner or Runner()
+        self.settings, self.runner = config.changed(self._options), runner or Runner()
 
     def _checked(self, name: str, value: Any) -> tuple[str, Any]:
         rules = RULES[self.TASK]
         key = next((key for own in self.SECTIONS if (key := f"{own}.{name}") in rules), name)
         if key not in rules:
             own = [key.partition(".")[2] for key in rules if key.partition(".")[0] in self.SECTIONS]
-            raise UserError(
-                f"{type(self).__name__} has no setting '{name}'. The nearest is '{nearest(name, [*own, *rules])}'"
-            )
+            meant = nearest(name, [*own, *rules])
+            raise UserError(f"{type(self).__name__} has no setting '{name}'. The nearest is '{meant}'")
         try:
             return key, rules[key].convert(value.tolist() if hasattr(value, "tolist") else value)
         except ValueError as error:
@@ -77,10 +73,7 @@ class Estimator:
         raise NotImplementedError
 
     def __getattr__(self, name: str) -> Any:
-        if (
-            name.endswith("_")
-            and not name.startswith("_")
-            and not any(key.endswith("_") for key in vars(self))
-        ):
+        is_learnt = name.endswith("_") and not name.startswith("_")
+        if is_learnt and not any(key.endswith("_") for key in vars(self)):
             raise AttributeError(f"this {type(self).__name__} has no {name} yet: call fit first")
         return object.__getattribute__(self, name)

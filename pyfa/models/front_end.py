@@ -9,7 +9,7 @@ from pyfa.models.skipping import require_usable
 
 
 class FrontEnd(Estimator):
-    """Takes the settings `features`. Its defaults are verification's for type="lfcc", and else recognition's."""
+    """Takes the settings `features`. The defaults are verification's if type="lfcc", else recognition's."""
 
     SECTIONS = ("features",)
 

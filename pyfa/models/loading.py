@@ -13,14 +13,11 @@ from pyfa.speaker.system import Backend, ExportedVerifier, Fusion
 
 def load(path: PathLike, **settings: Any) -> Any:
     """The model in a folder or a file, of any format version. Bad input raises UserError."""
-    stored, options = read_whole(
-        path, AcousticSystem, ExportedRecogniser, Classes, Backend, ExportedVerifier, Fusion
-    )
-    return (
-        SpeakerClasses.load(path, **settings)
-        if isinstance(stored, Classes)
-        else as_estimator(stored, options, **settings)
-    )
+    kinds = AcousticSystem, ExportedRecogniser, Classes, Backend, ExportedVerifier, Fusion
+    stored, options = read_whole(path, *kinds)
+    if isinstance(stored, Classes):
+        return SpeakerClasses.load(path, **settings)
+    return as_estimator(stored, options, **settings)
 
 
 def as_estimator(stored: Any, options: dict[str, Any], **settings: Any) -> Any:

@@ -70,8 +70,9 @@ def as_html(table: Table) -> str:
 
     rows = "\n".join(line("td", row) for row in table.rows)
     notes = "".join(f"<li>{html.escape(note)}</li>" for note in table.notes if note)
+    style = "words" if table.text_columns > 1 else "figures"
     return (
-        f'<h3>{html.escape(table.title)}</h3>\n<div class="scroll"><table class="{"words" * (table.text_columns > 1)}">\n'
+        f'<h3>{html.escape(table.title)}</h3>\n<div class="scroll"><table class="{style}">\n'
         f"<thead>{line('th', table.header)}</thead>\n<tbody>\n{rows}\n</tbody></table></div>\n"
         + (f'<ul class="notes">{notes}</ul>' if notes else "")
     )

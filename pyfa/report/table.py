@@ -49,17 +49,15 @@ class Table:
         widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
 
         def line(cells: Sequence[str]) -> str:
-            sides = ("<" if index < self.text_columns else ">" for index in range(len(cells)))
-            return "  ".join(
-                f"{cell:{side}{width}}" for cell, side, width in zip(cells, sides, widths, strict=True)
-            ).rstrip()
+            padded = (
+                cell.ljust(width) if index < self.text_columns else cell.rjust(width)
+                for index, (cell, width) in enumerate(zip(cells, widths, strict=True))
+            )
+            return "  ".join(padded).rstrip()
 
-        title, *notes = (
-            textwrap.fill(own, SCREEN_WIDTH, subsequent_indent="  ") for own in (self.title, *self.notes)
-        )
-        return "\n".join(
-            [title, line(self.header), line(["-" * width for width in widths]), *map(line, self.rows), *notes]
-        )
+        wrap = textwrap.TextWrapper(SCREEN_WIDTH, subsequent_indent="  ").fill
+        rows = self.header, ["-" * width for width in widths], *self.rows
+        return "\n".join([wrap(self.title), *map(line, rows), *map(wrap, self.notes)])
 
 
 def write_tsv(path: Path, fields: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -73,17 +71,15 @@ def screen_table(
     figures: Mapping[System, Mapping[str, Sequence[str]]],
     notes: Sequence[str],
 ) -> Table:
-    """Each system in words, with its figures for each test set. The words wrap, so that it fits the screen."""
+    """Each system in words, with its figures for each test set. The words wrap to fit the screen."""
     has_sets = len({name for own in figures.values() for name in own}) > 1
-    header = ["test set"] * has_sets + list(header)
+    header = ["test set", *header] if has_sets else header
     lines = {
-        system: [[name] * has_sets + list(cells) for name, cells in own.items()]
+        system: [[name, *cells] if has_sets else cells for name, cells in own.items()]
         for system, own in figures.items()
     }
-    widths = [
-        max(map(len, column))
-        for column in zip(header, *(row for own in lines.values() for row in own), strict=True)
-    ]
+    columns = zip(header, *(row for own in lines.values() for row in own), strict=True)
+    widths = [max(map(len, column)) for column in columns]
     room = SCREEN_WIDTH - sum(widths) - 2 * (len(widths) + 1)
     name_width = min(max(len("system"), *(len(system.name) for system in lines)), max(room // 2, 6))
     rows = [
@@ -95,16 +91,12 @@ def screen_table(
             own,
         )
     ]
-    return Table(title, ["system", "what it is", *header], rows, notes, 2 + has_sets)
+    return Table(title, ["system", "what it is", *header], rows, notes, 3 if has_sets else 2)
 
 
 def glossary(systems: Iterable[System], terms: Mapping[str, str]) -> list[Table]:
+    meanings = [[system.name, system.description] for system in systems]
     return [
-        Table(
-            "Systems",
-            ["name", "what it is"],
-            [[own.name, own.description] for own in systems],
-            text_columns=2,
-        ),
+        Table("Systems", ["name", "what it is"], meanings, text_columns=2),
         Table("Terms", ["term", "meaning"], [list(own) for own in terms.items()], text_columns=2),
     ]

@@ -40,11 +40,9 @@ class Checkpoints:
         self._loops[name] += 1
         loop = f"{name} {self._loops[name]}"
         done = self._record.iterations.get(loop, 0)
-        return (
-            done,
-            read_model(self._path(loop, done), type(state)) if done else state,
-            partial(self._save, loop),
-        )
+        if done:
+            state = read_model(self._path(loop, done), type(state))
+        return done, state, partial(self._save, loop)
 
     def _save(self, loop: str, iterations: int, state: object) -> None:
         from pyfa.io.models import save_model

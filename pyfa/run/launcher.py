@@ -76,8 +76,9 @@ def main() -> None:
 
 
 def _stages(script: Path) -> dict[int, str]:
+    """Several blocks may share a number."""
     found = re.findall(r'^\s*if stage (\d+) "(.*?)"', script.read_text(encoding="utf-8"), re.MULTILINE)
-    return {int(number): title for number, title in found}
+    return {int(number): ". ".join(title for own, title in found if own == number) for number, _ in found}
 
 
 def _parse(script: Path, stages: dict[int, str], arguments: list[str]) -> argparse.Namespace:
@@ -91,34 +92,17 @@ def _parse(script: Path, stages: dict[int, str], arguments: list[str]) -> argpar
     )
     env, final, path = os.environ, max(stages, default=0), os.path.abspath
     add, source = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    add(
-        "--stage",
-        type=count_from(0),
-        default=env.get("PYFA_FIRST_STAGE", 0),
-        metavar="N",
-        help="the first stage",
-    )
+    add("--stage", type=count_from(0), metavar="N", help="the first stage")
     add("--stop-stage", type=count_from(0), default=final, metavar="N", help="the last stage")
-    jobs = env.get("PYFA_NJ", usable_cores())
-    add("--nj", type=count_from(1), default=jobs, metavar="N", help="jobs run at once (default: the cores)")
-    add(
-        "--cmd",
-        choices=COMMANDS,
-        default=env.get("PYFA_CMD", "local"),
-        help="where jobs run (default: cmd.sh)",
-    )
+    add("--nj", type=count_from(1), metavar="N", help="jobs run at once (default: the cores)")
+    add("--cmd", choices=COMMANDS, help="where jobs run (default: cmd.sh)")
     add("--config", type=path, metavar="FILE", help="YAML laid over the recipe's settings")
-    source(
-        "--corpus",
-        type=path,
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="a folder that holds the corpus",
-    )
+    source("--corpus", type=path, action="append", default=[], metavar="DIR", help="holds the corpus")
     source("--data", type=path, metavar="DIR", help="your own Kaldi data directories")
     add("--work-dir", metavar="DIR", help="receives data/ and exp/ (default: the recipe's folder)")
     add("--force", action="store_true", help="run steps that are up to date too")
+    parser.set_defaults(stage=env.get("PYFA_FIRST_STAGE", 0), nj=env.get("PYFA_NJ", usable_cores()))
+    parser.set_defaults(cmd=env.get("PYFA_CMD", "local"))
     args = parser.parse_args(arguments)
     if args.stage > min(args.stop_stage, final) and LIFELINE not in env:
         parser.error(f"--stage {args.stage} is after the last stage to run, {min(args.stop_stage, final)}")

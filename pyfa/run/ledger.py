@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from pyfa.errors import UserError
 from pyfa.io.tables import shown
-from pyfa.io.tracking import ABSENT, FOLDER, fingerprint
+from pyfa.io.tracking import ABSENT, FOLDER, digest_of, fingerprint
 from pyfa.run.records import STORE, Record, records_in
 from pyfa.settings import Settings, load_settings
 
@@ -25,12 +25,8 @@ class Stale(NamedTuple):
     reason: str
 
 
-def digest_of(known: str) -> str:
-    return known.partition(" ")[0]
-
-
 class Ledger:
-    """Each file is looked at once. Outside a recipe, a file that has gone is no fault: its user removed it."""
+    """Each file is looked at once. Outside a recipe, a missing file is no fault: its user removed it."""
 
     def __init__(self, *, is_strict: bool = True) -> None:
         self.has_new_stamps, self._is_strict = False, is_strict
@@ -46,14 +42,15 @@ class Ledger:
         return self._fingerprints[path, listed]
 
     def changed(self, *tables: dict[str, str], may_be_missing: bool = False) -> str | None:
-        """Say how the first file that differs from its fingerprint does so. Stamps are brought up to date."""
+        """Say how the first changed file differs from its fingerprint. Stamps are brought up to date."""
         for files in tables:
             for path, known in files.items():
                 now = self.fingerprint(path, known.startswith(f"{FOLDER}:"))
                 if now == known or (now == ABSENT and may_be_missing):
                     continue
                 if digest_of(now) != digest_of(known):
-                    return f"{shown(path)} {'is missing' if now == ABSENT else 'is new' if known == ABSENT else 'has changed'}"
+                    how = "is missing" if now == ABSENT else "is new" if known == ABSENT else "has changed"
+                    return f"{shown(path)} {how}"
                 files[path], self.has_new_stamps = now, True
         return None
 
@@ -116,7 +113,8 @@ class Ledger:
         """Code is left out: people edit it and resume from a later stage."""
         if not record.complete:
             return Stale(record, "it did not finish") if self._is_strict else None
-        audio, reason = {} if record in _audio_checked else record.audio, None
+        audio = {} if record in _audio_checked else record.audio
+        reason = None
         if self._is_strict and record.settings and record.config and os.path.exists(record.config):
             reason = _other_setting(record, load_settings(record.task, [Path(record.config)]))
         reason = reason or self.changed(record.inputs, audio, may_be_missing=not self._is_strict)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pyfa.errors import raise_faults
 from pyfa.io.tables import shown
-from pyfa.io.tracking import ABSENT, fingerprint
-from pyfa.run.ledger import Ledger, digest_of
+from pyfa.io.tracking import ABSENT, digest_of, fingerprint
+from pyfa.run.ledger import Ledger
 from pyfa.run.records import Record
 
 logger = logging.getLogger(__name__)

@@ -4,7 +4,6 @@ Records are JSON files in a `.pyfa` folder: the nearest one at or above the step
 one in `data/` and one in `exp/`. On disk, a path within the work directory is relative, so that it can move.
 """
 
-import dataclasses
 import json
 import os
 from dataclasses import dataclass, field
@@ -12,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from pyfa.io.tables import write_whole
-from pyfa.io.tracking import DIGESTS
+from pyfa.io.tracking import remember_digests
 
 STORE = ".pyfa"
 WORK_DIR = "PYFA_WORK_DIR"  # the variable that names the outermost work directory of a run
 _FILES = ("inputs", "audio", "searched", "outputs")
 
 # One process runs most of a recipe's steps, and need not parse a record again until it is replaced.
-_loaded: dict[str, tuple[tuple[int, int], "Record"]] = {}
+_loaded: dict[Path, tuple[tuple[int, int, int], "Record"]] = {}
 
 
 @dataclass(eq=False)
@@ -45,10 +44,10 @@ class Record:
 
     def save(self, path: Path | None = None) -> None:
         names = PortableNames(Path(self.path).parent)
-        fields = vars(self) | {
-            kind: {names.of(file): own for file, own in getattr(self, kind).items()} for kind in _FILES
-        }
-        fields |= {"path": None, "config": self.config and names.of(self.config)}
+        fields = dict(vars(self))
+        fields.update(path=None, config=self.config and names.of(self.config))
+        for kind in _FILES:
+            fields[kind] = {names.of(file): known for file, known in fields[kind].items()}
         write_atomically(path or Path(self.path), json.dumps(fields))
 
 
@@ -76,40 +75,35 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def load_record(path: Path, own_path: Path | None = None) -> Record | None:
-    """None if there is no record that can be read, so that the step runs. A checkpoint has the step's path."""
+    """None if no record can be read there, so that the step runs. A checkpoint has its step's `own_path`."""
     try:
         status = path.stat()
-        stamp, (known, record) = (status.st_ino, status.st_ctime_ns), _loaded.get(str(path), (None, None))
-        if known != stamp or record is None:
-            record = _parse(json.loads(path.read_bytes()), own_path or path)
-            _loaded[str(path)] = stamp, record
+        stamp = status.st_ino, status.st_ctime_ns, status.st_size
+        if path not in _loaded or _loaded[path][0] != stamp:
+            fields = json.loads(path.read_bytes())
+            parse = _parse_format_1 if fields["path"] else _parse
+            _loaded[path] = stamp, parse(fields, own_path or path)
     except (FileNotFoundError, KeyError, TypeError, ValueError):
         return None
-    return record
+    return _loaded[path][1]
 
 
 def _parse(fields: dict[str, Any], path: Path) -> Record:
-    if fields["path"]:  # of release 0.1: its step must run again, but may replace its own files
-        old = os.path.dirname(os.path.dirname(fields["path"]))
-        outputs = {
-            os.path.normpath(path.parents[1] / os.path.relpath(name, old)): own
-            for name, own in fields["outputs"].items()
-        }
-        return Record(
-            str(path),
-            f"{fields['script']} of pyfa 0.1",
-            fields["stage"],
-            fields["task"],
-            None,
-            outputs=outputs,
-        )
     names = PortableNames(path.parent)
-    files = {kind: {names.resolve(name): own for name, own in fields[kind].items()} for kind in _FILES}
-    for digest, _, stamp in (own.partition(" ") for table in files.values() for own in table.values()):
-        if stamp:
-            DIGESTS.setdefault(stamp, digest)
-    record = Record(**fields | files)
-    return dataclasses.replace(record, path=str(path), config=record.config and names.resolve(record.config))
+    for kind in _FILES:
+        remember_digests(fields[kind].values())
+        fields[kind] = {names.resolve(name): known for name, known in fields[kind].items()}
+    fields.update(path=str(path), config=fields["config"] and names.resolve(fields["config"]))
+    return Record(**fields)
+
+
+def _parse_format_1(fields: dict[str, Any], path: Path) -> Record:
+    """It vouches for nothing, but tells which files a step wrote, and so which are not the user's."""
+    record = Record(str(path), f"{fields['script']} of pyfa 0.1", fields["stage"], fields["task"], None)
+    old_folder = Path(fields["path"]).parents[1]
+    for name, known in fields["outputs"].items():
+        record.outputs[os.path.normpath(path.parents[1] / os.path.relpath(name, old_folder))] = known
+    return record
 
 
 def records_in(store: Path) -> list[Record]:

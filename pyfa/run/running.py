@@ -29,7 +29,7 @@ State = TypeVar("State")
 
 
 class Step(Runner):
-    """What a running step uses: its arguments and settings, its outputs, and a runner that keeps checkpoints."""
+    """A running step: its arguments, settings and outputs. As a runner, it keeps checkpoints."""
 
     def __init__(self, args: argparse.Namespace, settings: Settings, record: Record, ledger: Ledger) -> None:
         super().__init__(args.nj, _executor(args.nj))
@@ -87,9 +87,9 @@ def run_step(
     step._checkpoints.take_up(ledger)
     with _logging_to(log, append=bool(record.iterations)):
         logger.info("%s", shlex.join(record.command))
-        logger.info(
-            "Running because: %s%s", reason, f". Resuming after {record.iterations}" * bool(record.iterations)
-        )
+        logger.info("Running because: %s", reason)
+        if record.iterations:
+            logger.info("Resuming after %s", record.iterations)
         try:
             with tracking.listening(step), contextlib.closing(step.executor):
                 yield step

@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import re
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -62,13 +61,6 @@ class WorkDir:
         home = self.store / "home"
         if home.exists() and (old := home.read_text("utf-8")) != str(self.path):
             follow_move(old, self.path)
-            for file in (self.path / "exp").rglob(f"{STORE}/sources"):
-                text = re.sub(
-                    re.escape(json.dumps(old)[:-1]) + '(?=[/"])',
-                    lambda _: json.dumps(str(self.path))[:-1],
-                    file.read_text(),
-                )
-                write_atomically(file, text)
         write_atomically(home, str(self.path))
 
     def recall(self, given: Sources) -> Sources:
@@ -84,11 +76,8 @@ class WorkDir:
         if given.is_default or _same_corpus(given, known):
             return known._replace(recipe=given.recipe, config=config)
         has_moved = not all(map(os.path.exists, known.corpus or [known.data or "."]))
-        if (
-            not known.is_default
-            and not has_moved
-            and not (known.corpus and _real(known.corpus) < _real(given.corpus))
-        ):
+        has_grown = known.corpus and _real(known.corpus) < _real(given.corpus)
+        if not (known.is_default or has_moved or has_grown):
             raise UserError(
                 f"{self.path} holds a run on {known.option}.\n"
                 f"For {given.option}, choose another --work-dir, or remove data/ and exp/ there."

@@ -30,7 +30,7 @@ def _fields(requests: BinaryIO) -> list[str]:
 def _run(folder: str, arguments: list[str], environment: list[str]) -> int:
     os.chdir(folder)
     os.environ.clear()
-    os.environ.update(own.split("=", 1) for own in environment)
+    os.environ.update(dict(variable.split("=", 1) for variable in environment))
     script = shutil.which(arguments[0]) or arguments[0]
     sys.argv = [script, *arguments[1:]]
     sys.path.insert(0, os.path.dirname(os.path.abspath(script)))

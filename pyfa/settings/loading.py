@@ -21,7 +21,8 @@ _QUICK_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 @cache
 def defaults(task: str) -> dict[str, Any]:
     path = ROOT / "conf" / f"{task}.yaml"
-    return _values(yaml.compose(decode_file(path), _QUICK_LOADER), path, task)
+    root: Any = yaml.compose(decode_file(path), _QUICK_LOADER)
+    return _values(root, path, task)
 
 
 def read_overlay(path: Path, task: str) -> dict[str, Any]:

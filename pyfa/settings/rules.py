@@ -23,7 +23,7 @@ class Rule(NamedTuple):
         """Raises ValueError. A relative path starts from `folder`."""
         items = list(value) if self.is_list and isinstance(value, list | tuple | range) else [value]
         if any(item is None or isinstance(item, list | tuple | dict) for item in items):
-            raise ValueError(f"must be {'a list, each item ' * self.is_list}{_TYPE_NAMES[self.kind]}")
+            raise ValueError(f"must be {'a list, each ' if self.is_list else ''}{_TYPE_NAMES[self.kind]}")
         if not self.is_list:
             return self._one(str(value), folder)
         separator = r"[\s,]+" if self.kind is str else r",?\s+"  # 0,5 may be a decimal comma

@@ -1,24 +1,45 @@
+import resource
 import shutil
 import subprocess
 import sys
 
+import pytest
+
 from pyfa.paths import PACKAGE
 
+KERNEL = "from pyfa.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
 
-def test_editing_a_kernel_recompiles_its_caller_in_another_file(tmp_path):
+
+@pytest.fixture
+def result(tmp_path):
+    """Give a kernel this value, and return what its caller in another file gets from it."""
     package = tmp_path / "pyfa"
     shutil.copytree(PACKAGE / "jit", package / "jit")
+    shutil.copy(PACKAGE / "paths.py", package)
     (package / "__init__.py").touch()
-    kernel = "from pyfa.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
-    (package / "caller.py").write_text(kernel.format("from pyfa.callee import inner", "outer", "inner()"))
+    (package / "caller.py").write_text(KERNEL.format("from pyfa.callee import inner", "outer", "inner()"))
 
-    def result(value):
-        (package / "callee.py").write_text(kernel.format("", "inner", value))
+    def run(value, **options):
+        (package / "callee.py").write_text(KERNEL.format("", "inner", value))
         code = "from pyfa.caller import outer; print(outer())"
-        return int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
+        return int(subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path, **options))
 
-    assert [result(1), result(22)] == [1, 22]
-    assert list(package.glob("__pycache__/caller*.nbi"))
+    return run
+
+
+def test_editing_a_kernel_recompiles_its_caller_in_another_file(result, tmp_path):
+    assert [result(1), result(2)] == [1, 2]
+    assert len(list(tmp_path.glob("pyfa/__pycache__/caller*.nbc"))) == 1
+
+
+def test_old_code_never_runs_after_an_edit_and_a_failed_write(result, tmp_path):
+    def fill_the_disk():
+        """numba's small index can be written, and the code that it points to cannot."""
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+
+    assert [result(1), result(2, preexec_fn=fill_the_disk)] == [1, 2]
+    assert {path.suffix for path in tmp_path.glob("pyfa/__pycache__/caller*")} == {".nbi"}
+    assert result(2) == 2
 
 
 def test_a_cached_kernel_loads_without_the_compiler():

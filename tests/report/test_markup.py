@@ -47,12 +47,14 @@ def test_the_page_keeps_text_as_text_and_links_to_nothing_outside():
         def handle_data(self, data):
             texts.append(data)
 
-    Reader().feed(render_page(HOSTILE, HOSTILE, [table], {HOSTILE: b"png"}, table, HOSTILE, [table]))
+    Reader().feed(
+        render_page(HOSTILE, HOSTILE, {"Results": [table] * 2, "Run": [table]}, {HOSTILE: b"png"}, HOSTILE)
+    )
     assert "script" not in tags
-    assert texts.count(HOSTILE) == 3 * 4 + 5
+    assert sum(HOSTILE in text for text in texts) == 3 * 4 + 5
     assert [link for link in links if not link.startswith("#")] == ["data:image/png;base64,cG5n"]
 
 
 def test_stored_tables_read_back(tmp_path):
-    write_table_files(lambda path: path, tmp_path, [TABLE])
-    assert read_tables(tmp_path) == [TABLE]
+    write_table_files(lambda path: path, tmp_path, TABLE, [TABLE], [TABLE] * 2)
+    assert read_tables(tmp_path) == {"Results": [TABLE], "Names": [TABLE] * 2}

@@ -1,3 +1,4 @@
+import json
 import os
 import resource
 import shutil
@@ -136,11 +137,27 @@ def test_a_work_directory_keeps_to_one_corpus(toy):
     assert (toy.caller / "other/exp/report/numbers").exists()
 
 
-def test_a_moved_work_directory_runs_again(toy):
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
+def test_a_moved_work_directory_reruns_nothing(toy, move):
     toy.run("--work-dir", "here")
-    (toy.caller / "here").rename(toy.caller / "there")
-    assert "Run again with --stage 0" in toy.run("--work-dir", "there", "--stage", 2, status=1)
-    assert toy.run("--work-dir", "there").endswith(toy.expected())
+    move(toy.caller / "here", toy.caller / "it's there")
+    assert toy.run("--work-dir", "it's there", "--stage", 2).endswith(toy.expected())
+    assert steps_run(toy.run("--work-dir", "it's there")) == []
+
+
+def test_a_moved_recipe_reruns_nothing_and_still_sees_a_change(toy):
+    toy.run()
+    toy.folder = toy.folder.rename(toy.caller / "renamed")
+    assert steps_run(toy.run()) == []
+    (toy.folder / "numbers").write_text("a 3\n")
+    assert toy.run().endswith(toy.expected([3]))
+
+
+def test_a_file_that_is_only_touched_reruns_nothing(toy):
+    toy.run()
+    for name in ("numbers", "exp/model/numbers"):
+        os.utime(toy.folder / name, (0, 0))
+    assert steps_run(toy.run()) == []
 
 
 def test_a_failing_shard_stops_the_run_with_its_cause(toy):
@@ -149,3 +166,16 @@ def test_a_failing_shard_stops_the_run_with_its_cause(toy):
     assert "toy_train.py: error: -2.0 is negative" in output
     assert "Stage 2" not in output
     assert not (toy.folder / "exp/model").exists()
+
+
+def test_a_work_directory_of_the_first_release_runs_again_and_loses_nothing(toy):
+    exp = toy.folder / "exp"
+    for folder in (".pyfa", "model"):
+        (exp / folder).mkdir(parents=True)
+    for name in ("numbers", "other"):
+        (exp / "model" / name).write_text("old\n")
+    outputs = {f"/elsewhere/exp/model/{name}": "4:1700000000" for name in ("numbers", "other")}
+    record = {"path": "/elsewhere/exp/.pyfa/toy_train.0.json", "script": "toy_train.py", "outputs": outputs}
+    (exp / ".pyfa/toy_train.0.json").write_text(json.dumps(record | {"stage": 1, "task": "asr"}))
+    assert toy.run().endswith(toy.expected())
+    assert [(exp / "model" / name).read_text() for name in ("numbers.edited1", "other")] == ["old\n"] * 2

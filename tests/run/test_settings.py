@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from pyfa.errors import UserError
 from pyfa.settings import load_settings
+from pyfa.settings.schema import RULES
 
 CLEAN = "features:\n  dither: 0.001\n  deltas: false\n  window: hamming\nvad:\n  gaussians: 3\n"
 
@@ -101,3 +102,8 @@ def test_any_text_gives_values_or_a_user_error(overlay, pieces):
     except UserError as error:
         values = str(error)
     assert "my.yaml" in values or isinstance(values["vad.alpha"], float)
+
+
+@pytest.mark.parametrize("task", list(RULES))
+def test_every_rule_has_a_default(task):
+    assert load_settings(task).values.keys() == RULES[task].keys()

@@ -1,12 +1,14 @@
 """Both papers' recipes on tiny built-in corpora, with every system."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
 import yaml
 
 from pyfa.paths import ROOT
+from pyfa.settings.schema import flattened
 
 TINY = {
     "sre05": {
@@ -46,14 +48,8 @@ class Run:
         (folder / "tiny.yaml").write_text(yaml.safe_dump(TINY[recipe]))
 
     def start(self, *options, env=()):
-        command = [
-            ROOT / "egs" / self.recipe / "run.sh",
-            "--work-dir",
-            ".",
-            "--config",
-            "tiny.yaml",
-            *options,
-        ]
+        run_sh = ROOT / "egs" / self.recipe / "run.sh"
+        command = [run_sh, "--work-dir", ".", "--config", "tiny.yaml", *options]
         return subprocess.Popen(
             command, cwd=self.folder, env=os.environ | dict(env), text=True, start_new_session=True,
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
@@ -66,6 +62,12 @@ class Run:
 
     def another(self, folder):
         return Run(self.recipe, folder)
+
+    def copy(self, folder, changes=()):
+        """The same finished run in another place, with these settings changed for its next start."""
+        run = self.another(shutil.copytree(self.folder, folder))
+        (folder / "tiny.yaml").write_text(yaml.safe_dump(flattened(TINY[self.recipe]) | dict(changes)))
+        return run
 
     def results(self):
         exp = self.folder / "exp"

@@ -20,23 +20,38 @@ VALUES = {
     "ubm.kaldi_model": ["exp/ubm/final.dubm"],
 }
 
-# Keys that act only on input that the built-in corpora do not have, and the test that gives it to them.
-TESTED_ELSEWHERE = {
-    "enroll.iterations": "pipeline/speaker/test_inputs.py",
-    "language.case_sensitive": "pipeline/asr/test_preparation.py",
-    "nist.sre05_trials": "egs/test_prepare_nist.py",
-    "nist.sre06_trials": "egs/test_prepare_nist.py",
-    "features.channel": "pipeline/test_features.py",
-    "skip.max_count": "pipeline/test_skipping.py",
-    "skip.max_fraction": "pipeline/test_skipping.py",
+# Keys that their steps only hand on, in a model or the plan, and a value that must change the results.
+HANDED_ON = {
+    "sre05": {},
+    "tidigits": {},
 }
 
+# Keys that act only on input that the built-in corpora do not have. Each has a test that gives it to them.
+TESTED_ELSEWHERE = [
+    "enroll.iterations",
+    "features.channel",
+    "language.case_sensitive",
+    "nist.sre05_trials",
+    "nist.sre06_trials",
+    "skip.max_count",
+    "skip.max_fraction",
+]
 
-@pytest.mark.slow
-def test_every_setting_changes_some_output(unbroken):
+pytestmark = pytest.mark.slow
+
+
+def test_every_setting_changes_the_work_of_a_step(unbroken):
     probe = [sys.executable, Path(__file__).with_name("probe_settings.py"), TASKS[unbroken.recipe]]
-    done = subprocess.run([*probe, json.dumps(VALUES)], cwd=unbroken.folder, capture_output=True, text=True)
+    command = [*probe, json.dumps(VALUES), *TESTED_ELSEWHERE, *HANDED_ON[unbroken.recipe]]
+    done = subprocess.run(command, cwd=unbroken.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-5000:]
     found = json.loads(done.stdout)
     assert found["not_repeatable"] == []
-    assert " ".join(key for key in found["idle"] if key not in TESTED_ELSEWHERE) == ""
+    assert " ".join(found["idle"]) == ""
+
+
+def test_a_setting_that_is_handed_on_changes_the_results(unbroken, tmp_path):
+    for key, value in HANDED_ON[unbroken.recipe].items():
+        run = unbroken.copy(tmp_path / key, {key: value})
+        run.finish(run.start())
+        assert run.results() != unbroken.results(), key

@@ -11,10 +11,25 @@ import pyfa
 from pyfa.errors import UserError
 from pyfa.io.audio import write_audio
 from pyfa.io.data_dir import DataDir
+from pyfa.io.models import describe_model
 from pyfa.io.tables import read_rows, read_table
 from pyfa.paths import ROOT
 
 pytestmark = pytest.mark.slow
+
+# What some of a run's models hold, and a line that follows from the sizes in conftest.py.
+DESCRIPTIONS = {
+    "sre05": {
+        "exp": ("verifier", "prior: 0.01"),
+        "exp/ubm": ("back end", "means: float64 (16, 50)"),
+        "exp/subspace/fa": ("back end", "basis: float32 (16, 50, 4)"),
+    },
+    "tidigits": {
+        "exp": ("transcriber", "states_per_phone: 4"),
+        "exp/final/si": ("recogniser", "hmm.gaussians: 2"),
+        "exp/final/classes/2": ("classes", "weights: float64 (2, 8)"),
+    },
+}
 
 
 def attempt(*arguments):
@@ -81,10 +96,8 @@ def check_transcriber(folder, model):
 
 
 def check_stranded_transcriber(folder, out_dir):
-    shutil.copytree(folder / "exp/tuned", out_dir / "tuned")
-    (out_dir / "tuned/best").write_text("ssgmm2+sp\n")
-    script = [sys.executable, ROOT / "steps/export_transcriber.py", "--config", "exp/.pyfa/config.yaml"]
-    subprocess.run([*script, "exp/final", out_dir / "tuned", out_dir], cwd=folder, check=True)
+    script = [sys.executable, ROOT / "steps/export_transcriber.py", "--weights", "exp/tuned/weights.txt"]
+    subprocess.run([*script, "exp/lang", "exp/final/ssgmm2+sp", out_dir], cwd=folder, check=True)
     data, expected = DataDir(folder / "data/test"), read_table(folder / "exp/decode/ssgmm2+sp/test.txt")
     transcriber = pyfa.load(out_dir / "model.npz")
     assert all(transcriber.transcribe(data.audio[key]) == expected[key].fields for key in data.utterances)
@@ -101,10 +114,11 @@ def test_the_exported_model_gives_the_recipes_results(unbroken, tmp_path):
 
 
 def test_every_stored_model_can_be_described(unbroken):
-    from pyfa.io.models import describe_model, stored_class
-
-    files = list(unbroken.folder.glob("exp/**/*.npz"))
-    assert len({stored_class(path) for path in files}) >= 5
-    for path in files:
-        assert describe_model(path)[:2] == ["format version: 1", f"holds: {stored_class(path)}"]
+    described = {
+        str(path.parent.relative_to(unbroken.folder)): describe_model(path)
+        for path in unbroken.folder.glob("exp/**/*.npz")
+    }
+    for folder, (kind, line) in DESCRIPTIONS[unbroken.recipe].items():
+        assert described[folder][:2] == ["format version: 2", f"holds: {kind}"]
+        assert line in map(str.strip, described[folder])
     assert "not a pyfa model" in command("info", unbroken.folder / "exp/results.tsv", status=1)

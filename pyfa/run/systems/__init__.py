@@ -1,4 +1,4 @@
-"""The one place that reads system names: what each means, and what must be built for those that are asked for."""
+"""The one place that reads system names: what each means, and what must be built for it."""
 
 from pyfa.run.systems import asr, speaker
 from pyfa.settings import Settings

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Copy the table `numbers`."""
 
-import os
+import sys
 
 from pyfa.io.tables import read_table, write_table
 from pyfa.run.step import StepParser, run_script
@@ -12,7 +12,8 @@ def main():
     parser.add_input("source")
     parser.add_output("target")
     with parser.start() as step:
-        assert "numpy" not in os.sys.modules, "starting a step must stay cheap"
+        is_alone = "pyfa.run.worker" not in " ".join(sys.orig_argv)
+        assert not (is_alone and "numpy" in sys.modules), "starting a step must stay cheap"
         numbers = {key: row.value for key, row in read_table(step.args.source / "numbers").items()}
         write_table(step.output(step.args.target / "numbers"), numbers)
         for key in numbers:

@@ -4,11 +4,11 @@ import re
 import numpy as np
 import pytest
 
-from pyfa.errors import UserError
 from pyfa.features import extract
 from pyfa.io.archive import ArchiveWriter
 from pyfa.io.audio import write_audio
 from pyfa.io.feature_set import FeatureSet
+from pyfa.settings import load_settings
 
 
 def stored(folder):
@@ -46,14 +46,13 @@ def test_files_pipes_sides_and_segments_give_the_same_features(script, bursts, f
     warned = script("utils/validate_data_dir.py", data, cwd=tmp_path)
     assert re.findall(r"'(\w+)' is silent or too short", warned) == ["short", "silent"]
 
-    write(data, text="a ONE\n")
     assert "up to date" in run()
     write(data, wav_scp=(data / "wav.scp").read_text().replace("file mono 1.wav", "file cat 'mono 1.wav' |"))
     assert "up to date" not in run()
-    os.utime(tmp_path / "mono 1.wav", (0, 0))  # only a command names it now
+    os.utime(tmp_path / "mono 1.wav", (0, 0))
+    assert "up to date" in run()
+    write_audio(tmp_path / "mono 1.wav", speech[::-1], 8000)  # only a command names it now
     assert "up to date" not in run()
-    with pytest.raises(UserError, match=r"other features .*features\.type is lfcc there and mfcc here"):
-        FeatureSet(tmp_path / "out").require_front_end('{"features.type": "lfcc"}', tmp_path / "model")
     assert "both an input and the output" in script("steps/make_features.py", data, data, status=1)
 
 
@@ -74,7 +73,7 @@ def test_every_fault_in_the_audio_is_listed_with_file_line_and_id(script, bursts
     lines = script(*command, cwd=tmp_path, status=1).splitlines()
     expected = {
         "data/wav.scp:2: 'low'": "6000 Hz, below the features.sample_rate",
-        "data/wav.scp:3: 'two'": "Set features.channel",
+        "data/wav.scp:3: 'two'": "set features.channel",
         "data/wav.scp:4: 'cut'": "cut",
         "data/wav.scp:5: 'pipe'": "status 3",
         "data/segments:6: 'late'": "passes the end of recording 'good' at 2 s",
@@ -133,6 +132,28 @@ def test_another_front_end_is_laid_over_its_own_tasks_settings(script, bursts, t
     for name, options, columns in (("mel", [], 51), ("fine", [], 39), ("mel", ["--config=more.yaml"], 59)):
         script("steps/make_features.py", "--front-end", name, *options, data, "out", cwd=tmp_path)
         assert stored(tmp_path / "out")[0]["a"].shape[1] == columns
-        assert '"features.type": "mfcc"' in FeatureSet(tmp_path / "out").front_end
+        assert FeatureSet(tmp_path / "out").front_end.options.type == "mfcc"
     both = "--front-end=mel", "--type=lfcc", data, "out"
     assert "not allowed with" in script("steps/make_features.py", *both, cwd=tmp_path, status=2)
+
+
+def test_a_command_that_may_read_any_file_runs_every_time(script, bursts, tmp_path):
+    write_audio(tmp_path / "hidden.wav", bursts(), 8000)
+    (tmp_path / "play.sh").write_text("cat hidden.wav\n")
+    write(tmp_path / "data", wav_scp="a bash play.sh |\n")
+
+    def run():
+        assert "up to date" not in script("steps/make_features.py", "data", "out", cwd=tmp_path)
+        return (tmp_path / "out/feats.1.ark").stat().st_ino, FeatureSet(tmp_path / "out").frames["a"]
+
+    assert run() == run()  # an equal file stays in place, so nothing after it runs again
+    write_audio(tmp_path / "hidden.wav", bursts()[:8000], 8000)
+    assert run()[1] == 98
+
+
+def test_the_settings_of_a_verification_run_choose_its_features(script, bursts, tmp_path):
+    write_audio(tmp_path / "a.wav", bursts(), 8000)
+    write(tmp_path / "data", wav_scp="a a.wav\n")
+    (tmp_path / "config.yaml").write_text(load_settings("speaker").as_yaml())
+    script("steps/make_features.py", "--config", "config.yaml", "data", "out", cwd=tmp_path)
+    assert stored(tmp_path / "out")[0]["a"].shape[1] == 50

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from pyfa.io.data_dir import DataDir
 
 
@@ -50,3 +52,17 @@ def test_what_the_test_shares_with_training_is_noted_for_the_table(script, tmp_p
     assert mine == "Mine."
     assert "also in train/: 1, such as 'both'" in speakers
     assert "also in train/: 1, such as 'test_b'" in audio
+
+
+def test_any_other_set_is_a_test_set_unless_it_holds_training_speech(script, tmp_path):
+    make_sets(tmp_path / "mine", ["train", "test", "children", "dev", "whole", "train_more"])
+    for folder in filter(Path.is_dir, (tmp_path / "mine").iterdir()):
+        (folder / "text").write_text(f"{folder.name}1 ONE\n{folder.name}2 TWO\n")
+    (tmp_path / "mine/whole/text").write_text("train1 ONE\ntest1 ONE\n")
+    script("steps/import_data.py", "asr", "mine", "data", cwd=tmp_path)
+    assert (tmp_path / "data/test_sets").read_text() == "children\ntest\n"
+    assert (tmp_path / "data/dev_set").read_text() == "dev\n"
+    (tmp_path / "mine/children").rename(tmp_path / "mine/a;b")
+    assert "may hold only letters" in script(
+        "steps/import_data.py", "asr", "mine", "data", cwd=tmp_path, status=1
+    )
