@@ -12,7 +12,7 @@ Punctuation around words is dropped. Spaces in ids become underscores.
 
 from pathlib import Path
 
-from pyfa.data.collecting import build_tables, rows_from_folder, rows_from_sheet
+from pyfa.data.collecting import build_tables, label_name, rows_from_folder, rows_from_sheet
 from pyfa.data.tool import save_sets, tool_parser
 from pyfa.run.script import run_script
 
@@ -31,14 +31,16 @@ def main() -> None:
         help="within a speaker's folder, what one session is (default: a subfolder, if there are any)",
     )
     parser.add_argument("--no-text", action="store_true", help="leave the transcripts out")
+    purpose = "keep this column of either table too, such as dialect; may be repeated"
+    parser.add_argument("--label", type=label_name, action="append", default=[], help=purpose)
     args = parser.parse_args()
     if args.source.is_dir():
         rows = rows_from_folder(
             args.source, session_folders=args.sessions == "folder", with_text=not args.no_text
         )
     else:
-        rows = rows_from_sheet(args.source, with_text=not args.no_text)
-    save_sets(args.out_dir, {"": build_tables(rows, args.speakers)}, [args.source], args.force)
+        rows = rows_from_sheet(args.source, with_text=not args.no_text, own_labels=args.label)
+    save_sets(args.out_dir, {"": build_tables(rows, args.speakers, args.label)}, [args.source], args.force)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ recipe_dir="" data="" built_in=false corpus=()
 pyfa_definitions=$PYFA_RECIPE_SHELL fold=${PYFA_FOLD:-} pyfa_repeated=${PYFA_REPEATED:-}
 eval "$pyfa_definitions"
 unset PYFA_RECIPE_SHELL PYFA_FOLD PYFA_REPEATED
-[ -n "$fold" ] || unset PYFA_STAGE
+[ -n "$pyfa_repeated" ] || unset PYFA_STAGE
 
 finish_stage() {
   if [ -n "${PYFA_STAGE:-}" ]; then
@@ -35,7 +35,7 @@ finish_stage() {
 }
 
 stage() {
-  if [ -n "$fold" ]; then
+  if [ -n "$pyfa_repeated" ]; then
     [ "$1" -ge "${pyfa_repeated% *}" ] && [ "$1" -le "${pyfa_repeated#* }" ]
     return
   fi
@@ -53,7 +53,7 @@ planned() {
   local name values
   while read -r name values; do
     [ "$name" != "$1" ] || { echo "$values" && return; }
-  done <"exp/plan/jobs${fold:+_in_folds}"
+  done <"exp/plan/jobs${pyfa_repeated:+_in_folds}"
   return 1
 }
 

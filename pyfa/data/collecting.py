@@ -3,13 +3,14 @@
 import os
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io import labels
 from pyfa.io.data_dir import Tables
 from pyfa.io.search import find_files
-from pyfa.io.sheet import SheetRow, read_sheet
+from pyfa.io.sheet import SheetRow, plain_title, read_sheet
 from pyfa.io.tables import read_text, shown
 
 SPEAKER_COLUMNS = {"speaker": ("spk", "speakerid"), "sex": ("gender",), "age": (), "group": ()}
@@ -28,6 +29,12 @@ _TRANSCRIPTS = r"\.(txt|lab)$"
 _UNREADABLE_AUDIO = r"\.(m4a|aac|wma|amr|opus|webm|aif[fc]?|mp4|oga|caf|au|3gp)$"
 _PUNCTUATION = '.,;:!?"“”„«»()…'
 _UNKNOWN = ("na", "n/a", "-", "?", "unknown")
+
+
+def label_name(title: str) -> str:
+    if not (name := plain_title(title)) or any(name in (own, *others) for own, others in COLUMNS.items()):
+        raise UserError(f"--label {title}: that is no column of your own")
+    return name
 
 
 def rows_from_folder(root: Path, *, session_folders: bool, with_text: bool) -> list[SheetRow]:
@@ -57,9 +64,9 @@ def rows_from_folder(root: Path, *, session_folders: bool, with_text: bool) -> l
     return rows
 
 
-def rows_from_sheet(path: Path, *, with_text: bool) -> list[SheetRow]:
+def rows_from_sheet(path: Path, *, with_text: bool, own_labels: Sequence[str] = ()) -> list[SheetRow]:
     """The table's rows. Relative paths start at the table's folder, or else at the current one."""
-    rows = read_sheet(path, COLUMNS, required=("path", "speaker"))
+    rows = read_sheet(path, COLUMNS | dict.fromkeys(own_labels, ()), required=("path", "speaker"))
     faults = []
     for row in rows:
         typed = row.cells["path"]
@@ -75,9 +82,12 @@ def rows_from_sheet(path: Path, *, with_text: bool) -> list[SheetRow]:
     return rows
 
 
-def build_tables(rows: list[SheetRow], speaker_sheet: Path | None = None) -> Tables:
-    builder = _Builder(rows)
-    labelled = read_sheet(speaker_sheet, SPEAKER_COLUMNS, required=("speaker",)) if speaker_sheet else []
+def build_tables(
+    rows: list[SheetRow], speaker_sheet: Path | None = None, own_labels: Sequence[str] = ()
+) -> Tables:
+    """Each of `own_labels` is a column of either sheet."""
+    builder, columns = _Builder(rows, own_labels), SPEAKER_COLUMNS | dict.fromkeys(own_labels, ())
+    labelled = read_sheet(speaker_sheet, columns, required=("speaker",)) if speaker_sheet else []
     faults = []
     for add, some_rows in ((builder.add_utterance, rows), (builder.add_labels, [*rows, *labelled])):
         for row in some_rows:
@@ -85,7 +95,11 @@ def build_tables(rows: list[SheetRow], speaker_sheet: Path | None = None) -> Tab
                 add(row)
             except ValueError as error:
                 faults.append(f"{row.where}: {error}")
-    raise_faults(faults)
+    filled = {column for row in (*rows, *labelled) for column in row.cells}
+    raise_faults(
+        faults
+        + [f"--label {name}: no table fills such a column" for name in own_labels if name not in filled]
+    )
     if speaker_sheet:
         absent = set(builder.tables["utt2spk"].values()) - {_as_id(row.cells["speaker"]) for row in labelled}
         raise_faults([f"{shown(speaker_sheet)}: speaker '{name}' has no row" for name in sorted(absent)])
@@ -105,8 +119,9 @@ def _decimal(row: SheetRow, column: str, default: str = "") -> str:
 class _Builder:
     """Ids are `speaker-folder-file`, plus the side and the times where a table gives those."""
 
-    def __init__(self, rows: list[SheetRow]) -> None:
+    def __init__(self, rows: list[SheetRow], own_labels: Sequence[str]) -> None:
         self.tables: Tables = {}
+        self._own_labels = own_labels
         self._present = {column for row in rows for column in row.cells}
         self._first_row: dict[str, str] = {}
         self._spelling: dict[str, str] = {}
@@ -153,6 +168,8 @@ class _Builder:
         if "session" in self._present:
             session = f"{speaker}-{_as_id(cells['session'])}" if "session" in cells else recording
             self._set("utt2session", utterance, session)
+        for name in filter(cells.__contains__, self._own_labels):
+            self._set_label(f"utt2{name}", utterance, cells[name])
         if "text" in self._present:
             if "text" not in cells:
                 raise ValueError(f"'{utterance}' has no transcript, and others do. Add it, or use --no-text")
@@ -174,6 +191,13 @@ class _Builder:
             self._set(
                 "spk2age", speaker, f"{labels.parse_age(_decimal(row, 'age')):g}", f"the age of '{speaker}'"
             )
+        for name in given.intersection(self._own_labels) - self._present:
+            self._set_label(f"spk2{name}", speaker, row.cells[name])
+
+    def _set_label(self, table: str, key: str, cell: str) -> None:
+        """`North` and `north` are one value."""
+        if cell.lower() not in _UNKNOWN:
+            self._set(table, key, _as_id(cell).lower(), f"the {table[4:]} of '{key}'")
 
     def _set(self, table: str, key: str, value: str, what: str = "") -> None:
         if (earlier := self.tables.setdefault(table, {}).setdefault(key, value)) != value:

@@ -35,7 +35,7 @@ def read_sheet(
     lines = io.StringIO(read_text(path)).readlines()
     names = {name: column for column, others in columns.items() for name in (column, *others)}
     start, delimiter, titles = _find_header(path, lines, names, required)
-    header = [names.get(_plain(title)) for title in titles]
+    header = [names.get(plain_title(title)) for title in titles]
     faults = [
         f"{shown(path)}:{start}: more than one column gives the {column}"
         for column in columns
@@ -61,7 +61,7 @@ def read_sheet(
     return rows
 
 
-def _plain(title: str) -> str:
+def plain_title(title: str) -> str:
     """'Start (s)' and 'Speaker_ID' become 'start' and 'speakerid'."""
     return re.sub(r"\((s|sec|seconds|years)\)|[\W_]", "", title.lower())
 
@@ -71,12 +71,12 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:_HEADER_WITHIN_LINES], start=1):
         candidates = [
-            (sum(_plain(title) in names for title in titles), delimiter, titles)
+            (sum(plain_title(title) in names for title in titles), delimiter, titles)
             for delimiter in _DELIMITERS
             for titles in csv.reader(
                 [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
             )
-            if {names.get(_plain(title)) for title in titles}.issuperset(required)
+            if {names.get(plain_title(title)) for title in titles}.issuperset(required)
         ]
         if candidates:
             return number, *max(candidates)[1:]

@@ -54,10 +54,12 @@ class Estimator:
 
     def adopt(self, options: Mapping[str, Any]) -> None:
         """Take the options of a stored model, wherever no setting was given on purpose."""
-        given = {*self.settings.given, *self._options}
         stored = {key: value for key, value in options.items() if key in RULES[self.TASK]}
+        differing = [
+            key for key in stored if stored[key] != self.settings.peek(key) and key not in self._options
+        ]
         self.settings = self.settings.changed(
-            {key: value for key, value in stored.items() if key not in given}
+            {key: stored[key] for key in differing if not self.settings.is_given(key)}
         )
         self._options = stored | self._options
 

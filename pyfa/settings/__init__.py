@@ -12,7 +12,7 @@ from pyfa.settings.loading import defaults, read_overlay
 
 Options = TypeVar("Options")
 
-_GIVEN = "(list of keys given)"
+_GIVEN = "given:"  # before a key, it asks whether that was set on purpose
 
 
 class Settings:
@@ -21,27 +21,26 @@ class Settings:
     def __init__(self, values: Mapping[str, Any], given: Iterable[str] = ()) -> None:
         self.values = dict(values)
         self.read: dict[str, Any] = {}
-        self._given = sorted(given)
+        self._given = set(given)
         self._below: Settings | None = None
 
     def __getitem__(self, key: str) -> Any:
         """One value. A list comes as a tuple."""
         if self._below:
             self._below[key]  # so that it counts as read there too
-        value = self.read[key] = self._given if key == _GIVEN else self.values[key]
+        value = self.read[key] = self.peek(key) if key.startswith(_GIVEN) else self.values[key]
         return tuple(value) if isinstance(value, list) else value
 
     def peek(self, key: str) -> Any:
-        return self._given if key == _GIVEN else self.values.get(key)
+        return key.removeprefix(_GIVEN) in self._given if key.startswith(_GIVEN) else self.values.get(key)
 
-    @property
-    def given(self) -> tuple[str, ...]:
-        """The keys that were set on purpose. A model's own options stand in for the others."""
-        return self[_GIVEN]
+    def is_given(self, key: str) -> bool:
+        """Whether it was set on purpose. A model's own options stand in for the others."""
+        return self[_GIVEN + key]
 
     @property
     def used(self) -> dict[str, Any]:
-        return {key: value for key, value in self.read.items() if key != _GIVEN}
+        return {key: value for key, value in self.read.items() if not key.startswith(_GIVEN)}
 
     def changed(self, values: Mapping[str, Any]) -> "Settings":
         result = Settings({**self.values, **values}, self._given)

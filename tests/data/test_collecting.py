@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from pyfa.data.collecting import build_tables, rows_from_folder, rows_from_sheet
 from pyfa.errors import UserError
+from pyfa.io.data_dir import DataDir
 
 CLEAN = """\
 path,speaker,text,sex,age,start,end,channel
@@ -104,3 +105,20 @@ def test_folders_give_speakers_sessions_and_transcripts(tmp_path):
         UserError, match=r"phone\.m4a: convert it.*\n.*x\.wav: is it the same recording as x\.mp3"
     ):
         rows_from_folder(tmp_path, session_folders=True, with_text=True)
+
+
+def test_columns_of_either_table_become_labels(script, tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.wav").touch()
+    (tmp_path / "list.csv").write_text(
+        "path,speaker,Mic type\na.wav,1,Head set\nb.wav,1,desk\nc.wav,2,DESK\n"
+    )
+    (tmp_path / "people.csv").write_text("speaker;Dialect\n1;North\n2;?\n")
+    command = "utils/make_data_dir.py", "list.csv", "all", "--speakers", "people.csv", "--label", "dialect"
+    assert "no table fills" in script(*command, "--label", "town", cwd=tmp_path, status=1)
+    script(*command, "--label", "mic type", cwd=tmp_path)
+    assert DataDir(tmp_path / "all").own_labels == {
+        "dialect=north": ["1-a", "1-b"],
+        "mictype=desk": ["1-b", "2-c"],
+        "mictype=head_set": ["1-a"],
+    }

@@ -64,7 +64,7 @@ class Recogniser(Estimator):
             own.lang = own.lang or Lang.of(stored.language, **own._shared())
             # A tuned weight stands, unless its setting has been changed since it was tuned.
             is_changed = [
-                key in asked or (key in own.settings.given and own.settings[key] != options.get(key))
+                key in asked or (own.settings.is_given(key) and own.settings[key] != options.get(key))
                 for key in _WEIGHT_KEYS
             ]
             own.weights = Weights(*np.where(is_changed, own.weights, stored.weights).tolist())
