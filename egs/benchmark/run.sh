@@ -36,36 +36,47 @@ if [ -n "$data" ]; then
   exit 1
 fi
 scripts=$recipe_dir/local
-phones=$PYFA_ROOT/egs/speechocean762
 has_task() { [[ " $(setting tasks) " == *" $1 "* ]]; }
+has_phone_task() { has_task train_pass || has_task decode; }
 
 "$scripts/find_peers.py" --kaldi-bin "${PYFA_KALDI_BIN:-}" --bob-env "${PYFA_BOB_ENV:-}" exp/peers
 
 if stage 0 "Prepare the data"; then
-  "$phones/local/prepare_speechocean.py" --config /dev/null ${corpus[@]+"${corpus[@]}"} data/speechocean
+  "$PYFA_ROOT/egs/speechocean762/local/prepare_speechocean.py" --config /dev/null ${corpus[@]+"${corpus[@]}"} data/speechocean
   "$scripts/prepare_inputs.py" data/speechocean data
 fi
 
+ubm=(--config "$recipe_dir/conf/ubm.yaml") phones=(--config "$recipe_dir/conf/phones.yaml")
+train=exp/feats/train lang=exp/lang dir=exp/models
+
 if stage 1 "Train the models to time"; then
   if has_task ubm_stats || has_task u_iteration; then
-    config=$recipe_dir/conf/ubm.yaml
-    PYFA_TASK=speaker make_features.py --config "$config" data/narrow exp/speaker/feats
-    train_ubm.py --config "$config" data/narrow exp/speaker/feats exp/speaker/ubm
-    export_ubm.py --config "$config" exp/speaker/ubm/ubm.npz exp/speaker/ubm
-    accumulate_stats.py --config "$config" background exp/speaker/ubm/ubm.npz data/narrow exp/speaker/{feats,stats}
+    for set in narrow narrow_first; do
+      make_features.py "${ubm[@]}" --task speaker data/$set exp/feats/$set
+    done
+    train_ubm.py "${ubm[@]}" exp/feats/narrow $dir/ubm
+    export_ubm.py "${ubm[@]}" $dir/ubm/model.npz $dir/ubm
+    accumulate_stats.py "${ubm[@]}" --role background exp/feats/narrow $dir/ubm exp/stats
   fi
-  if has_task train_pass || has_task decode; then
-    PYFA_PART=phones PYFA_CONFIG=$phones/conf/recipe.yaml PYFA_LAST_STAGE=7 "$BASH" "$PYFA_ROOT/egs/tidigits/run.sh" \
-      --stage 0 --data data/phones --config "$recipe_dir/conf/phones.yaml" --work-dir exp/phones
+  if has_phone_task; then
+    for set in {train,test}{,_first}; do
+      make_features.py "${phones[@]}" --task asr data/$set exp/feats/$set
+    done
+    prepare_lang.py "${phones[@]}" --lexicon data/speechocean/lexicon.txt $train $lang
+    train_hmm.py "${phones[@]}" $train $lang $dir/si
+    align.py "${phones[@]}" $train $lang $dir/si $dir/alignment
+    train_classes.py "${phones[@]}" --counts 32 $train $dir/classes
+    train_class_weights.py "${phones[@]}" $train $lang $dir/si $dir/alignment $dir/classes/32 $dir/sw32
+    train_stranded.py "${phones[@]}" $train $lang $dir/sw32 $dir/ssgmm32
   fi
 fi
 
 if stage 2 "Give Kaldi the same recogniser, and choose its beam" && [ -s exp/peers/kaldi ]; then
-  if has_task train_pass || has_task decode; then
-    "$scripts/make_kaldi_system.py" exp/kaldi
+  if has_phone_task; then
+    "$scripts/make_kaldi_system.py" "${phones[@]}" $train $lang $dir/si exp/kaldi
   fi
   if has_task decode; then
-    "$scripts/choose_kaldi_beam.py" exp/kaldi
+    "$scripts/choose_kaldi_beam.py" exp/feats/test exp/kaldi
   fi
 fi
 

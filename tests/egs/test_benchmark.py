@@ -18,6 +18,7 @@ from pyfa.asr.viterbi import Decoder, weighted_search
 from pyfa.errors import UserError
 from pyfa.gmm import DiagGmm
 from pyfa.io.archive import ArchiveWriter
+from pyfa.io.audio import write_audio
 from pyfa.io.trials import read_trials
 from pyfa.io.validation import check_data_dir
 from pyfa.paths import ROOT
@@ -32,6 +33,7 @@ import generate_sessions  # noqa: E402
 import kaldi_programs  # noqa: E402
 import make_kaldi_system  # noqa: E402
 import recipe_runs  # noqa: E402
+import speaker_tasks  # noqa: E402
 import stopwatch  # noqa: E402
 
 
@@ -70,14 +72,18 @@ def test_the_recipes_own_options_are_shown_checked_and_remembered(tmp_path, put)
     assert (tmp_path / "work/exp/peers/kaldi").read_text() == str(tmp_path / "my kaldi")
 
 
-def test_a_command_is_timed_on_one_core_without_this_runs_settings(monkeypatch):
+def test_a_command_is_timed_on_one_core_without_this_runs_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("PYFA_FORCE", "1")
-    code = "import os; held = b'x' * 10**8; print(os.getenv('PYFA_FORCE'), len(os.sched_getaffinity(0)))"
+    monkeypatch.chdir(tmp_path)
+    code = (
+        "import os; held = b'x' * 10**8; "
+        "print(os.getenv('PYFA_FORCE'), len(os.sched_getaffinity(0)), file=open('seen', 'w'), flush=True)"
+    )
     if not hasattr(os, "sched_getaffinity"):
         pytest.skip("this system cannot pin a process")
     before = os.sched_getaffinity(0)
     usage = stopwatch.measure([sys.executable, "-c", code], cores=1)
-    assert [line for _, line in usage.lines] == ["None 1"]
+    assert Path("seen").read_text() == "None 1\n"
     assert 10**8 < usage.peak_bytes < 10**11
     assert os.sched_getaffinity(0) == before
     with pytest.raises(UserError, match="its last words"):
@@ -86,7 +92,7 @@ def test_a_command_is_timed_on_one_core_without_this_runs_settings(monkeypatch):
 
 def test_start_up_is_taken_off_the_best_time_and_the_warm_up_does_not_count(tmp_path, monkeypatch):
     times = {"least": iter([0.1, 2.0, 1.0, 3.0]), "whole": iter([7.0, 5.0])}
-    monkeypatch.setattr(stopwatch, "measure", lambda c, cores: stopwatch.Usage(next(times[c]), 0, 0, []))
+    monkeypatch.setattr(stopwatch, "measure", lambda c, cores: stopwatch.Usage(next(times[c]), 0, 0))
     assert stopwatch.Stopwatch("wall", 3, 10).time(["least"], ["whole"], tmp_path / "out") == (4.0, 1.0)
 
 
@@ -95,6 +101,45 @@ def test_outputs_that_differ_stop_the_comparison(ours):
     difference = comparison.relative_difference(np.array(ours), np.array([1.0, 2.0]))
     with pytest.raises(UserError, match="mfcc: the outputs disagree"):
         comparison.require_agreement("mfcc", "they differ by", difference, 0.01)
+
+
+@pytest.fixture
+def time_mfcc(local, put, kaldi):
+    """Run the task on these recordings, and return its remark."""
+
+    def run(**recordings):
+        put(Path("exp/peers/kaldi"), str(kaldi))
+        for name, samples in recordings.items():
+            write_audio(Path(f"{name}.wav"), samples, 8000)
+        for folder, names in (("data/narrow", list(recordings)), ("data/narrow_first", list(recordings)[:1])):
+            put(Path(folder, "wav.scp"), "".join(f"{name} {Path.cwd()}/{name}.wav\n" for name in names))
+            put(Path(folder, "utt2spk"), "".join(f"{name} {name}\n" for name in names))
+        local("time_task", "mfcc", "times", timing={"repeats": 1})
+        return comparison.read_comparisons(Path("times"), ["mfcc"])["mfcc"].remark
+
+    return run
+
+
+def swelling_noise():
+    return np.random.default_rng(0).normal(0, 1, 8000) * np.geomspace(30, 3000, 8000)
+
+
+def test_the_cepstra_of_padded_speech_agree_with_kaldis(time_mfcc):
+    """By default pyfa overwrites frames of digital silence, and Kaldi does not."""
+    remark = time_mfcc(a=swelling_noise(), padded=np.pad(swelling_noise(), 4000))
+    assert remark.startswith("296 frames; the cepstra of each of 2 utterances differ by at most")
+    assert remark.endswith("(limit 0.0001)")
+
+
+def test_an_utterance_without_features_stops_the_comparison(time_mfcc):
+    with pytest.raises(SystemExit, match="lacks 'silent'"):
+        time_mfcc(a=swelling_noise(), silent=np.zeros(8000))
+
+
+def test_a_large_mean_hides_no_difference_of_cepstra_and_an_offset_is_one():
+    cepstra = np.array([[99.0], [101.0]])
+    assert speaker_tasks.cepstral_difference(np.array([[98.5, 7], [101.5, 7]]), cepstra) == 0.5
+    assert speaker_tasks.cepstral_difference(cepstra + 10, cepstra) == 0.1
 
 
 @given(st.lists(st.floats(0, 2), min_size=1, max_size=9))
@@ -144,16 +189,25 @@ def test_the_generated_experiments_have_the_papers_sizes():
     [("sre05", "Train the universal", "Enrol"), ("tidigits", "Train the base", "Tune")],
 )
 def test_the_stages_that_count_as_training_are_the_recipes_own(name, first, after):
-    script, stages = (ROOT / "egs" / name / "run.sh").read_text(), recipe_runs.EXPERIMENTS[name].training
-    assert f'stage {stages.start} "{first}' in script
-    assert f'stage {stages.stop} "{after}' in script
+    script = (ROOT / "egs" / name / "run.sh").read_text()
+    start, last = recipe_runs.EXPERIMENTS[name].training
+    assert f'stage {start} "{first}' in script
+    assert f'stage {last + 1} "{after}' in script
+
+
+def test_the_timed_recognisers_have_the_settings_of_speechocean762():
+    ours = load_settings("asr", [RECIPE / "conf/phones.yaml"]).values
+    theirs = load_settings("asr", [ROOT / "egs/speechocean762/conf/recipe.yaml"]).values
+    differing = {key for key in ours if ours[key] != theirs[key]}
+    unused = ("systems", "best.", "sat.", "scoring.", "tuning.")
+    assert {key for key in differing if not key.startswith(unused)} == {"hmm.min_frames_per_gaussian"}
 
 
 def test_the_settings_that_the_benchmark_lays_over_others_are_valid(tmp_path):
     overlays = [("asr", RECIPE / "conf/phones.yaml"), ("speaker", RECIPE / "conf/ubm.yaml")]
     overlays += [("benchmark", RECIPE / f"conf/{name}.yaml") for name in ("quick", "long")]
     for name, experiment in recipe_runs.EXPERIMENTS.items():
-        (tmp_path / name).write_text(experiment.settings(0.1, few_systems=True).as_yaml())
+        (tmp_path / name).write_text(experiment.settings(0.1, is_brief=True).as_yaml())
         overlays.append((experiment.task, tmp_path / name))
     for task, path in overlays:
         assert load_settings(task, [path]).values != load_settings(task).values
@@ -180,14 +234,14 @@ def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
         ],
     }
     for task, own in found.items():
-        comparison.write_comparisons(times / f"{task}.json", [comparison.Comparison(*row) for row in own])
+        put(times / f"{task}.json", json.dumps(own))
     for size, cost in {
-        "one_thread": (0, 0, 0, 0, 0, {"train.a": 18.0, "train.b": 6.0, "plan.a": 1.0}, (0.1, "x.py")),
-        "tenth": (0, 0, 0, 10, 1e9, {}, (0.1, "x.py")),
-        "two_threads": (0, 0, 0, 0, 0, {"train.a": 10.0, "train.b": 6.0, "plan.a": 1.0}, (0.2, "x.py")),
-        "whole": (600, 1100, 5e9, 90, 2e9, {}, (0.6, "y.py")),
+        "one_thread": (0, 0, 0, 0, 0, {"train.a": 18.0, "train.b": 6.0, "plan.a": 1.0}),
+        "tenth": (0, 0, 0, 10, 1e9, {}),
+        "two_threads": (0, 0, 0, 0, 0, {"train.a": 10.0, "train.b": 6.0, "plan.a": 1.0}),
+        "whole": (600, 1100, 5e9, 90, 2e9, {}),
     }.items():
-        put(times / f"sre05.{size}.json", json.dumps(vars(recipe_runs.Cost(*cost))))
+        put(times / f"sre05.{size}.json", json.dumps(recipe_runs.Cost(*cost)._asdict()))
 
     settings = {"tasks": list(found), "recipes": {"threads": ["sre05"], "long": ["sre05"]}}
     local("report_tasks", times, "out", **settings)
@@ -202,12 +256,10 @@ def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
         ("too short", "unknown"),  # train_pass
         ("2.50", "met"),  # a stranded pass
         ("1.80", "met"),  # two threads
-        ("0.20", "met"),  # a skipped step
         ("10.00", "met"),  # minutes
         ("5.00", "missed"),  # GB
         ("9.00", "met"),  # growth of time
         ("2.00", "missed"),  # growth of memory
-        ("0.60", "missed"),  # a skipped step
     ]
     local(
         "report_targets",

@@ -1,3 +1,3 @@
-# For --config: every target, with the papers' sizes and a million trials.
+# For --config: everything, with the papers' sizes and a million trials.
 recipes:
   long: [trials, sre05, tidigits]

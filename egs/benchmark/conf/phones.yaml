@@ -1,7 +1,13 @@
-# Laid over the settings of egs/speechocean762, for the models that are timed.
-systems: [si, ssgmm32]
+# Laid over conf/asr.yaml, for the recognisers that are timed. They are those of egs/speechocean762,
+# but keep their size on a subset.
+language:
+  model: bigram
+  silence_probability: 0.2
 hmm:
-  # The models keep their size on a subset.
   min_frames_per_gaussian: 1
-tuning:
-  held_out_fraction: 0.0
+  quiet_silence: false
+  flat_iterations: 10
+  final_iterations: 24
+decoding:
+  penalty: 0.0
+  beam: 20.0

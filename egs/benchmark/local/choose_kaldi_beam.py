@@ -6,16 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmark_layout import TEST_DATA, TEST_FEATURES
 from kaldi_programs import percent_errors, required_kaldi, run_program, spell_transcripts
 
 from pyfa.io.data_dir import DataDir
-from pyfa.io.feature_set import FeatureSet
-from pyfa.io.tables import write_lines, write_table
-from pyfa.runner import Executor
+from pyfa.io.tables import read_text, write_lines, write_table
 from pyfa.run.step import StepParser, run_script
 
-SHARD_FRAMES = 20_000
+SHARD_SIZE = 50  # utterances
 
 
 def narrowest_beam(beams: Sequence[float], margin: float, error_rate: Callable[[float], float]) -> float:
@@ -27,19 +24,17 @@ def narrowest_beam(beams: Sequence[float], margin: float, error_rate: Callable[[
 
 def main() -> None:
     parser = StepParser(__doc__, "benchmark")
-    parser.add_output("out_dir", help="receives beam, the table sweep, and widest.txt")
+    parser.add_paths("data", out="beam, the table sweep, and widest.txt")
     with parser.start() as step:
-        kaldi, features, out_dir = required_kaldi(), FeatureSet(TEST_FEATURES), step.args.out_dir
-        references, beams = DataDir(TEST_DATA).text, step.settings["kaldi.beams"]
-        lists = [
-            "".join(f"{entry.key} {entry.location}\n" for entry in shard.entries).encode()
-            for shard in features.shards(features.ids, SHARD_FRAMES)
-        ]
+        kaldi, out_dir = required_kaldi(), step.args.out
+        references, beams = DataDir(step.args.data).text, step.settings["kaldi.beams"]
+        lines = read_text(step.args.data / "feats.scp").encode().splitlines(keepends=True)
+        lists = [b"".join(lines[start : start + SHARD_SIZE]) for start in range(0, len(lines), SHARD_SIZE)]
         rates = {}
 
         def error_rate(beam: float) -> float:
             decode = partial(run_program, kaldi.decoder(beam, Path("-"), "-"))
-            printed = Executor(step.args.nj).map(decode, lists, f"beam {beam:g}")
+            printed = step.threads.map(decode, lists, f"beam {beam:g}")
             transcripts = spell_transcripts(b"".join(printed).decode())
             if beam == max(beams):
                 write_table(step.output(out_dir / "widest.txt"), transcripts)

@@ -3,18 +3,19 @@
 import json
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from benchmark_layout import first_of
+from kaldi_programs import Kaldi
 from stopwatch import Command, Stopwatch, Timing
 
 from pyfa.errors import UserError
-from pyfa.io.tables import decode_file, read_rows, read_text, write_lines
+from pyfa.io.tables import decode_file, read_text
 
-HERE = Path(__file__).parent
 WHOLE_SET = 2500  # utterances
 SPEED_UP_TARGETS = {
     "mfcc": 2,
@@ -45,27 +46,22 @@ class Comparison(NamedTuple):
 @dataclass(frozen=True)
 class Bench:
     watch: Stopwatch
-    scratch: Path
+    ours: Path  # the folder for pyfa's output
+    theirs: Path  # and for the peer's
+    kaldi: Kaldi | None
 
-    @property
-    def ours(self) -> Path:
-        """The folder for pyfa's output."""
-        return self.scratch / "pyfa"
+    def time_pyfa(self, script: Path, data: Path, *inputs: object) -> Timing:
+        """Time `script DATA INPUTS… OUT`."""
+        least, whole = ([step_command(script, own, *inputs, self.ours)] for own in (first_of(data), data))
+        return self.watch.time(least, whole, self.ours)
 
-    @property
-    def theirs(self) -> Path:
-        return self.scratch / "peer"
+    def time_peer(self, commands: Callable[[Path], list[Command]], data: Path) -> Timing:
+        """Time the commands that the function gives for a data directory."""
+        return self.watch.time(commands(first_of(data)), commands(data), self.theirs)
 
-    def time_pyfa(self, *arguments: object) -> Timing:
-        """Time a job of run_pyfa_task.py."""
-        command: Command = [sys.executable, HERE / "run_pyfa_task.py", *arguments, self.ours]
-        return self.watch.time([[*command, "--first"]], [command], self.ours)
 
-    def first_line(self, scp: Path) -> Path:
-        """Write a list of the first utterance alone."""
-        row = next(read_rows(scp))
-        write_lines(self.scratch / "first.scp", [f"{row.key} {row.value}"])
-        return self.scratch / "first.scp"
+def step_command(script: Path, *arguments: object) -> Command:
+    return [sys.executable, script, "--nj=1", *arguments]
 
 
 def read_output(path: Path) -> dict[str, str]:
@@ -92,10 +88,6 @@ def relative_difference(ours: np.ndarray, theirs: np.ndarray) -> float:
 
 def figure_of(value: float) -> str:
     return "too short" if math.isnan(value) else f"{value:.2f}"
-
-
-def write_comparisons(path: Path, comparisons: Iterable[Comparison]) -> None:
-    write_lines(path, [json.dumps(list(comparisons), indent=1)])
 
 
 def read_comparisons(folder: Path, tasks: Iterable[str]) -> dict[str, Comparison]:

@@ -7,7 +7,6 @@ within a subspace. It is for timing only: its error rates mean nothing.
 """
 
 import math
-import os
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.io.archive import ArchiveWriter
+from pyfa.io.archive import write_archive
 from pyfa.io.data_dir import write_data_dir
 from pyfa.io.tables import write_lines
 from pyfa.io.trials import write_trials
@@ -23,7 +22,6 @@ from pyfa.run.step import Step, StepParser, run_script
 
 COMPONENTS, DIMENSION, RANK = 1024, 50, 30
 MEAN_SPREAD, SPEAKER_SPREAD, SESSION_SPREAD = 0.8, 0.15, 0.15  # in deviations of a component
-ARCHIVE_FRAMES = 500_000
 
 
 class TestSet(NamedTuple):
@@ -69,9 +67,8 @@ def population() -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     spreads = np.repeat([SPEAKER_SPREAD, SESSION_SPREAD], RANK) / math.sqrt(RANK)
     directions = rng.normal(0, spreads, (COMPONENTS * DIMENSION, 2 * RANK))
-    return rng.normal(0, MEAN_SPREAD, (COMPONENTS, DIMENSION)).astype(np.float32), directions.astype(
-        np.float32
-    )
+    means = rng.normal(0, MEAN_SPREAD, (COMPONENTS, DIMENSION))
+    return means.astype(np.float32), directions.astype(np.float32)
 
 
 def session_frames(session: str, person: str, frames: int) -> np.ndarray:
@@ -79,29 +76,16 @@ def session_frames(session: str, person: str, frames: int) -> np.ndarray:
     means, directions = population()
     factors = np.concatenate([source.standard_normal(RANK, np.float32) for source in (own, rng)])
     shifted = means + (directions @ factors).reshape(means.shape)
-    return shifted[rng.integers(COMPONENTS, size=frames)] + rng.standard_normal(
-        (frames, DIMENSION), np.float32
-    )
-
-
-def write_archive(job: tuple[dict[str, str], int, Path, Path]) -> dict[str, str]:
-    people, frames, temporary, final = job
-    with ArchiveWriter(temporary, os.devnull, final) as archive:
-        entries = [archive.write(key, session_frames(key, person, frames)) for key, person in people.items()]
-    return {entry.key: entry.location for entry in entries}
+    components = rng.integers(COMPONENTS, size=frames)
+    return shifted[components] + rng.standard_normal((frames, DIMENSION), np.float32)
 
 
 def write_set(step: Step, folder: Path, people: dict[str, str], frames: int) -> None:
     """`people` gives each session's speaker."""
-    items, size = sorted(people.items()), ARCHIVE_FRAMES // frames
-    jobs = []
-    for start in range(0, len(items), size):
-        archive = folder.absolute() / f"feats.{start}.ark"
-        jobs.append((dict(items[start : start + size]), frames, step.output(archive), archive))
-    places = {
-        key: place for part in step.executor.map(write_archive, jobs, "") for key, place in part.items()
-    }
-    write_data_dir(folder, {"feats.scp": places, "utt2spk": people}, step.output)
+    ids = sorted(people)
+    arrays = step.threads.map(lambda key: session_frames(key, people[key], frames), ids, folder.name)
+    write_archive(step.output, folder / "feats", zip(ids, arrays, strict=True))
+    write_data_dir(folder, {"utt2spk": people}, step.output)
 
 
 def sessions_of(prefix: str, speakers: int, sessions: int) -> dict[str, str]:
@@ -119,9 +103,7 @@ def trials_of(models: list[str], tests: list[str], sizes: TestSet) -> Iterator[t
 def main() -> None:
     kinds = {"sre05": paper_sizes, "brief": brief_sessions, "trials": million_trials}
     parser = StepParser(__doc__, "benchmark")
-    parser.add_argument(
-        "kind", choices=kinds, help="the paper's experiment, with short sessions, or a million trials"
-    )
+    parser.add_argument("kind", choices=kinds, help="brief is sre05 with short sessions")
     parser.add_argument("share", type=float, help="of its size")
     parser.add_output("out_dir", help="receives background/, ubm/ and a folder for each test set")
     with parser.start() as step:

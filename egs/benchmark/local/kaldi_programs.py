@@ -44,12 +44,12 @@ class Kaldi:
         return self.command("gmm-decode-faster", *options, model, graph, f"scp:{scp}", f"ark,t:{output}")
 
     def statistics(self, program: str, path: Path) -> dict[str, np.ndarray]:
-        """An accumulator file's OCCUPANCY, MEANACCS and DIAGVARACCS, each flattened over all mixtures."""
-        text = self.pipe([program, "--binary=false", "-", path]).decode()
-        return {
-            name: np.array(" ".join(re.findall(rf"<{name}>\s*\[(.*?)\]", text, re.DOTALL)).split(), float)
-            for name in ("OCCUPANCY", "MEANACCS", "DIAGVARACCS")
-        }
+        """An accumulator file's counts, sums and squares, each flattened over all mixtures."""
+        text, found = self.pipe([program, "--binary=false", "-", path]).decode(), {}
+        for name, tag in {"counts": "OCCUPANCY", "sums": "MEANACCS", "squares": "DIAGVARACCS"}.items():
+            mixtures = re.findall(rf"<{tag}>\s*\[(.*?)\]", text, re.DOTALL)
+            found[name] = np.array(" ".join(mixtures).split(), float)
+        return found
 
 
 def installed_kaldi() -> Kaldi | None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turn pyfa's `si` into a Kaldi monophone system, so that both sides do the same work.
+"""Turn a plain recogniser into a Kaldi monophone system, so that both sides do the same work.
 
 The graph is determinised and minimised as in Kaldi's recipes, and scaled so that every path has
 pyfa's score divided by the language-model weight. Each word must be one phone of its own.
@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmark_layout import PHONE_CONFIG, PHONE_MODELS, PLAIN
+from benchmark_layout import first_of
 from kaldi_programs import Kaldi, required_kaldi
 
 from pyfa.asr.grammar import Language
@@ -18,12 +18,9 @@ from pyfa.asr.hmm import Hmm
 from pyfa.gmm import DiagGmm
 from pyfa.io.data_dir import DataDir
 from pyfa.io.kaldi_gmm import write_kaldi_gmm
-from pyfa.io.models import load_model
 from pyfa.io.tables import write_lines, write_table
-from pyfa.io.tracking import note_read
-from pyfa.pipeline.asr.systems import model_path
-from pyfa.pipeline.asr.training_set import Setup, load_acoustic_model
-from pyfa.settings import load_settings
+from pyfa.models.asr.lang import Lang
+from pyfa.models.asr.recogniser import Recogniser
 from pyfa.run.step import StepParser, run_script
 
 # Kaldi numbers phones and words from 1. The symbol after the last marks a back-off arc.
@@ -114,33 +111,27 @@ def make_graph(kaldi: Kaldi, language: Language, lm_weight: float, penalty: floa
 
 
 def main() -> None:
-    parser = StepParser(__doc__, "benchmark")
-    parser.add_output("out_dir", help="receives the model, the graphs, words.txt and decode.conf")
+    parser = StepParser(__doc__, "asr")
+    parser.add_paths("data", "lang", "model", out="the model, the graphs, words.txt and decode.conf")
     with parser.start() as step, tempfile.TemporaryDirectory() as temporary:
-        kaldi, folder = required_kaldi(), Path(temporary)
-        setup = load_model(PHONE_MODELS / "train/setup.npz", Setup)
-        hmm, lexicon = (
-            load_acoustic_model(model_path(PHONE_MODELS, PLAIN), setup).hmm(),
-            setup.language.lexicon,
-        )
-        note_read(PHONE_CONFIG, by_content=True)
-        settings = load_settings("asr", [PHONE_CONFIG])
-        lm_weight = settings["decoding.lm_weight"]
+        args, kaldi, folder = step.args, required_kaldi(), Path(temporary)
+        model = Recogniser.load(args.model, **step.context)
+        system, (lm_weight, penalty, _) = model.system_, model.weights
+        language = Lang.load(args.lang, **step.context).language(system.phones, system.states_per_phone)
+        make_model(kaldi, system.hmm(), system.states_per_phone, folder)
+        make_graph(kaldi, language, lm_weight, penalty, folder)
+        for name in ("final.mdl", "HCLG.fst"):
+            step.output(args.out / name).write_bytes((folder / name).read_bytes())
 
-        make_model(kaldi, hmm, lexicon.states_per_phone, folder)
-        make_graph(kaldi, setup.language, lm_weight, settings["decoding.penalty"], folder)
-        numbers = {word: index + 1 for word, index in lexicon.word_ids.items()}
-        text = DataDir(PHONE_MODELS / "train").text
-        lines = [" ".join([key, *(str(numbers[word]) for word in text[key])]) + "\n" for key in text]
-        compiler = ["compile-train-graphs", *(folder / name for name in ("tree", "final.mdl", "L.fst"))]
-        for name, own in (("train.fsts", lines), ("first.fsts", lines[:1])):
-            kaldi.pipe([*compiler, "ark:-", f"ark:{folder / name}"], source="".join(own).encode())
-
-        out_dir = step.args.out_dir
-        for name in ("final.mdl", "HCLG.fst", "train.fsts", "first.fsts"):
-            step.output(out_dir / name).write_bytes((folder / name).read_bytes())
-        write_table(step.output(out_dir / "words.txt"), numbers)
-        write_lines(step.output(out_dir / "decode.conf"), [f"--acoustic-scale={1 / lm_weight}"])
+        numbers = {word: str(index + 1) for word, index in language.lexicon.word_ids.items()}
+        write_table(step.output(args.out / "words.txt"), numbers)
+        write_lines(step.output(args.out / "decode.conf"), [f"--acoustic-scale={1 / lm_weight}"])
+        compiler = ["compile-train-graphs", folder / "tree", folder / "final.mdl", folder / "L.fst"]
+        for data in (args.data, first_of(args.data)):
+            text = {key: [numbers[word] for word in words] for key, words in DataDir(data).text.items()}
+            write_table(folder / "text", text)
+            graphs = kaldi.pipe([*compiler, f"ark:{folder}/text", "ark:-"])
+            step.output(args.out / f"{data.name}.fsts").write_bytes(graphs)
 
 
 if __name__ == "__main__":

@@ -3,20 +3,20 @@
 
 from pathlib import Path
 
-from benchmark_layout import NARROW, NARROW_FIRST
+from benchmark_layout import first_of
 
-from pyfa.io.data_dir import DataDir, write_data_dir
-from pyfa.io.tables import read_table, write_table
-from pyfa.io.tracking import note_read
+from pyfa.features import resample
+from pyfa.io.audio import read_audio, write_audio
+from pyfa.io.speech import Speech
+from pyfa.io.tracking import note_audio
 from pyfa.run.step import StepParser, run_script
 
 RATE = 8000
-TABLES = ("wav.scp", "utt2spk", "text")
 # The corpus has one sitting a speaker. Cut up, its training set gives U 500 sessions.
 UTTERANCES_A_SESSION = 5
 
 
-def choose(data: DataDir, count: int) -> list[str]:
+def choose(data: Speech, count: int) -> list[str]:
     """The utterances of evenly spaced speakers, so that a subset has adults and children."""
     speakers = list(data.speaker_utterances.values())
     stride = max(1, len(data.utterances) // count)
@@ -24,43 +24,34 @@ def choose(data: DataDir, count: int) -> list[str]:
 
 
 def write_narrow(paths: tuple[str, Path]) -> None:
-    from pyfa.features import resample
-    from pyfa.io.audio import read_audio, write_audio
-
     audio = read_audio(paths[0])
     write_audio(paths[1], resample(audio.samples[:, 0], audio.rate, RATE), RATE)
 
 
 def main() -> None:
     parser = StepParser(__doc__, "benchmark")
-    parser.add_input("source_dir", help="output of prepare_speechocean.py")
-    parser.add_output("out_dir", help="receives phones/, narrow/, narrow_first/ and audio/")
+    parser.add_input("source", help="output of prepare_speechocean.py")
+    parser.add_paths(out="train/, test/ and narrow/, the first utterance of each, and audio/")
     with parser.start() as step:
-        source, out_dir = step.args.source_dir, step.args.out_dir.absolute()
-        sets = {name: DataDir(source / name) for name in ("train", "test")}
-        chosen = {name: choose(data, step.settings["utterances"]) for name, data in sets.items()}
-        for name, data in sets.items():
-            columns = data.portable_tables()
-            tables = {file: {key: columns[file][key] for key in chosen[name]} for file in TABLES}
-            write_data_dir(out_dir / "phones" / name, tables, step.output)
-        lexicon = {word: row.value for word, row in read_table(source / "lexicon.txt").items()}
-        write_table(step.output(out_dir / "phones/lexicon.txt"), lexicon)
+        out, count = step.args.out.absolute(), step.settings["utterances"]
 
-        train = sets["train"]
-        files = {key: out_dir / "audio" / f"{key}.wav" for key in chosen["train"]}
-        for folder, ids in ((NARROW, list(files)), (NARROW_FIRST, list(files)[:1])):
-            speakers = {key: train.speaker[key] for key in ids}
-            sessions = {key: f"{speakers[key]}-{n // UTTERANCES_A_SESSION}" for n, key in enumerate(ids)}
-            narrow = {
-                "wav.scp": {key: files[key] for key in ids},
-                "utt2spk": speakers,
-                "utt2session": sessions,
-            }
-            write_data_dir(out_dir / folder.name, narrow, step.output)
-        for key in files:
-            note_read(train.audio[key])
-        jobs = [(train.audio[key], step.output(path)) for key, path in files.items()]
-        list(step.executor.map(write_narrow, jobs, "8 kHz"))
+        def write(name: str, data: Speech, changed: dict[str, dict[str, str]]) -> None:
+            ids = choose(data, count)
+            data.write(step.output, out / name, ids, changed=changed)
+            data.write(step.output, first_of(out / name), [min(ids)], changed=changed)
+
+        train = Speech(step.args.source / "train")
+        files, sessions, copies = {}, {}, []
+        for index, key in enumerate(choose(train, count)):
+            file = out / "audio" / f"{key}.wav"
+            files[key] = str(file)
+            sessions[key] = f"{train.speaker[key]}-{index // UTTERANCES_A_SESSION}"
+            note_audio(train.audio[key])
+            copies.append((train.audio[key], step.output(file)))
+        list(step.executor.map(write_narrow, copies, "8 kHz"))
+        write("narrow", train, {"wav.scp": files, "utt2session": sessions})
+        write("train", train, {})
+        write("test", Speech(step.args.source / "test"), {})
 
 
 if __name__ == "__main__":

@@ -3,75 +3,52 @@
 import json
 import re
 import sys
-from dataclasses import dataclass
-from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmark_layout import SCRIPTS
 from stopwatch import Usage, measure
 
 from pyfa.io.tables import read_text
 from pyfa.paths import ROOT
-from pyfa.run.records import STORE, load_record
+from pyfa.run.records import STORE, records_in
 from pyfa.settings import Settings, load_settings
 
 TIDIGITS_SPEAKERS = {"men": 111, "women": 114, "boys": 50, "girls": 51}
 TIDIGITS_UTTERANCES = 77  # a speaker
-PAST_ALL_STAGES = 100
 BEYOND_THE_PAPERS = r"\+|ivector|fusion|best"
-
-
-class Run(NamedTuple):
-    size: str  # whole, tenth or brief
-    threads: int
-
-
-RUNS = {
-    "whole": Run("whole", 2),
-    "tenth": Run("tenth", 2),  # training only
-    "one_thread": Run("brief", 1),  # with a few systems
-    "two_threads": Run("brief", 2),
-}
+RUNS = ("whole", "tenth", "one_thread", "two_threads")
+BRIEF_RUNS = RUNS[2:]
 
 
 class Experiment(NamedTuple):
     recipe: str
     task: str
     changes: dict[str, Any]  # to the default settings
-    few_systems: list[str]  # with which each kind of heavy work is still done
-    first_timed: int  # earlier stages only make the input
-    training: range  # of stages
+    training: tuple[int, int]  # its first and last stage
+    few_systems: tuple[str, ...] = ()  # of a brief run. With them each kind of heavy work is still done
     brief_share: float = 1.0  # of the papers' sizes
 
-    def settings(self, share: float, few_systems: bool) -> Settings:
+    def settings(self, share: float, is_brief: bool) -> Settings:
         """All of them, so that the small models of a built-in corpus do not replace the papers'."""
         values = load_settings(self.task).values | self.changes
-        values["systems"] = [name for name in values["systems"] if not re.search(BEYOND_THE_PAPERS, name)]
+        systems = self.few_systems if is_brief else values["systems"]
+        values["systems"] = [name for name in systems if not re.search(BEYOND_THE_PAPERS, name)]
         if self.recipe == "sre05":
             values["normalisations"] = ["z", "t", "zt"]
-        if self.recipe == "tidigits":
+        else:
             values |= {f"synth.{key}": size for key, size in tidigits_sizes(share).items()}
-        return Settings(values | {"systems": self.few_systems} if few_systems else values)
+        return Settings(values)
 
 
 # A brief sre05 keeps all its sessions, whose number sets the cost of U and of the SVMs, and shortens them.
 # With one frame a Gaussian allowed, the models keep their sizes however little data there is.
 EXPERIMENTS = {
-    "sre05": Experiment(
-        "sre05", "speaker", {"ubm.min_frames_per_gaussian": 1}, ["fa", "svm"], 1, range(2, 5)
-    ),
+    "sre05": Experiment("sre05", "speaker", {"ubm.min_frames_per_gaussian": 1}, (2, 4), ("fa", "svm")),
     "tidigits": Experiment(
-        "tidigits",
-        "asr",
-        {"hmm.min_frames_per_gaussian": 1},
-        ["si", "ca32", "sgmm", "ssgmm32"],
-        1,
-        range(3, 8),
-        0.25,
+        "tidigits", "asr", {"hmm.min_frames_per_gaussian": 1}, (3, 7), ("si", "ca32", "sgmm", "ssgmm32"), 0.25
     ),
-    "trials": Experiment(
-        "sre05", "speaker", {"systems": ["fa_linear"], "ubm.iterations": 2}, ["fa_linear"], 6, range(6, 6)
-    ),
+    "trials": Experiment("sre05", "speaker", {"systems": ["fa_linear"], "ubm.iterations": 2}, (2, 5)),
 }
 
 
@@ -81,61 +58,48 @@ def tidigits_sizes(share: float) -> dict[str, int]:
     return speakers | {"utterances": min(max(1, round(each)), TIDIGITS_UTTERANCES)}
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
     peak_bytes: int
     training_seconds: float
     training_peak_bytes: int
     steps: dict[str, float]  # seconds, by the name of the step's record: script.digest
-    slowest_skip: tuple[float, str]  # when the recipe is run again
 
 
-def run_experiment(name: str, run: Run, scale: float, folder: Path) -> Cost:
+def run_experiment(name: str, run: str, scale: float, folder: Path) -> Cost:
     """Run it in folder/work, which must be new."""
-    experiment, work, is_brief = EXPERIMENTS[name], folder / "work", run.size == "brief"
-    share = scale * {"whole": 1.0, "tenth": 0.1, "brief": experiment.brief_share}[run.size]
-    (folder / "settings.yaml").write_text(experiment.settings(share, is_brief).as_yaml())
-    command: list[object] = [ROOT / "egs" / experiment.recipe / "run.sh", "--nj", run.threads]
-    command += ["--work-dir", work, "--config", folder / "settings.yaml"]
+    experiment, is_brief = EXPERIMENTS[name], run in BRIEF_RUNS
+    share = scale * (experiment.brief_share if is_brief else 0.1 if run == "tenth" else 1.0)
+    threads, config = 1 if run == "one_thread" else 2, folder / "settings.yaml"
+    command: list[object] = [ROOT / "egs" / experiment.recipe / "run.sh", "--work-dir", folder / "work"]
     if experiment.recipe == "sre05":
-        generate = Path(__file__).with_name("generate_sessions.py")
-        measure(
-            [sys.executable, generate, "brief" if is_brief else name, share, folder / "sessions"], cores=2
-        )
+        kind = "brief" if is_brief else name
+        measure([sys.executable, SCRIPTS / "generate_sessions.py", kind, share, folder / "sessions"], cores=2)
         command += ["--data", folder / "sessions"]
 
-    def stages(first: int, end: int) -> Usage:
-        if first == end:
-            return Usage(0, 0, 0, [])
-        return measure([*command, "--stage", first, "--stop-stage", end - 1], run.threads)
+    def run_recipe(settings: Settings, *stages: object) -> Usage:
+        config.write_text(settings.as_yaml())
+        return measure([*command, "--config", config, "--nj", threads, *stages], threads)
 
-    bounds = experiment.first_timed, experiment.training.start, experiment.training.stop
-    end = bounds[-1] if run.size == "tenth" else PAST_ALL_STAGES
-    _, features, training, rest = starmap(stages, pairwise([0, *bounds, end]))
-    parts = features, training, rest
-    again = stages(1, end)  # stage 0 also runs checks that are not steps, and print nothing
-    records = {path.stem: load_record(path) for path in sorted((work / "exp" / STORE).glob("*.json"))}
+    settings, (first, last) = experiment.settings(share, is_brief), experiment.training
+    # The SVMs do not count as training, since their memory grows until svm.impostors is reached.
+    early = settings.changed({"systems": [own for own in settings["systems"] if own not in ("svm", "nap")]})
+    run_recipe(early, "--stop-stage", 0)
+    features = run_recipe(early, "--stage", 1, "--stop-stage", first - 1)
+    training = run_recipe(early, "--stage", first, "--stop-stage", last)
+    parts = [] if name == "trials" else [features, training]
+    if run != "tenth":
+        parts.append(run_recipe(settings, "--stage", last + 1 if early.values == settings.values else last))
     return Cost(
         sum(part.wall for part in parts),
         sum(part.cpu for part in parts),
         max(part.peak_bytes for part in parts),
         training.wall,
         training.peak_bytes,
-        {key: record.seconds for key, record in records.items() if record},
-        slowest_skip(again),
+        {Path(record.path).stem: record.seconds for record in records_in(folder / "work/exp" / STORE)},
     )
 
 
-def slowest_skip(again: Usage) -> tuple[float, str]:
-    """A skipped step's time is the wait for its line."""
-    return max((wait, line.split()[0]) for wait, line in again.lines if line.endswith("up to date"))
-
-
-def cost_path(folder: Path, name: str, run: str) -> Path:
-    return folder / f"{name}.{run}.json"
-
-
 def read_cost(folder: Path, name: str, run: str) -> Cost:
-    return Cost(**json.loads(read_text(cost_path(folder, name, run))))
+    return Cost(**json.loads(read_text(folder / f"{name}.{run}.json")))

@@ -2,97 +2,83 @@
 
 from pathlib import Path
 
-import benchmark_layout as layout
+import numpy as np
+from benchmark_layout import CONF, FEATURES, KALDI_SYSTEM, LANG, MODELS, SCRIPTS
 from comparison import Bench, Comparison, read_output, relative_difference, require_agreement
-from kaldi_programs import Kaldi, installed_kaldi, percent_errors, spell_transcripts
-from run_pyfa_task import STATS_FILE
+from kaldi_programs import Kaldi, percent_errors, spell_transcripts
 from stopwatch import Command, Timing
 
-from pyfa.gmm import GmmStats
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet
-from pyfa.io.models import read_model
 from pyfa.io.tables import read_table, read_text
 from pyfa.io.tracking import note_read
-from pyfa.pipeline.asr.systems import model_path
+from pyfa.paths import ROOT
 
+TRAIN, TEST = FEATURES / "train", FEATURES / "test"
+CONFIG = f"--config={CONF / 'phones.yaml'}"
 # Those of Kaldi's monophone recipe.
-ALIGNMENT = (
-    "--transition-scale=1",
-    "--acoustic-scale=0.1",
-    "--self-loop-scale=0.1",
-    "--beam=10",
-    "--retry-beam=40",
-)
+ALIGNMENT = "--transition-scale=1 --acoustic-scale=0.1 --self-loop-scale=0.1 --beam=10 --retry-beam=40"
 
 
-def time_system(bench: Bench, job: str, system: str) -> Timing:
-    note_read(model_path(layout.PHONE_MODELS, system))
-    note_read(layout.PHONE_CONFIG, by_content=True)
-    return bench.time_pyfa(job, "--config", layout.PHONE_CONFIG, "--system", system)
+def model_of(system: str) -> Path:
+    note_read(MODELS / system / "model.npz")
+    return MODELS / system
 
 
 def train_pass(bench: Bench) -> list[Comparison]:
     """Kaldi's graphs are compiled beforehand; pyfa builds its own in the pass."""
-    peer, kaldi, theirs = "gmm-align-compiled+gmm-acc-stats-ali", installed_kaldi(), None
-    remark = work = f"{sum(FeatureSet(layout.TRAIN_FEATURES).frames.values()):,} frames"
-    stranded = time_system(bench, "train_pass", layout.STRANDED)
-    plain = time_system(bench, "train_pass", layout.PLAIN)
-    if kaldi:
-        theirs = time_kaldi_pass(bench, kaldi)
-        counts = read_model(bench.ours / STATS_FILE, GmmStats).counts
-        expected = kaldi.statistics("gmm-sum-accs", bench.theirs / "stats")["OCCUPANCY"]
+    remark = work = f"{sum(FeatureSet(TRAIN).frames.values()):,} frames"
+    script, theirs = SCRIPTS / "run_e_step.py", None
+    stranded = bench.time_pyfa(script, TRAIN, model_of("ssgmm32"), "--lang", LANG, CONFIG)
+    plain = bench.time_pyfa(script, TRAIN, model_of("si"), "--lang", LANG, CONFIG)
+    if kaldi := bench.kaldi:
+        theirs = bench.time_peer(lambda data: kaldi_pass(kaldi, data, bench.theirs), TRAIN)
+        expected = kaldi.statistics("gmm-sum-accs", bench.theirs / "stats")["counts"]
+        difference = relative_difference(np.load(bench.ours / "stats.npz")["counts"], expected)
         what = "Baum-Welch's and Viterbi's counts of the Gaussians differ by"
-        remark += "; " + require_agreement("train_pass", what, relative_difference(counts, expected), 0.1)
+        remark += "; " + require_agreement("train_pass", what, difference, 0.1)
     return [
-        Comparison("train_pass", peer, plain, theirs, remark),
+        Comparison("train_pass", "gmm-align-compiled+gmm-acc-stats-ali", plain, theirs, remark),
         Comparison("stranded_pass", "a plain pass", stranded, plain, work),
     ]
 
 
-def time_kaldi_pass(bench: Bench, kaldi: Kaldi) -> Timing:
-    model, graphs = layout.KALDI_SYSTEM / "final.mdl", layout.KALDI_SYSTEM / "train.fsts"
-    scp, alignments = layout.TRAIN_FEATURES / "feats.scp", f"ark:{bench.theirs}/alignments"
+def kaldi_pass(kaldi: Kaldi, data: Path, out: Path) -> list[Command]:
+    model, graphs = KALDI_SYSTEM / "final.mdl", KALDI_SYSTEM / f"{data.name}.fsts"
+    scp, alignments = data / "feats.scp", f"ark:{out}/alignments"
     note_read(model)
+    note_read(graphs)
+    align = kaldi.command("gmm-align-compiled", *ALIGNMENT.split())
+    return [
+        [*align, model, f"ark:{graphs}", f"scp,s,cs:{scp}", alignments],
+        kaldi.command("gmm-acc-stats-ali", model, f"scp:{scp}", alignments, out / "stats"),
+    ]
 
-    def commands(graphs: Path, scp: Path) -> list[Command]:
-        note_read(graphs)
-        return [
-            kaldi.command(
-                "gmm-align-compiled", *ALIGNMENT, model, f"ark:{graphs}", f"scp,s,cs:{scp}", alignments
-            ),
-            kaldi.command("gmm-acc-stats-ali", model, f"scp:{scp}", alignments, bench.theirs / "stats"),
-        ]
 
-    least = commands(graphs.with_name("first.fsts"), bench.first_line(scp))
-    return bench.watch.time(least, commands(graphs, scp), bench.theirs)
+def time_decoding(bench: Bench, system: str) -> tuple[Timing, dict[str, list[str]]]:
+    timing = bench.time_pyfa(ROOT / "steps/decode.py", TEST, LANG, model_of(system), CONFIG)
+    return timing, {key: words.split() for key, words in read_output(bench.ours / "test.txt").items()}
 
 
 def decode(bench: Bench) -> list[Comparison]:
-    peer, kaldi, references = "gmm-decode-faster", installed_kaldi(), DataDir(layout.TEST_DATA).text
-    systems = {"decode": layout.PLAIN, "decode_stranded": layout.STRANDED}
-    timings, transcripts, rates = {}, {}, {}
-    for task, system in systems.items():
-        timings[task] = time_system(bench, "decode", system)
-        lines = read_output(bench.ours / system / "test.txt")
-        transcripts[task] = {key: words.split() for key, words in lines.items()}
-        rates[task] = percent_errors(references, transcripts[task])
-    remarks = {task: f"PER {rate:.2f}" for task, rate in rates.items()}
-    if kaldi is None:
-        return [Comparison(task, peer, timings[task], None, remarks[task]) for task in systems]
-
-    beam, scp = float(read_text(layout.KALDI_SYSTEM / "beam")), layout.TEST_FEATURES / "feats.scp"
-    output = bench.theirs / "words"
-    least, whole = ([kaldi.decoder(beam, own, output)] for own in (bench.first_line(scp), scp))
-    theirs = bench.watch.time(least, whole, bench.theirs)
-    rate = percent_errors(references, spell_transcripts(output.read_text()))
-    widest = {key: row.fields for key, row in read_table(layout.KALDI_SYSTEM / "widest.txt").items()}
-    remarks["decode"] += (
-        f", Kaldi's {rate:.2f} at beam {beam:g} and {percent_errors(references, widest):.2f} at its widest; "
-    )
-    what = "the percentage of phones that differ from the latter is"
-    remarks["decode"] += require_agreement("decode", what, percent_errors(widest, transcripts["decode"]), 5)
-    # Another model gives other transcripts, so its speed counts if it is about as accurate.
-    what, excess = "its points above Kaldi's PER are", rates["decode_stranded"] - rate
-    remarks["decode_stranded"] += "; " + require_agreement("decode_stranded", what, excess, 5)
-    return [Comparison(task, peer, timings[task], theirs, remarks[task]) for task in systems]
+    references, theirs = DataDir(TEST).text, None
+    plain, plain_words = time_decoding(bench, "si")
+    stranded, stranded_words = time_decoding(bench, "ssgmm32")
+    stranded_rate = percent_errors(references, stranded_words)
+    remark, stranded_remark = f"PER {percent_errors(references, plain_words):.2f}", f"PER {stranded_rate:.2f}"
+    if kaldi := bench.kaldi:
+        beam, output = float(read_text(KALDI_SYSTEM / "beam")), bench.theirs / "words"
+        theirs = bench.time_peer(lambda data: [kaldi.decoder(beam, data / "feats.scp", output)], TEST)
+        rate = percent_errors(references, spell_transcripts(output.read_text()))
+        widest = {key: row.fields for key, row in read_table(KALDI_SYSTEM / "widest.txt").items()}
+        widest_rate = percent_errors(references, widest)
+        remark += f", Kaldi's {rate:.2f} at beam {beam:g} and {widest_rate:.2f} at its widest; "
+        what = "the percentage of phones that differ from the latter is"
+        remark += require_agreement("decode", what, percent_errors(widest, plain_words), 5)
+        # Another model gives other transcripts, so its speed counts if it is about as accurate.
+        what = "its points above Kaldi's PER are"
+        stranded_remark += "; " + require_agreement("decode_stranded", what, stranded_rate - rate, 5)
+    return [
+        Comparison("decode", "gmm-decode-faster", plain, theirs, remark),
+        Comparison("decode_stranded", "gmm-decode-faster", stranded, theirs, stranded_remark),
+    ]

@@ -3,6 +3,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from comparison import SPEED_UP_TARGETS, WHOLE_SET, Comparison, figure_of, read_comparisons
@@ -10,8 +11,9 @@ from recipe_runs import Cost, read_cost
 
 from pyfa.io.tables import write_lines
 from pyfa.report.table import Table
-from pyfa.runner import usable_cores
 from pyfa.run.step import StepParser, run_script
+from pyfa.runner import usable_cores
+from pyfa.settings import Settings
 
 GIGABYTE = 1e9
 PAPER_MINUTES = {"sre05": 30, "tidigits": 60}
@@ -22,13 +24,11 @@ class Target(NamedTuple):
     value: float
     bound: str  # "at least" or "at most"
     limit: float
-    is_full_size: bool = True
 
-    @property
-    def cells(self) -> list[str]:
+    def cells(self, *, is_full_size: bool) -> list[str]:
         is_met = self.value >= self.limit if self.bound == "at least" else self.value <= self.limit
         verdict = "unknown" if math.isnan(self.value) else "met" if is_met else "missed"
-        verdict = verdict if self.is_full_size else "too little data"
+        verdict = verdict if is_full_size else "too little data"
         return [self.measure, figure_of(self.value), f"{self.bound} {self.limit:g}", verdict]
 
 
@@ -59,14 +59,17 @@ def size_targets(name: str, tenth: Cost, whole: Cost) -> Iterator[Target]:
     yield Target(f"{growth} memory", whole.training_peak_bytes / tenth.training_peak_bytes, "at most", 1.5)
 
 
-def trial_targets(cost: Cost) -> Iterator[Target]:
-    yield Target("a million trials: seconds", cost.seconds, "at most", 60)
-    yield Target("a million trials: GB", cost.peak_bytes / GIGABYTE, "at most", 2)
-
-
-def skip_target(name: str, cost: Cost) -> Target:
-    seconds, script = cost.slowest_skip
-    return Target(f"{name}: seconds of the slowest skipped step, {script}", seconds, "at most", 0.5)
+def recipe_targets(folder: Path, settings: Settings) -> Iterator[Target]:
+    for name in settings["recipes.threads"]:
+        one, two = (read_cost(folder, name, run) for run in ("one_thread", "two_threads"))
+        yield from thread_targets(name, one, two, settings["recipes.heavy_seconds"])
+    for name in settings["recipes.long"]:
+        whole = read_cost(folder, name, "whole")
+        if name == "trials":
+            yield Target("a million trials: seconds", whole.seconds, "at most", 60)
+            yield Target("a million trials: GB", whole.peak_bytes / GIGABYTE, "at most", 2)
+        else:
+            yield from size_targets(name, read_cost(folder, name, "tenth"), whole)
 
 
 def main() -> None:
@@ -75,26 +78,14 @@ def main() -> None:
     parser.add_output("out_dir", help="receives targets.tsv and targets.txt")
     with parser.start() as step:
         settings, folder, notes = step.settings, step.args.times_dir, []
-        tasks, targets = task_targets(read_comparisons(folder, settings["tasks"])), list[Target]()
-        for name in settings["recipes.threads"]:
-            one, two = (read_cost(folder, name, run) for run in ("one_thread", "two_threads"))
-            targets += thread_targets(name, one, two, settings["recipes.heavy_seconds"])
-            targets.append(skip_target(f"brief {name}", two))
-        for name in settings["recipes.long"]:
-            whole = read_cost(folder, name, "whole")
-            if name == "trials":
-                targets += trial_targets(whole)
-            else:
-                targets += size_targets(name, read_cost(folder, name, "tenth"), whole)
-            targets.append(skip_target(name, whole))
-
-        if settings["recipes.threads"] or settings["recipes.long"]:
-            if (scale := settings["recipes.scale"]) < 1:
-                notes.append(f"The recipes ran on {scale:g} of the data that the targets name.")
-            if usable_cores() < 2:
-                notes.append("Only one core was free to use, where the recipes' targets name two.")
-        rows = [own._replace(is_full_size=settings["utterances"] >= WHOLE_SET).cells for own in tasks]
-        rows += [own._replace(is_full_size=settings["recipes.scale"] == 1).cells for own in targets]
+        scale, recipes = settings["recipes.scale"], list(recipe_targets(folder, settings))
+        if recipes and scale < 1:
+            notes.append(f"The recipes ran on {scale:g} of the data that the targets name.")
+        if recipes and usable_cores() < 2:
+            notes.append("Only one core was free to use, where the recipes' targets name two.")
+        tasks = task_targets(read_comparisons(folder, settings["tasks"]))
+        rows = [own.cells(is_full_size=settings["utterances"] >= WHOLE_SET) for own in tasks]
+        rows += [own.cells(is_full_size=scale == 1) for own in recipes]
         header = ["measure", "value", "target", "verdict"]
         write_lines(step.output(step.args.out_dir / "targets.tsv"), map("\t".join, [header, *rows]))
         text = Table("Targets", header, rows, notes).as_text() if rows else "No target was measured."

@@ -11,8 +11,8 @@ from pathlib import Path
 from comparison import SPEED_UP_TARGETS, WHOLE_SET, Comparison, figure_of, read_comparisons
 
 from pyfa.io.tables import write_lines
+from pyfa.report.figure import drawing
 from pyfa.report.table import Table
-from pyfa.report.table_files import write_table_files
 from pyfa.run.step import StepParser, run_script
 
 ABSENT = "absent"
@@ -21,8 +21,8 @@ ABSENT = "absent"
 def hardware() -> str:
     info = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    kernels = [f"{key}={value}" for key, value in sorted(os.environ.items()) if key == "OPENBLAS_CORETYPE"]
-    return ", ".join([name[1] if name else platform.machine(), *kernels])
+    processor, kernels = name[1] if name else platform.machine(), os.environ.get("OPENBLAS_CORETYPE")
+    return f"{processor}, OPENBLAS_CORETYPE={kernels}" if kernels else processor
 
 
 def tsv_line(row: Comparison) -> str:
@@ -32,20 +32,20 @@ def tsv_line(row: Comparison) -> str:
 
 def table(rows: Sequence[Comparison], clock: str, utterances: int) -> Table:
     def cells(row: Comparison) -> list[str]:
-        theirs = [*map(figure_of, (*row.theirs, row.ratio, row.ratio_with_start_up))] if row.theirs else None
-        return [row.task, row.peer, *map(figure_of, row.ours), *(theirs or [ABSENT, "", "", ""])]
+        ours = [row.task, row.peer, *map(figure_of, row.ours)]
+        if row.theirs is None:
+            return [*ours, ABSENT, "", "", ""]
+        return [*ours, *map(figure_of, (*row.theirs, row.ratio, row.ratio_with_start_up))]
 
     notes = [f"{row.task}: {row.remark}." for row in rows]
     if utterances < WHOLE_SET:
         notes.append(f"A quick run on {utterances} utterances of each set: its figures are rough.")
     header = ["task", "peer", "pyfa", "start-up", "peer", "start-up", "ratio", "with start-up"]
     title = f"Seconds on one core, by the {clock} clock ({hardware()})"
-    return Table(title, header, [cells(row) for row in rows], notes)
+    return Table(title, header, [cells(row) for row in rows], notes, text_columns=2)
 
 
 def draw(path: Path, rows: Sequence[Comparison]) -> None:
-    from pyfa.report.figure import drawing
-
     with drawing(path, "How many times as fast as its peer pyfa is, on one core", width=8) as figure:
         axes, ratios = figure.subplots(), [figure_of(row.ratio) if row.theirs else ABSENT for row in rows]
         names = [f"{row.task}: {ratio}\n{row.peer}" for row, ratio in zip(rows, ratios, strict=True)]
@@ -68,7 +68,7 @@ def main() -> None:
         header = "task\tpeer\tpyfa_seconds\tpeer_seconds\tratio"
         write_lines(step.output(out_dir / "results.tsv"), [header, *map(tsv_line, rows)])
         text = table(rows, settings["timing.clock"], settings["utterances"])
-        write_table_files(step.output, out_dir, [text] if rows else [])
+        write_lines(step.output(out_dir / "results.txt"), ["", text.as_text()] if rows else [])
         draw(step.output(out_dir / "figures/speed.png"), rows)
 
 

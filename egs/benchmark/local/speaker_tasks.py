@@ -1,29 +1,27 @@
 """The tasks of the front end and of speaker verification."""
 
-import sys
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import starmap
 from pathlib import Path
 
-import benchmark_layout as layout
 import numpy as np
-from comparison import HERE, Bench, Comparison, read_output, relative_difference, require_agreement
-from kaldi_programs import installed_kaldi
-from run_pyfa_task import STATS_FILE
+from benchmark_layout import CONF, FEATURES, MODELS, PEERS, SCRIPTS, SESSION_STATS
+from comparison import Bench, Comparison, read_output, relative_difference, require_agreement, step_command
 from stopwatch import Command, Timing, measure
 
-from pyfa.gmm import DiagGmm, GmmStats
+from pyfa.errors import UserError
+from pyfa.gmm import DiagGmm
 from pyfa.io.archive import parse_location, read_entries
 from pyfa.io.feature_set import FeatureSet
-from pyfa.io.models import load_model, read_model
-from pyfa.io.tables import read_text, write_lines
-from pyfa.io.tracking import note_read
-from pyfa.pipeline.speaker.sessions import SessionSet, read_statistics
-from pyfa.pipeline.speaker.subspace import SUBSPACE_FILE, SessionSubspace
-from pyfa.pipeline.speaker.ubm import Ubm
+from pyfa.io.models import read_model
+from pyfa.io.sessions import read_sessions, read_statistics
+from pyfa.io.tables import read_table, read_text, write_lines
+from pyfa.models.speaker.model import SpeakerModel
+from pyfa.models.speaker.opening import load_model
 from pyfa.paths import ROOT
 from pyfa.settings import load_settings
 from pyfa.speaker.subspace import random_subspace
+from pyfa.speaker.system import Backend
 
 TIMED_ITERATIONS = 4
 PRODUCT_BLOCKS = (128, 256, 512, 1024, 2048)
@@ -31,42 +29,49 @@ PRODUCT_FRAMES = 65_536
 
 
 def mfcc(bench: Bench) -> list[Comparison]:
-    """pyfa's default front end also takes deltas and removes the mean, which Kaldi is spared."""
-    peer, kaldi, folders = "compute-mfcc-feats", installed_kaldi(), (layout.NARROW_FIRST, layout.NARROW)
-    note_read(layout.NARROW / "wav.scp", by_content=True)
-    step = [sys.executable, ROOT / "steps/make_features.py", "--nj=1", "--type=mfcc"]
-    ours = bench.watch.time([[*step, folders[0], bench.ours]], [[*step, folders[1], bench.ours]], bench.ours)
+    """pyfa also takes deltas, which Kaldi is spared."""
+    peer, data = "compute-mfcc-feats", Path("data/narrow")
+    ours = bench.time_pyfa(ROOT / "steps/make_features.py", data, "--config", CONF / "cepstra.yaml")
+    ids = list(read_table(data / "wav.scp"))
     work = f"{sum(map(int, read_output(bench.ours / 'utt2num_frames').values())):,} frames"
-    if kaldi is None:
+    if bench.kaldi is None:
         return [Comparison("mfcc", peer, ours, None, work)]
 
-    program = kaldi.command(peer, "--dither=0", "--sample-frequency=8000")
+    program = bench.kaldi.command(peer, "--dither=0", "--sample-frequency=8000")
     output = f"ark,scp:{bench.theirs}/feats.ark,{bench.theirs}/feats.scp"
-    least, whole = ([[*program, f"scp:{folder}/wav.scp", output]] for folder in folders)
-    theirs = bench.watch.time(least, whole, bench.theirs)
-    lists = (read_output(folder / "feats.scp").items() for folder in (bench.ours, bench.theirs))
-    pairs = zip(*(read_entries(starmap(parse_location, own)) for own in lists), strict=True)
-    difference = max(
-        relative_difference((a - a.mean(axis=0))[:, : b.shape[1]], b - b.mean(axis=0)) for a, b in pairs
-    )
-    agreement = require_agreement("mfcc", "an utterance's cepstra differ by at most", difference, 1e-4)
+    theirs = bench.time_peer(lambda own: [[*program, f"scp:{own}/wav.scp", output]], data)
+    differences = map(cepstral_difference, read_features(bench.ours, ids), read_features(bench.theirs, ids))
+    what = f"the cepstra of each of {len(ids):,} utterances differ by at most"
+    agreement = require_agreement("mfcc", what, np.max(list(differences)), 1e-4)
     return [Comparison("mfcc", peer, ours, theirs, f"{work}; {agreement}")]
 
 
+def read_features(folder: Path, ids: list[str]) -> Iterator[np.ndarray]:
+    places = read_output(folder / "feats.scp")
+    if missing := [key for key in ids if key not in places]:
+        raise UserError(f"mfcc: {folder}/feats.scp lacks '{missing[0]}', so the outputs cannot be compared")
+    return read_entries(parse_location(key, places[key]) for key in ids)
+
+
+def cepstral_difference(features: np.ndarray, cepstra: np.ndarray) -> float:
+    """As they are and without their means, since a large mean would hide a difference."""
+    statics = features[:, : cepstra.shape[1]]
+    centred = relative_difference(statics - statics.mean(axis=0), cepstra - cepstra.mean(axis=0))
+    return max(relative_difference(statics, cepstra), centred)
+
+
 def ubm_stats(bench: Bench) -> list[Comparison]:
-    peer, kaldi, gmm = "gmm-global-acc-stats", installed_kaldi(), load_model(layout.UBM, Ubm).gmm
-    frames = sum(FeatureSet(layout.SPEAKER_FEATURES).frames.values())
-    ours, theirs = bench.time_pyfa("ubm_stats"), None
+    peer, data, model = "gmm-global-acc-stats", FEATURES / "narrow", MODELS / "ubm"
+    gmm, frames = load_model(model).gmm_, sum(FeatureSet(data).frames.values())
+    ours, theirs = bench.time_pyfa(SCRIPTS / "run_e_step.py", data, model), None
     products = Timing(frames * product_seconds(bench, gmm), 0.0)
     remark = work = f"{frames:,} frames, {gmm.gaussians} × {gmm.dimension}"
-    if kaldi:
-        scp, output = layout.SPEAKER_FEATURES / "feats.scp", bench.theirs / "stats"
-        lists = bench.first_line(scp), scp
-        least, whole = ([kaldi.command(peer, layout.KALDI_UBM, f"scp:{own}", output)] for own in lists)
-        theirs = bench.watch.time(least, whole, bench.theirs)
-        stats = read_model(bench.ours / STATS_FILE, GmmStats)
-        expected = kaldi.statistics("gmm-global-sum-accs", output).values()
-        difference = max(map(relative_difference, (stats.counts, stats.sums, stats.squares), expected))
+    if bench.kaldi:
+        program, output = bench.kaldi.command(peer, model / "final.dubm"), bench.theirs / "stats"
+        theirs = bench.time_peer(lambda own: [[*program, f"scp:{own}/feats.scp", output]], data)
+        stats = np.load(bench.ours / "stats.npz")
+        expected = bench.kaldi.statistics("gmm-global-sum-accs", output)
+        difference = max(relative_difference(stats[name], own) for name, own in expected.items())
         remark += "; " + require_agreement("ubm_stats", "the statistics differ by", difference, 1e-4)
     return [
         Comparison("ubm_stats", peer, ours, theirs, remark),
@@ -90,45 +95,46 @@ def product_seconds(bench: Bench, gmm: DiagGmm) -> float:
 
 def u_iteration(bench: Bench) -> list[Comparison]:
     """bob starts each iteration from y = 0 and pyfa does not, so only their first iterations are equal."""
-    peer, environment = "bob.learn.em", read_text(layout.PEERS / "bob")
-    sessions, settings = SessionSet(layout.SESSION_STATS), load_settings("speaker")
-    rank, more = settings["subspace.rank"], 1 + TIMED_ITERATIONS
+    peer, environment = "bob.learn.em", read_text(PEERS / "bob")
+    sessions, settings = read_sessions(SESSION_STATS), load_settings("speaker")
+    rank = settings["subspace.rank"]
     work = f"{len(sessions.entries)} sessions of {len(sessions.by_speaker())} speakers, rank {rank}"
 
     def train(iterations: int) -> Command:
-        config = bench.scratch / f"{iterations}.yaml"
+        config = bench.ours.with_name(f"{iterations}.yaml")
         write_lines(config, [f"subspace: {{iterations: {iterations}}}"])
-        step = [sys.executable, ROOT / "steps/train_subspace.py", "--nj=1", "--config", config]
-        return [*step, layout.SESSION_STATS, bench.ours]
+        return step_command(ROOT / "steps/train_subspace.py", "--config", config, SESSION_STATS, bench.ours)
 
-    ours = time_an_iteration(bench, train(1), train(more), bench.ours)
+    ours = time_an_iteration(bench, train, bench.ours)
     if not environment:
         return [Comparison("u_iteration", peer, ours, None, work)]
 
     stats = read_statistics(list(sessions.entries.values()))
-    scale, rng = settings["subspace.initial_scale"], np.random.default_rng(0)
-    given, output = bench.scratch / "stats.npz", bench.theirs / "u.npy"
+    shape = (*stats.first.shape[1:], rank)
+    given, output = bench.theirs.with_name("given.npz"), bench.theirs / "u.npy"
     np.savez(
         given,
         counts=stats.counts,
         first=stats.first,
         speakers=np.unique([sessions.speaker[key] for key in sessions.entries], return_inverse=True)[1],
-        basis=random_subspace((*sessions.shape, rank), scale, rng).basis,
+        basis=random_subspace(shape, settings["subspace.initial_scale"], np.random.default_rng(0)).basis,
         relevance=settings["enroll.relevance"],
     )
-    bob = [Path(environment, "bin/python"), "-I", HERE / "run_bob_isv.py", given]
-    theirs = time_an_iteration(bench, [*bob, 1, output], [*bob, more, output], bench.theirs)
 
+    def bob(iterations: int) -> Command:
+        return [Path(environment, "bin/python"), "-I", SCRIPTS / "run_bob_isv.py", given, iterations, output]
+
+    theirs = time_an_iteration(bench, bob, bench.theirs)
     measure(train(1), cores=1)
-    measure([*bob, 1, output], cores=1)
-    basis = read_model(bench.ours / SUBSPACE_FILE, SessionSubspace).subspace.basis
+    measure(bob(1), cores=1)
+    basis = SpeakerModel.of(read_model(bench.ours / "model.npz", Backend)).subspace_
     difference = relative_difference(basis, np.load(output))
     agreement = require_agreement("u_iteration", "U after one iteration differs by", difference, 1e-4)
     return [Comparison("u_iteration", peer, ours, theirs, f"{work}; {agreement}")]
 
 
-def time_an_iteration(bench: Bench, once: Command, more: Command, out_dir: Path) -> Timing:
+def time_an_iteration(bench: Bench, train: Callable[[int], Command], out_dir: Path) -> Timing:
     """An M step costs the same on any input, so start-up is found from the number of iterations."""
-    timing = bench.watch.time([once], [more], out_dir)
+    timing = bench.watch.time([train(1)], [train(1 + TIMED_ITERATIONS)], out_dir)
     seconds = timing.seconds / TIMED_ITERATIONS
     return Timing(seconds, timing.start_up - seconds)

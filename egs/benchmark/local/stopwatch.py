@@ -6,11 +6,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from benchmark_layout import CONF, SCRIPTS
 
 from pyfa.errors import UserError
 from pyfa.io.tracking import note_read
@@ -27,7 +30,6 @@ class Usage(NamedTuple):
     wall: float
     cpu: float
     peak_bytes: int  # of the largest process
-    lines: list[tuple[float, str]]  # each printed line, after the seconds that it took to come
 
 
 class Timing(NamedTuple):
@@ -37,9 +39,9 @@ class Timing(NamedTuple):
 
 def depend_on_timed_code() -> None:
     """A step's record sees only its own modules, and a time is stale once the code that was timed changes."""
-    for folder, pattern in ((PACKAGE, "**/*.py"), (ROOT, "steps/*.py"), (ROOT, "conf/[as]*.yaml")):
-        for path in sorted(folder.glob(pattern)):
-            note_read(path, by_content=True)
+    files = [*PACKAGE.rglob("*.py"), *ROOT.glob("steps/*.py"), *ROOT.glob("conf/[as]*.yaml")]
+    for path in (*files, *SCRIPTS.glob("*.py"), CONF / "cepstra.yaml", CONF / "phones.yaml"):
+        note_read(path)
 
 
 @contextlib.contextmanager
@@ -60,26 +62,18 @@ def measure(command: Command, cores: int) -> Usage:
     """Run a command on this machine, without this run's settings, stages or cluster."""
     kept = (LIFELINE, "PYFA_ROOT")
     environment = {key: value for key, value in os.environ.items() if key in kept or key[:5] != "PYFA_"}
-    lines, started = [], time.perf_counter()
-    with pinned(cores):
+    environment["PYFA_CONFIG"] = os.devnull  # a recipe that is run within another starts from this file
+    started = time.perf_counter()
+    with pinned(cores), tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
-            [str(word) for word in command],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=environment | {"PYFA_CONFIG": os.devnull},
-            close_fds=False,
+            list(map(str, command)), stdout=log, stderr=log, env=environment, close_fds=False
         )
-    with process:
-        previous = started
-        for line in process.stdout or ():
-            now = time.perf_counter()
-            lines.append((now - previous, line.decode(errors="replace").rstrip()))
-            previous = now
-        _, status, used = os.wait4(process.pid, 0)
+        _, process.returncode, used = os.wait4(process.pid, 0)
         wall = time.perf_counter() - started
-    if status:
-        raise UserError("\n".join([f"{command[0]} failed:", *(line for _, line in lines[-15:])]))
-    return Usage(wall, used.ru_utime + used.ru_stime, used.ru_maxrss * _PEAK_UNIT_BYTES, lines)
+        if process.returncode:
+            log.seek(0)
+            raise UserError(f"{command[0]} failed:\n{log.read()[-2000:].decode(errors='replace')}")
+    return Usage(wall, used.ru_utime + used.ru_stime, used.ru_maxrss * _PEAK_UNIT_BYTES)
 
 
 def empty_folder(folder: Path) -> Path:

@@ -1,29 +1,31 @@
 #!/usr/bin/env python3
 """Time a task with pyfa and then with its peer, on one core, and check that their outputs agree."""
 
+import json
 import shutil
+
+from comparison import Bench
+from kaldi_programs import installed_kaldi
+from recognition_tasks import decode, train_pass
+from speaker_tasks import mfcc, u_iteration, ubm_stats
+from stopwatch import Stopwatch, depend_on_timed_code, empty_folder
 
 from pyfa.run.step import StepParser, run_script
 
-TASKS = ("mfcc", "ubm_stats", "u_iteration", "train_pass", "decode")
+TASKS = {task.__name__: task for task in (mfcc, ubm_stats, u_iteration, train_pass, decode)}
 
 
 def main() -> None:
     parser = StepParser(__doc__, "benchmark")
     parser.add_argument("task", choices=TASKS)
-    parser.add_output("out_dir", help="receives <task>.json")
+    parser.add_paths(out="TASK.json")
     with parser.start() as step:
-        from comparison import Bench, write_comparisons
-        from recognition_tasks import decode, train_pass
-        from speaker_tasks import mfcc, u_iteration, ubm_stats
-        from stopwatch import Stopwatch, depend_on_timed_code, empty_folder
-
         depend_on_timed_code()
-        task, out_dir = step.args.task, step.args.out_dir
-        bench = Bench(step.settings.options("timing", Stopwatch), empty_folder(out_dir / "scratch"))
-        compare = dict(zip(TASKS, (mfcc, ubm_stats, u_iteration, train_pass, decode), strict=True))[task]
-        write_comparisons(step.output(out_dir / f"{task}.json"), compare(bench))
-        shutil.rmtree(bench.scratch)
+        args, watch = step.args, step.settings.options("timing", Stopwatch)
+        scratch = empty_folder(args.out / "scratch")
+        comparisons = TASKS[args.task](Bench(watch, scratch / "pyfa", scratch / "peer", installed_kaldi()))
+        step.output(args.out / f"{args.task}.json").write_text(json.dumps(comparisons, indent=1))
+        shutil.rmtree(scratch)
 
 
 if __name__ == "__main__":
