@@ -281,4 +281,7 @@ def test_a_quick_benchmark_agrees_with_kaldi_and_reports_bob_as_absent(corpora, 
     ratios = {row[0]: row[-1] for row in rows(work / "exp/results.tsv")[1:]}
     assert list(ratios) == list(comparison.SPEED_UP_TARGETS)
     assert [task for task, ratio in ratios.items() if ratio == "absent"] == ["u_iteration"]
+    remarks = " ".join((work / "exp/results.txt").read_text().split())
+    assert "the cepstra of each of 400 utterances" in remarks
+    assert remarks.count("(limit ") == 5  # each task but bob's was checked against Kaldi
     assert (work / "exp/figures/speed.png").stat().st_size > 10_000

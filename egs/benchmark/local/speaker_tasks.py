@@ -97,8 +97,6 @@ def u_iteration(bench: Bench) -> list[Comparison]:
     """bob starts each iteration from y = 0 and pyfa does not, so only their first iterations are equal."""
     peer, environment = "bob.learn.em", read_text(PEERS / "bob")
     sessions, settings = read_sessions(SESSION_STATS), load_settings("speaker")
-    rank = settings["subspace.rank"]
-    work = f"{len(sessions.entries)} sessions of {len(sessions.by_speaker())} speakers, rank {rank}"
 
     def train(iterations: int) -> Command:
         config = bench.ours.with_name(f"{iterations}.yaml")
@@ -106,18 +104,22 @@ def u_iteration(bench: Bench) -> list[Comparison]:
         return step_command(ROOT / "steps/train_subspace.py", "--config", config, SESSION_STATS, bench.ours)
 
     ours = time_an_iteration(bench, train, bench.ours)
+    measure(train(1), cores=1)
+    basis = SpeakerModel.of(read_model(bench.ours / "model.npz", Backend)).subspace_
+    rank = basis.shape[-1]  # few sessions support less than subspace.rank
+    work = f"{len(sessions.entries)} sessions of {len(sessions.by_speaker())} speakers, rank {rank}"
     if not environment:
         return [Comparison("u_iteration", peer, ours, None, work)]
 
     stats = read_statistics(list(sessions.entries.values()))
-    shape = (*stats.first.shape[1:], rank)
+    start = random_subspace(basis.shape, settings["subspace.initial_scale"], np.random.default_rng(0))
     given, output = bench.theirs.with_name("given.npz"), bench.theirs / "u.npy"
     np.savez(
         given,
         counts=stats.counts,
         first=stats.first,
         speakers=np.unique([sessions.speaker[key] for key in sessions.entries], return_inverse=True)[1],
-        basis=random_subspace(shape, settings["subspace.initial_scale"], np.random.default_rng(0)).basis,
+        basis=start.basis,
         relevance=settings["enroll.relevance"],
     )
 
@@ -125,9 +127,7 @@ def u_iteration(bench: Bench) -> list[Comparison]:
         return [Path(environment, "bin/python"), "-I", SCRIPTS / "run_bob_isv.py", given, iterations, output]
 
     theirs = time_an_iteration(bench, bob, bench.theirs)
-    measure(train(1), cores=1)
     measure(bob(1), cores=1)
-    basis = SpeakerModel.of(read_model(bench.ours / "model.npz", Backend)).subspace_
     difference = relative_difference(basis, np.load(output))
     agreement = require_agreement("u_iteration", "U after one iteration differs by", difference, 1e-4)
     return [Comparison("u_iteration", peer, ours, theirs, f"{work}; {agreement}")]
