@@ -15,8 +15,8 @@ def main() -> None:
 
         args = step.args
         base = Recogniser.load(args.model, args.lang, **step.context)
-        model = ClassAdapted(base, SpeakerClasses.load(args.classes, **step.context), **step.context)
-        model.fit(Speech(args.data)).write(step.output, args.out)
+        classes = SpeakerClasses.load(args.classes, **step.context)
+        ClassAdapted(base, classes).fit(Speech(args.data)).write(step.output, args.out)
 
 
 if __name__ == "__main__":

@@ -24,8 +24,9 @@ def main() -> None:
     from pyfa.report.recognition import align_transcripts
 
     alignments = align_transcripts(read_table(args.reference), args.hypothesis, args.case_sensitive).values()
-    total = ErrorCounts.of([pair for pairs in alignments for pair in pairs])
-    wrong, sentences = sum(ErrorCounts.of(pairs).errors > 0 for pairs in alignments), len(alignments)
+    total = ErrorCounts.of_all(alignments)
+    wrong = sum(ErrorCounts.of(pairs).errors > 0 for pairs in alignments)
+    sentences = len(alignments)
     print(
         f"%WER {100 * total.errors / total.words:.2f} [ {total.errors} / {total.words}, "
         f"{total.insertions} ins, {total.deletions} del, {total.substitutions} sub ]"

@@ -1,16 +1,17 @@
 #!/usr/bin/env python3
-"""Transcribe a data directory. Every utterance gets a line, also one with no usable audio."""
+"""Transcribe a data directory. Every utterance gets a line, also one with no usable audio.
+
+Without --weights, the decoding weights are an exported model's own, or else those of the settings.
+"""
+
+from itertools import chain
 
 from pyfa.run.step import StepParser, run_script
 
 
 def main() -> None:
     parser = StepParser(__doc__, "asr")
-    parser.add_input(
-        "--weights",
-        metavar="FILE",
-        help="weights.txt from tune_decoding.py (default: the settings', or an exported model's)",
-    )
+    parser.add_input("--weights", metavar="FILE", help="weights.txt from tune_decoding.py")
     parser.add_argument("--name", help="of the files (default: that of DATA's folder)")
     parser.add_paths(
         "data", "lang", "model", decode="NAME.txt, the words' times in NAME.ctm, and notes in NAME.json"
@@ -25,16 +26,14 @@ def main() -> None:
 
         args, speech = step.args, Speech(step.args.data)
         model = Recogniser.load(args.model, args.lang, **step.context).use_weights(args.weights, args.model)
-        decoding, name = model.decoding(speech), args.name or speech.name
-        found = decoding.timed_words(model.weights)
+        decoding = model.decoding(speech)
         decoding.warn_of_unusable()
-        write_table(
-            step.output(args.decode / f"{name}.txt"),
-            {key: [timed.word for timed in own] for key, own in found.items()},
-        )
-        write_ctm(
-            step.output(args.decode / f"{name}.ctm"), (timed for own in found.values() for timed in own)
-        )
+        found = decoding.timed_words(model.weights)
+
+        name = args.name or speech.name
+        transcripts = {key: [timed.word for timed in words] for key, words in found.items()}
+        write_table(step.output(args.decode / f"{name}.txt"), transcripts)
+        write_ctm(step.output(args.decode / f"{name}.ctm"), chain.from_iterable(found.values()))
         write_origin(
             step.output,
             args.decode,

@@ -6,11 +6,7 @@ from pyfa.run.step import StepParser, run_script
 
 def main() -> None:
     parser = StepParser(__doc__, "asr")
-    parser.add_input(
-        "--weights",
-        metavar="FILE",
-        help="weights.txt from tune_decoding.py (default: the settings', or an exported model's)",
-    )
+    parser.add_input("--weights", metavar="FILE", help="weights.txt from tune_decoding.py")
     parser.add_input("--about", metavar="DIR", help="a folder with the corpus's `description` and `notes`")
     parser.add_paths("lang", "model", out="model.npz")
     with parser.start() as step:

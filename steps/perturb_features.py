@@ -7,6 +7,8 @@ channel passes each session through augmentation.copies simulated telephone chan
 
 from pyfa.run.step import StepParser, run_script
 
+SETTINGS = {"sp": "perturbation.speeds", "wp": "perturbation.warps", "channel": "augmentation.copies"}
+
 
 def main() -> None:
     parser = StepParser(__doc__, lambda args: "speaker" if args.kind == "channel" else "asr")
@@ -18,11 +20,10 @@ def main() -> None:
         from pyfa.io.speech import Speech
 
         kind = step.args.kind
-        key = {"sp": "perturbation.speeds", "wp": "perturbation.warps", "channel": "augmentation.copies"}[
-            kind
-        ]
-        if not (values := range(1, step.settings[key] + 1) if kind == "channel" else step.settings[key]):
-            raise UserError(f"{key} is empty, so there are no copies to make")
+        setting = step.settings[SETTINGS[kind]]
+        values = range(1, setting + 1) if kind == "channel" else setting
+        if not values:
+            raise UserError(f"{SETTINGS[kind]} is empty, so there are no copies to make")
         changes = [Change(kind, value) for value in sorted({round(value, 3) for value in values})]
         write_with_copies(Speech(step.args.data), changes, step, step.output, step.args.out)
 

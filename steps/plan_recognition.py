@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """List what run.sh must build for the setting `systems`, less what the data cannot support, and why."""
 
-from functools import partial
+from collections.abc import Iterable
 
 from pyfa.run.step import StepParser, run_script
 
@@ -23,29 +23,31 @@ def main() -> None:
         from pyfa.io.tables import read_remarks, write_table
         from pyfa.models.asr.hmms import GMMHMM, affordable_gaussians
         from pyfa.models.asr.obstacles import obstacle
-        from pyfa.run.systems.asr import Facts, make_plan
+        from pyfa.run.systems.asr import Facts, Groups, make_plan
 
         args, speech = step.args, Speech(step.args.data)
         training = GMMHMM(args.lang, **step.context).first_training_set(speech)
-        held_out = set() if args.dev else set(hold_out(speech, step.settings["tuning.held_out_fraction"]))
-        whole, kept, tuned_on = (
-            [speech.groups[name] for name in {speech.speaker[key] for key in ids}]
-            for ids in (training.ids, set(training.ids) - held_out, held_out)
-        )
+        held_out = [] if args.dev else hold_out(speech, step.settings["tuning.held_out_fraction"])
+        kept = set(training.ids) - set(held_out)
         gaussians, notes = affordable_gaussians(training)
+
+        def groups(data: DataDir, ids: Iterable[str] | None = None) -> Groups:
+            speakers = data.groups if ids is None else {data.speaker[key] for key in ids}
+            return [data.groups[name] for name in speakers]
+
         facts = Facts(
-            gaussians,
-            len(set(training.ids) - held_out),
-            [whole, kept] if held_out else [whole],
-            list(DataDir(args.dev).groups.values()) if args.dev else tuned_on or None,
-            {name: list(DataDir(path).groups.values()) for name, path in by_name(args.tests, None).items()},
-            partial(obstacle, training),
-            speech.has_audio,
+            gaussians=gaussians,
+            utterances=len(kept),
+            training=groups(speech, training.ids),
+            kept=groups(speech, kept) if held_out else None,
+            tuning=groups(DataDir(args.dev)) if args.dev else groups(speech, held_out),
+            tests={name: groups(DataDir(path)) for name, path in by_name(args.tests, None).items()},
+            obstacle=lambda methods: obstacle(training, methods),
+            has_audio=speech.has_audio,
         )
         plan = make_plan(step.settings, facts, args.own.split())
-        notes += [f"Training skipped {len(training.skipped)} of {len(speech.utterances)} utterances."] * bool(
-            training.skipped
-        )
+        if training.skipped:
+            notes.append(f"Training skipped {len(training.skipped)} of {len(speech.utterances)} utterances.")
         plan.notes = notes + plan.notes + read_remarks(args.lang / "notes")
         plan.write(step.output, args.out / "plan")
         write_table(step.output(args.out / "skipped"), training.skipped)

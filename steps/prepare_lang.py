@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Make the lexicon and the language model for a training set's transcripts.
 
-Without --lexicon, each word gets phones of its own. Without --lm, the setting language.model chooses between a
-free loop of the words and a bigram of the transcripts.
+Without --lexicon, each word gets phones of its own. Without --lm, the setting language.model chooses between
+a free loop of the words and a bigram of the transcripts.
 """
 
 from pyfa.run.step import StepParser, run_script

@@ -17,10 +17,9 @@ def main() -> None:
         from pyfa.models.asr.recogniser import Recogniser
 
         args = step.args
-        model = Retrained(
-            Recogniser.load(args.model, args.lang, **step.context), args.gaussians, **step.context
-        )
-        model.fit(Speech(args.data)).write(step.output, args.out)
+        base = Recogniser.load(args.model, args.lang, **step.context)
+        model = Retrained(base, args.gaussians).fit(Speech(args.data))
+        model.write(step.output, args.out)
 
 
 if __name__ == "__main__":

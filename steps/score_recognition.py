@@ -20,15 +20,15 @@ def main() -> None:
     with parser.start() as step:
         from pyfa.io.data_dir import DataDir
         from pyfa.io.results import Plan, by_name, description_in
-        from pyfa.report.recognition import write_results
+        from pyfa.report.recognition import Scoring
         from pyfa.run.systems.asr import describe
 
         args = step.args
         tests = {name: DataDir(path) for name, path in by_name(args.tests, args.name).items()}
-        plan, about = Plan.for_report(args.plan, args.about, args.decodes, tests), description_in(args.about)
-        write_results(
-            tests, args.decodes, plan, describe, about, args.published, step.settings, step.output, args.out
-        )
+        plan = Plan.for_report(args.plan, args.about, args.decodes, tests)
+        about = description_in(args.about)
+        scoring = Scoring(args.decodes, describe, about, step.settings, step.output, args.out)
+        scoring.write(tests, plan, args.published)
 
 
 if __name__ == "__main__":

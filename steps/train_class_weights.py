@@ -8,7 +8,6 @@ def main() -> None:
     parser = StepParser(__doc__, "asr")
     parser.add_paths("data", "lang", "model", "ali", "classes", out="model.npz")
     with parser.start() as step:
-        from pyfa.io.archive import read_scp
         from pyfa.io.speech import Speech
         from pyfa.models.asr.class_models import ClassWeights
         from pyfa.models.asr.recogniser import Recogniser
@@ -16,9 +15,8 @@ def main() -> None:
 
         args = step.args
         base = Recogniser.load(args.model, args.lang, **step.context)
-        model = ClassWeights(base, SpeakerClasses.load(args.classes, **step.context), **step.context)
-        model.states = read_scp(args.ali / "states.scp")
-        model.fit(Speech(args.data)).write(step.output, args.out)
+        classes = SpeakerClasses.load(args.classes, **step.context)
+        ClassWeights(base, classes, args.ali).fit(Speech(args.data)).write(step.output, args.out)
 
 
 if __name__ == "__main__":

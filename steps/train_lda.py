@@ -13,8 +13,9 @@ def main() -> None:
         from pyfa.models.asr.transforms import LDA
 
         args = step.args
-        model = LDA(Recogniser.load(args.model, args.lang, **step.context), **step.context)
-        model.fit(Speech(args.data)).write(step.output, args.out)
+        base = Recogniser.load(args.model, args.lang, **step.context)
+        model = LDA(base).fit(Speech(args.data))
+        model.write(step.output, args.out)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,9 @@ def main() -> None:
         from pyfa.models.asr.transforms import SAT
 
         args = step.args
-        model = SAT(Recogniser.load(args.model, args.lang, **step.context), **step.context)
-        model.fit(Speech(args.data)).write(step.output, args.out)
+        base = Recogniser.load(args.model, args.lang, **step.context)
+        model = SAT(base).fit(Speech(args.data))
+        model.write(step.output, args.out)
         write_archive(step.output, args.out / "transforms", model.transforms_.items())
 
 

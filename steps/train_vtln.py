@@ -14,8 +14,9 @@ def main() -> None:
         from pyfa.models.asr.transforms import VTLN
 
         args = step.args
-        model = VTLN(Recogniser.load(args.model, args.lang, **step.context), **step.context)
-        model.fit(Speech(args.data)).write(step.output, args.out)
+        base = Recogniser.load(args.model, args.lang, **step.context)
+        model = VTLN(base).fit(Speech(args.data))
+        model.write(step.output, args.out)
         write_table(step.output(args.out / "utt2warp"), model.warps_)
 
 

@@ -24,31 +24,27 @@ def main() -> None:
         from pyfa.io.tables import write_lines
         from pyfa.models.asr.lang import Lang
         from pyfa.models.asr.recogniser import Recogniser
+        from pyfa.models.asr.tuning import tune
 
-        args, speech, lang = step.args, Speech(step.args.data), Lang.load(step.args.lang, **step.context)
-        paths, ids = (
-            {model_name(path): path for path in args.models},
-            evenly_spaced(speech.utterances, step.settings["tuning.max_utterances"]),
-        )
-        if len(paths) < len(args.models) or not paths.keys() >= set(args.among.split()):
+        args, speech = step.args, Speech(step.args.data)
+        paths = {model_name(path): path for path in args.models}
+        among = args.among.split() or list(paths)
+        if len(paths) < len(args.models) or not paths.keys() >= set(among):
             raise UserError("the models' folders must differ in name, and --among must name some of them")
-        tuned = {
-            name: Recogniser.load(path, lang, **step.context).decoding(speech, ids).tune()
-            for name, path in paths.items()
-        }
-        write_weights(step.output(args.out / "weights.txt"), {name: own[0] for name, own in tuned.items()})
-        tried = (
-            " ".join(map(str, [name, *weights, *counts]))
-            for name, own in tuned.items()
-            for weights, *counts in own[2]
-        )
-        write_lines(
-            step.output(args.out / "tried.txt"), ["system lm_weight penalty smoothing errors words", *tried]
-        )
-        write_lines(
-            step.output(args.out / "best"),
-            [min(args.among.split() or tuned, key=lambda name: tuned[name][1])],
-        )
+        lang = Lang.load(args.lang, **step.context)
+        ids = evenly_spaced(speech.utterances, step.settings["tuning.max_utterances"])
+
+        weights, errors = {}, {}
+        tried = ["system lm_weight penalty smoothing errors words"]
+        for name, path in paths.items():
+            tuning = tune(Recogniser.load(path, lang, **step.context).decoding(speech, ids))
+            weights[name] = tuning.best
+            errors[name] = tuning.errors[tuning.best]
+            for point, count in tuning.errors.items():
+                tried.append(" ".join(map(str, [name, *point, count, tuning.words])))
+        write_weights(step.output(args.out / "weights.txt"), weights)
+        write_lines(step.output(args.out / "tried.txt"), tried)
+        write_lines(step.output(args.out / "best"), [min(among, key=lambda name: errors[name])])
 
 
 if __name__ == "__main__":

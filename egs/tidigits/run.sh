@@ -2,6 +2,9 @@
 # Digit recognition for adults and children, with speaker classes and stranded GMMs
 # (Gorin and Jouvet, 2014). --corpus takes TIDIGITS, and --data your own train/ and test/.
 # With neither, it runs on a built-in synthetic corpus.
+#
+# Stage 2 plans the run. After it, `wanted NAME COMMAND` runs the command only if the setting
+# `systems` needs NAME, and `planned NAME` prints one of the plan's lists.
 set -euo pipefail
 . "$(dirname "$0")/path.sh"
 task=asr
@@ -21,11 +24,16 @@ if stage 0 "Prepare the data"; then
   import_data.py asr "${data:-data/prepared}" data
 fi
 
-test_sets=$(<data/test_sets) dev=$(<data/dev_set) given=""
-[ ! -f data/lexicon.txt ] || given="--lexicon data/lexicon.txt"
-[ ! -f data/lm.arpa ] || given="$given --lm data/lm.arpa"
-# Stage 8 repeats stages 3 to 7 in $fold, without the speakers that it tunes on.
-train=${fold:-exp}/feats/train lang=${fold:-exp}/lang dir=${fold:-exp/final}
+test_sets=$(<data/test_sets)
+dev=$(<data/dev_set) # empty if the data has none
+lang_options=""
+if [ -f data/lexicon.txt ]; then lang_options+=" --lexicon data/lexicon.txt"; fi
+if [ -f data/lm.arpa ]; then lang_options+=" --lm data/lm.arpa"; fi
+
+train=exp/feats/train lang=exp/lang dir=exp/final
+if [ -n "$fold" ]; then # stage 8 is repeating stages 3 to 7, without the speakers that it tunes on
+  train=$fold/feats/train lang=$fold/lang dir=$fold
+fi
 
 if stage 1 "Make features"; then
   for set in train $dev $test_sets; do
@@ -34,14 +42,14 @@ if stage 1 "Make features"; then
 fi
 
 if stage 2 "Make the lexicon and the language model, and see what the data supports"; then
-  prepare_lang.py $given $train $lang
+  prepare_lang.py $lang_options $train $lang
   plan_recognition.py --own "$own_systems" ${dev:+--dev data/dev} $train $lang $(under data $test_sets) exp
 fi
 
 if stage 3 "Train the baselines"; then
-  size="--gaussians $(planned gaussians)"
-  train_hmm.py $size $train $lang $dir/si
-  wanted si_adult train_hmm.py $size --group adult $train $lang $dir/si_adult
+  gaussians=$(planned gaussians)
+  train_hmm.py --gaussians $gaussians $train $lang $dir/si
+  wanted si_adult train_hmm.py --gaussians $gaussians --group adult $train $lang $dir/si_adult
   align.py $train $lang $dir/si $dir/alignment
 fi
 
@@ -74,34 +82,39 @@ if stage 7 "Train stranded GMMs, and then the later methods"; then
 fi
 
 if stage 8 "Tune the decoding weights, and choose the best system"; then
-  among=$(planned best || true)
   if wanted held_out; then
     hold_out_speakers.py $train exp/tuning/feats
-    prepare_lang.py $given exp/tuning/feats/train exp/tuning/lang
+    prepare_lang.py $lang_options exp/tuning/feats/train exp/tuning/lang
     repeat_stages 3 7 exp/tuning
-    tune_decoding.py --among "$among" exp/tuning/{feats/held_out,lang} $(under exp/tuning $(planned systems)) exp/tuned
-  else
-    wanted tuning tune_decoding.py --among "$among" exp/feats/dev $lang $(under $dir $(planned systems)) exp/tuned
+    tune_decoding.py --among "$(planned best)" exp/tuning/feats/held_out exp/tuning/lang \
+      $(under exp/tuning $(planned systems)) exp/tuned
+  elif wanted tuning; then
+    tune_decoding.py --among "$(planned best)" exp/feats/dev $lang $(under $dir $(planned systems)) exp/tuned
   fi
 fi
 
 if stage 9 "Decode the test sets, and export the best system"; then
-  tuned="" best=$(planned best || true)
-  if wanted tuning; then tuned="--weights exp/tuned/weights.txt" best=$(<exp/tuned/best); fi
+  if wanted tuning; then
+    weights="--weights exp/tuned/weights.txt" best=$(<exp/tuned/best)
+  else
+    weights="" best=$(planned best || true)
+  fi
   for set in $test_sets; do
     for system in $(planned systems:$set); do
-      decode.py $tuned exp/feats/$set $lang $dir/$system exp/decode/$system
+      decode.py $weights exp/feats/$set $lang $dir/$system exp/decode/$system
     done
     wanted best copy_results.py $set exp/decode/$best exp/decode/best
   done
-  wanted export export_transcriber.py $tuned --about data $lang $dir/$best exp
+  wanted export export_transcriber.py $weights --about data $lang $dir/$best exp
 fi
 
 if stage 10 "Score, and write the report"; then
   wanted figures plot_models.py --about data --data $train --out exp/figures \
     --classes $(under $dir/classes $(planned class_counts)) --models $(under $dir $(planned drawn))
   options=(--about data --plan exp/plan)
-  $built_in || [ -n "$data" ] || options+=(--published "$recipe_dir/conf/published.tsv")
+  if ! $built_in && [ -z "$data" ]; then # this is TIDIGITS itself
+    options+=(--published "$recipe_dir/conf/published.tsv")
+  fi
   score_recognition.py "${options[@]}" $(under data $test_sets) exp/decode exp
   write_report.py asr exp
   show_results.py exp "$recipe_dir/path.sh" data/${test_sets%%[[:space:]]*}

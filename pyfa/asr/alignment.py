@@ -23,10 +23,8 @@ def align(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
     places = np.stack([block.frame_bounds, bounds, np.searchsorted(whole.emitting, bounds)], axis=1)
     length, most_nodes, _ = np.diff(places, axis=0).max(axis=0).tolist()
     emissions = make_emissions(hmm.packed, (length, *block.frames.shape[1:]), workspace, shares=hmm.stranded)
-    frames, tokens = (
-        np.require(block.frames, np.float32, ["C", "W"]),
-        make_tokens(hmm, most_nodes, length, workspace),
-    )
+    frames = np.require(block.frames, np.float32, ["C", "W"])
+    tokens = make_tokens(hmm, most_nodes, length, workspace)
     _align_block(frames, places, network, hmm.moves, emissions, widening(float(beam)), tokens, nodes)
     return nodes
 

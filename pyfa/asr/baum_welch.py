@@ -43,7 +43,7 @@ class Block(NamedTuple):
 
 
 def posteriors(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
-    """Return γ (T, S, M) of a block's one utterance: each frame's probability of each Gaussian of each state."""
+    """Return γ (T, S, M) of a block's one utterance: the probability of each Gaussian of each state."""
     result = np.zeros((len(block.frames), *hmm.gmm.weights.shape), np.float32)
     accumulate(hmm, block, Pruning(beam, 1.0), result)
     return result

@@ -28,7 +28,7 @@ class FrameChoice:
     def chosen(
         self, frames: np.ndarray, bounds: np.ndarray, thresholds: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The chosen frames (T, D) of U utterances, and their bounds (U + 1,). One with no speech counts whole."""
+        """The chosen frames (T, D) of U utterances, and their bounds. One with no speech counts whole."""
         lengths = np.diff(bounds)
         is_speech = frames[:, 0] > np.repeat(thresholds, lengths)
         is_speech |= np.repeat(~np.logical_or.reduceat(is_speech, bounds[:-1]), lengths)

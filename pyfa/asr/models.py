@@ -1,6 +1,8 @@
 """The stored form of every system's acoustic model, and the steps that build class-weight models."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -28,10 +30,31 @@ class AcousticModel:
         return len(self.weights)
 
     @property
+    def gaussians(self) -> int:
+        return self.weights.shape[-1]
+
+    @property
     def parameters_per_state(self) -> int:
         """Counted as the paper does: means, variances, and weights or MTMs."""
         mixing = self.weights if self.mtms is None else self.mtms.counts
         return (self.means.size + self.variances.size + mixing.size) // len(self.loops)
+
+    def changed(self, arrays: Mapping[str, Any]) -> "AcousticModel":
+        """With these of its arrays replaced, after checking them."""
+        checked: dict[str, Any] = {}
+        for name, values in arrays.items():
+            if name not in ("weights", "means", "variances", "loops"):
+                raise ValueError(f"'{name}' is not one of weights, means, variances and loops")
+            old = getattr(self, name)
+            new = checked[name] = np.array(values, old.dtype)
+            if new.shape != old.shape or not np.isfinite(new).all():
+                raise ValueError(f"{name} must be finite numbers of the shape {old.shape}, not {new.shape}")
+            if name != "means" and new.min() <= 0:
+                raise ValueError(f"{name} must be above 0")
+        model = replace(self, **checked)
+        if model.loops.max() >= 1 or not np.allclose(model.weights.sum(axis=-1), 1, atol=1e-3):
+            raise ValueError("loops must be below 1, and each state's weights must sum to 1")
+        return model
 
     def hmm(self, index: int = 0, smoothing: float = 0.0, acoustic_scale: float = 1.0) -> Hmm:
         own = index % len(self.means)

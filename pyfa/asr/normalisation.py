@@ -53,6 +53,11 @@ class Adapter:
     speakers: tuple[str, ...] = ()  # digests of the training speakers' speech
     transforms: np.ndarray | None = None  # theirs, (speakers, D, D + 1)
 
+    @property
+    def for_new_speakers(self) -> "Adapter":
+        """Without the training speakers' transforms, which may be large."""
+        return Adapter(self.first_pass, self.prior)
+
     def transform(self, align: Aligner, passes: int) -> np.ndarray:
         transform = self.prior.estimate(align(self.first_pass, None))
         for _ in range(passes - 1):

@@ -11,7 +11,7 @@ import numpy as np
 from pyfa.errors import UserError, raise_faults
 from pyfa.features import resample
 from pyfa.features.spec import FrontEndSpec
-from pyfa.io.data_dir import SPEAKER_TABLES
+from pyfa.io.data_dir import SPEAKER_TABLES, Tables
 from pyfa.io.extraction import archives_in, make_features
 from pyfa.io.recordings import Fault, Source, read_utterances
 from pyfa.io.speech import Speech
@@ -35,13 +35,11 @@ class Change(NamedTuple):
         if self.kind == "channel":
             from pyfa.features.channel import random_channel  # its scipy is slow to import
 
-            samples = random_channel(
-                samples, rate, np.random.default_rng([zlib.crc32(session.encode()), int(self.value)])
-            )
+            rng = np.random.default_rng([zlib.crc32(session.encode()), int(self.value)])
+            samples = random_channel(samples, rate, rng)
+        warp = self.value if self.kind == "wp" else 1.0
         try:
-            return front_end.extract(
-                samples, self.rename(utterance), self.value if self.kind == "wp" else 1.0
-            )
+            return front_end.extract(samples, self.rename(utterance), warp)
         except ValueError as error:
             raise UserError(f"no copies can be made with these features: {error}") from None
 
@@ -64,19 +62,18 @@ def write_with_copies(
     maker = partial(_copies, stored.front_end, changes)
     features, faults = make_features(stored.front_end, maker, shards, runner, archives_in(output, folder))
     raise_faults(list(map(speech.explain, faults)))
-    copies = [
-        (own.rename(key), key, own)
-        for key in speech.utterances
-        for own in changes
-        if own.rename(key) in features.frames
-    ]
+    pairs = [(key, change) for key in speech.utterances for change in changes]
+    made = [(key, change) for key, change in pairs if change.rename(key) in features.frames]
     features.add(stored)
+    speech.write(output, folder, features=features, changed=_tables_with_copies(speech, made))
 
-    tables = speech.portable_tables() | {
-        "utt2session": dict(speech.session),
-        "utt2source": dict(speech.original),
-    }
-    for copy, key, change in copies:
+
+def _tables_with_copies(speech: Speech, copies: Sequence[tuple[str, Change]]) -> Tables:
+    tables = speech.portable_tables()
+    tables["utt2session"] = dict(speech.session)
+    tables["utt2source"] = dict(speech.original)
+    for key, change in copies:
+        copy = change.rename(key)
         speaker = speech.speaker[key]
         voice = speaker if change.kind == "channel" else change.rename(speaker)
         for name, table in tables.items():
@@ -84,9 +81,10 @@ def write_with_copies(
                 table[copy] = table[key]
             elif (name.startswith("spk2") or name in SPEAKER_TABLES) and speaker in table:
                 table[voice] = table[speaker]
-        tables["utt2spk"][copy], tables["utt2source"][copy] = voice, key
+        tables["utt2spk"][copy] = voice
+        tables["utt2source"][copy] = key
         tables["utt2session"][copy] = change.rename(speech.session[key])
-    speech.write(output, folder, features=features, changed=tables)
+    return tables
 
 
 def _copies(
@@ -98,7 +96,5 @@ def _copies(
     sources, sessions = shard
     for cut, samples in read_utterances(sources, front_end.options.sample_rate, faults):
         for change in changes:
-            yield (
-                change.rename(cut.utterance),
-                partial(change.features, front_end, samples, cut.utterance, sessions[cut.utterance]),
-            )
+            compute = partial(change.features, front_end, samples, cut.utterance, sessions[cut.utterance])
+            yield change.rename(cut.utterance), compute

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyfa.errors import UserError
 from pyfa.jit import kernel
 from pyfa.metrics.bootstrap import percentile_interval, resample_speakers
 
@@ -32,6 +33,10 @@ class ErrorCounts:
         deletions = sum(heard is None for _, heard in pairs)
         wrong = sum(said != heard for said, heard in pairs)
         return cls(len(pairs) - insertions, insertions, deletions, wrong - insertions - deletions)
+
+    @classmethod
+    def of_all(cls, alignments: Iterable[Sequence[Pair]]) -> "ErrorCounts":
+        return cls.of([pair for pairs in alignments for pair in pairs])
 
     @property
     def errors(self) -> int:
@@ -117,14 +122,20 @@ def align_all(
 def word_error_rate(
     references: Sequence[Any], hypotheses: Sequence[Any], case_sensitive: bool = False
 ) -> float:
-    """In percent. A transcript is a list of words, or a string of them."""
-    sides = (
-        [own.split() if isinstance(own, str) else own for own in side] for side in (references, hypotheses)
-    )
-    total = ErrorCounts.of(
-        [pair for pairs in align_all(*sides, case_sensitive=case_sensitive) for pair in pairs]
-    )
+    """In percent, of two lists of transcripts. A transcript is a list of words, or a string of them."""
+    said, heard = _as_words(references), _as_words(hypotheses)
+    if len(said) != len(heard):
+        raise UserError(f"there are {len(said)} references, but {len(heard)} hypotheses")
+    total = ErrorCounts.of_all(align_all(said, heard, case_sensitive))
+    if not total.words:
+        raise UserError("the references hold no words, so there is no error rate")
     return 100 * total.errors / total.words
+
+
+def _as_words(transcripts: Iterable[Any]) -> list[list[str]]:
+    if isinstance(transcripts, str):
+        raise UserError("give a list of transcripts, also when there is only one")
+    return [own.split() if isinstance(own, str) else list(map(str, own)) for own in transcripts]
 
 
 def confusions(alignments: Iterable[Sequence[Pair]]) -> list[tuple[Pair, int]]:
@@ -152,10 +163,8 @@ def paired_difference(differences: np.ndarray, words: np.ndarray, replicates: in
 
     With few speakers the interval leaves out 0 only if the test agrees. With one it is NaN.
     """
-    (value, low, high), p = (
-        _over_speakers(differences, words, replicates),
-        paired_p_value(differences, replicates),
-    )
+    value, low, high = _over_speakers(differences, words, replicates)
+    p = paired_p_value(differences, replicates)
     if 1 < len(words) < _FEW_SPEAKERS and p >= 0.05:
         low, high = min(low, 0.0), max(high, 0.0)
     return Estimate(value, low, high), p

@@ -9,11 +9,11 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from pyfa.asr.stranded import mean_matrices
-from pyfa.asr.system import AcousticSystem
+from pyfa.asr.system import AcousticSystem, Classes
 from pyfa.errors import UserError
 from pyfa.io.data_dir import DataDir
 from pyfa.io.labels import GROUPS, SEX_NAMES
-from pyfa.io.model_dir import model_name, read_whole
+from pyfa.io.model_dir import model_file, model_name, read_whole
 from pyfa.io.tables import Output, read_table
 from pyfa.report.figure import drawing
 from pyfa.report.table import write_tsv
@@ -22,45 +22,37 @@ from pyfa.report.table import write_tsv
 def plot_models(
     data: DataDir, classes: Sequence[Path], paths: Sequence[Path], about: str, output: Output, folder: Path
 ) -> None:
-    ending, models = (
-        f", {about}" * bool(about),
-        {model_name(path): read_whole(path, AcousticSystem)[0].model for path in paths},
-    )
+    ending = f", {about}" if about else ""
+    models = {model_name(path): read_whole(path, AcousticSystem)[0].model for path in paths}
     shared = [name for name, model in models.items() if model.classes > len(model.means)]
     matrices = {name: mean_matrices(model.mtms.counts) for name, model in models.items() if model.mtms}
     if not (classes or shared or matrices):
         raise UserError("there is nothing to draw. Give classes, or class-weight or stranded models")
-    for name in shared[-1:]:
-        plot_class_weights(
-            output(folder / "class_weights.png"), f"Weights of {name}{ending}", models[name].weights
-        )
+    if shared:
+        title = f"Weights of {shared[-1]}{ending}"
+        plot_class_weights(output(folder / "class_weights.png"), title, models[shared[-1]].weights)
     if matrices:
-        plot_mean_mtms(
-            output(folder / "mean_mtms.png"),
-            f"Mixture transition matrices, pooled over states{ending}",
-            matrices,
-        )
+        title = f"Mixture transition matrices, pooled over states{ending}"
+        plot_mean_mtms(output(folder / "mean_mtms.png"), title, matrices)
     if classes:
-        group_of = (
-            dict.fromkeys(data.utterances, "unlabelled")
-            | data.label("sex")
-            | data.label("age")
-            | data.label("sex_age")
-        )
+        group_of = dict.fromkeys(data.utterances, "unlabelled")
+        for label in ("sex", "age", "sex_age"):  # the finest that is known
+            group_of |= data.label(label)
         groups = [
             group for group in (*GROUPS, *SEX_NAMES.values(), "unlabelled") if group in group_of.values()
         ]
         make_up = [_make_up(path, group_of, groups) for path in classes]
         rows = ([len(table), index, *row] for table in make_up for index, row in enumerate(table, 1))
         write_tsv(output(folder / "class_make_up.tsv"), ["classes", "class", *groups], rows)
-        plot_class_make_up(
-            output(folder / "class_make_up.png"), f"What the classes hold{ending}", groups, make_up
-        )
+        title = f"What the classes hold{ending}"
+        plot_class_make_up(output(folder / "class_make_up.png"), title, groups, make_up)
 
 
 def _make_up(classes: Path, group_of: Mapping[str, str], groups: Sequence[str]) -> np.ndarray:
     counts = Counter((row.value, group_of.get(key)) for key, row in read_table(classes / "utt2class").items())
-    names = sorted({name for name, _ in counts}, key=lambda name: (len(name) * name.isdigit(), name))
+    names = sorted({name for name, _ in counts})
+    if model_file(classes).exists():  # it also names the classes that are empty
+        names = read_whole(classes, Classes)[0].names
     return np.array([[counts[name, group] for group in groups] for name in names])
 
 

@@ -24,19 +24,15 @@ def plot_errors_by_classes(path: Path, title: str, swept: Sequence[Scored], leve
                 axes.axhline(result.value, color=colour, linestyle="--", linewidth=1.2, label=result.system)
                 axes.axhspan(result.ci_low, result.ci_high, color=colour, alpha=0.08, linewidth=0)
             for place, (family, colour) in enumerate(_FAMILY_COLOURS.items()):
-                if points := sorted(
-                    (own.system.size, *own.results[group][4:7])
-                    for own in swept
-                    if own.system.family == family
-                ):
+                members = [
+                    (own.system.size, own.results[group]) for own in swept if own.system.family == family
+                ]
+                if points := sorted((size, own.value, own.ci_low, own.ci_high) for size, own in members):
                     sizes, values, lows, highs = np.array(points).T
                     positions = np.log2(sizes) + 0.08 * (place - 1)
                     axes.vlines(positions, lows, highs, color=colour, linewidth=1)
                     axes.plot(positions, values, "o-", color=colour, label=family)
             axes.set_xticks(np.log2(sorted(ticks)), map(str, sorted(ticks)))
-            axes.set(
-                title=group,
-                xlabel="classes",
-                ylabel=f"{swept[0].results[group].metric.upper()} %, with 95% intervals",
-            )
+            metric = swept[0].results[group].metric.upper()
+            axes.set(title=group, xlabel="classes", ylabel=f"{metric} %, with 95% intervals")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)

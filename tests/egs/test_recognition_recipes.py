@@ -1,7 +1,8 @@
-"""The recognition recipes, whole, against Kaldi's monophones on the same protocols."""
+"""The recognition recipes, whole, against the released results and against Kaldi's monophones."""
 
 import csv
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -10,12 +11,22 @@ from pyfa.paths import ROOT
 pytestmark = pytest.mark.slow
 
 
-def run(recipe, folder, *options):
+def run(recipe, folder, tolerance, *options):
+    """Another CPU rounds differently, and so trains slightly different models. `tolerance` is in points."""
     subprocess.run([ROOT / "egs" / recipe / "run.sh", "--work-dir", folder, *options], check=True)
-    return {
-        (row["system"], row["group"]): (float(row["value"]), int(row["n"]))
-        for row in rows(folder / "exp/results.tsv")
-    }
+    results = results_in(folder / "exp/results.tsv")
+    released = results_in(Path(__file__).with_name("released") / f"{recipe}.tsv")
+    for (system, group), (value, words) in results.items():
+        expected, expected_words = released[system, group]
+        assert words == expected_words
+        # Chance moves the rate of a smaller group more.
+        allowed = tolerance * (results[system, "all"][1] / words) ** 0.5
+        assert value == pytest.approx(expected, abs=allowed), (system, group)
+    return results
+
+
+def results_in(path):
+    return {(row["system"], row["group"]): (float(row["value"]), int(row["n"])) for row in rows(path)}
 
 
 def rows(path):
@@ -23,26 +34,26 @@ def rows(path):
 
 
 def test_the_built_in_corpus_fills_every_row(tmp_path):
-    results = run("tidigits", tmp_path)
+    results = run("tidigits", tmp_path, 0.6)
     assert len(results) == 18 * 7
     assert results["si", "all"][0] < 6
     assert results["si_adult", "child"][0] > 1.5 * results["si", "child"][0]
+    assert "  paper" not in (tmp_path / "exp/results.txt").read_text()
 
 
 def test_open_digits(tmp_path, corpora):
-    results = run("open_digits", tmp_path, "--corpus", corpora)
+    results = run("open_digits", tmp_path, 0.8, "--corpus", corpora)
     assert len(results) == 24 * 7
     assert results["best", "all"][0] <= 4.5
     assert [results["si", group][1] for group in ("adult", "child")] == [1187, 631]
     assert results["si", "adult"][0] <= 3.2
     assert results["si", "all"][0] <= 7.6
-    if results["best", "child"][0] > 9:
-        pytest.xfail("best misses the aim for children: see the recipe's README")
+    assert results["best", "child"][0] <= 10  # Kaldi's monophones, tuned on the test set, have 13.15
 
 
 def test_speechocean(tmp_path, corpora):
     (tmp_path / "few.yaml").write_text("systems: [si, ca2, best]")
-    results = run("speechocean762", tmp_path, "--corpus", corpora, "--config", tmp_path / "few.yaml")
+    results = run("speechocean762", tmp_path, 0.5, "--corpus", corpora, "--config", tmp_path / "few.yaml")
     assert [results["si", group][1] for group in ("adult", "child")] == [25752, 21617]
     assert results["si", "all"][0] <= 56.35
     assert results["best", "all"][0] <= 50

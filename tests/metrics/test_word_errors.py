@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, ttest_1samp
 
+from pyfa.errors import UserError
 from pyfa.metrics.word_errors import (
     ErrorCounts,
     align,
@@ -14,6 +15,7 @@ from pyfa.metrics.word_errors import (
     error_rate,
     paired_difference,
     paired_p_value,
+    word_error_rate,
 )
 
 sentences = st.lists(st.sampled_from("abc"), max_size=7).map(tuple)
@@ -58,6 +60,25 @@ def test_few_speakers_get_the_wider_of_wilsons_interval_and_students():
     errors = np.array([300, 400, 560])
     student = ttest_1samp(errors / 10, 0).confidence_interval()
     assert error_rate(errors, np.full(3, 1000), 100) == pytest.approx((42, *student))
+
+
+def test_two_speakers_get_no_interval_beyond_what_is_possible():
+    assert error_rate(np.array([1, 14]), np.array([29, 29]), 1000)[1:] == (0, 100)
+    assert paired_difference(np.array([-5, 14]), np.array([29, 29]), 1000)[0][1:] == (-100, 100)
+
+
+def test_the_rate_of_lists_takes_strings_or_words_and_ignores_case():
+    assert word_error_rate(["one two", ["three", "four"]], [["ONE"], "three for five"]) == 75
+    assert word_error_rate(["one"], ["ONE"], case_sensitive=True) == 100
+
+
+@pytest.mark.parametrize(
+    ("references", "hypotheses", "message"),
+    [("a b", "a c", "give a list"), (["a", "b"], ["a"], "2 references, but 1"), ([""], ["a"], "no words")],
+)
+def test_lists_that_have_no_rate_are_refused(references, hypotheses, message):
+    with pytest.raises(UserError, match=message):
+        word_error_rate(references, hypotheses)
 
 
 def test_with_few_speakers_a_difference_excludes_zero_only_if_the_test_agrees():

@@ -1,4 +1,4 @@
-# A fold trains on about 280 utterances. README.md says how these were chosen.
+# A fold trains on about 280 utterances.
 systems:
   [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+wp, si+vtln, si+lda, si+sat, si+fine,
    si+fine+sp, best]

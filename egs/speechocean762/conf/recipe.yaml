@@ -1,6 +1,5 @@
 systems:
   [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+vtln, si+sp+vtln+lda, best]
-# Chosen on the held-out speakers: see README.md.
 best:
   among: [si+sp+vtln+lda+sat]
 sat:
@@ -9,7 +8,7 @@ sat:
 language:
   model: bigram
   silence_probability: 0.2
-# On held-out speakers this start was 0.6 points better than the default one, and 24 iterations 1.0 better than 8.
+# Sentences suit another start than digits do, and take longer to converge.
 hmm:
   quiet_silence: false
   flat_iterations: 10

@@ -73,29 +73,31 @@ def _principal_direction(job: tuple[DiagGmm, list[_Speech], np.ndarray]) -> np.n
 
 class Clusterer:
     def __init__(self, owner: Estimator, features: Features, ids: Sequence[str]) -> None:
-        self._settings, self._runner, self._features, self.ids = owner.settings, owner.runner, features, ids
-        settings, choice = owner.settings, frame_choice(owner.settings, features.front_end)
-        found = self._runner.map(
-            lambda shard: choice.thresholds(shard.arrays()), features.shards(ids), "Speech"
-        )
-        self._choice, self._thresholds = choice, dict(zip(ids, np.concatenate(list(found)), strict=True))
+        settings = self._settings = owner.settings
+        self._runner = owner.runner
+        self._features = features
+        self.ids = ids
+        choice = self._choice = frame_choice(settings, features.front_end)
+        found = self._runner.map(lambda own: choice.thresholds(own.arrays()), features.shards(ids), "Speech")
+        self._thresholds = dict(zip(ids, np.concatenate(list(found)), strict=True))
         self._shards = self._speech(ids, features.shard_frames(ids))
-        self._floors = hmm_floors(settings, mean_and_variance(features, ids, self._runner)[1])
+        _, variance = mean_and_variance(features, ids, self._runner)
+        self._floors = hmm_floors(settings, variance)
         keys = "min_frames_per_gaussian", "split_iterations", "final_iterations", "variance_floor"
         options = GmmOptions(settings["classes.gaussians"], *(settings[f"hmm.{key}"] for key in keys))
         self._root = train_gmm(self._runner, _Speech.frames, self._shards, features.dim, options)
 
     def run(self, counts: Sequence[int]) -> dict[int, tuple[Classifier, np.ndarray]]:
         """Double the classes up to the largest count. Return each count's classifier and assignment."""
-        state, results = _Clustering(classes.stack([self._root]), np.zeros(len(self.ids), int), 1.0), {}
+
+        def has_settled(state: _Clustering) -> bool:
+            return state.moved <= self._settings["classes.settled_fraction"]
+
+        state = _Clustering(classes.stack([self._root]), np.zeros(len(self.ids), int), 1.0)
+        iterations = self._settings["classes.iterations"]
+        results = {}
         for count in (2**power for power in range(1, max(counts).bit_length())):
-            state = self._runner.iterate(
-                f"{count} classes",
-                state,
-                self._settings["classes.iterations"],
-                self._advance,
-                until=lambda state: state.moved <= self._settings["classes.settled_fraction"],
-            )
+            state = self._runner.iterate(f"{count} classes", state, iterations, self._advance, has_settled)
             results[count] = Classifier(self._features.front_end, state.gmms, self._choice), state.classes
         return {count: results[count] for count in counts}
 
@@ -117,13 +119,12 @@ class Clusterer:
     def _pass(
         self, gmms: DiagGmm, iteration: int, given: Sequence[np.ndarray | None]
     ) -> tuple[DiagGmm, np.ndarray]:
-        stats = self._runner.sum(
-            partial(_accumulate, gmms), list(zip(self._shards, given, strict=True)), "Classes"
-        )
+        """One iteration, with each shard's classes given or else found."""
+        jobs = list(zip(self._shards, given, strict=True))
+        stats = self._runner.sum(partial(_accumulate, gmms), jobs, "Classes")
         log_fit(f"Classes of {np.bincount(stats.classes).tolist()} utterances", iteration, stats.gmm)
-        return map_update(
-            self._root, stats.gmm, self._settings["classes.relevance"], self._floors
-        ), stats.classes
+        gmms = map_update(self._root, stats.gmm, self._settings["classes.relevance"], self._floors)
+        return gmms, stats.classes
 
     def _advance(self, state: _Clustering, iteration: int) -> _Clustering:
         rng = np.random.default_rng([len(state.gmms.weights), iteration])

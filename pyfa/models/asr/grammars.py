@@ -20,10 +20,9 @@ def estimate(key: Key, sentences: Iterable[Sequence[str]], lexicon: Lexicon) -> 
             f"'{min(marks)}' marks the edge of a sentence in a language model. Take it out of the text."
         )
     bigram = estimate_bigram(([ids[key(word)] for word in own] for own in sentences), len(ids))
-    unigrams = dict(
-        zip([*lexicon.words, END], zip(bigram.unigrams, bigram.backoffs, strict=True), strict=True)
-    )
-    unigrams |= {START: (-math.inf, bigram.backoffs[-1]), END: (bigram.unigrams[-1], 0.0)}
+    unigrams = {word: (bigram.unigrams[i], bigram.backoffs[i]) for i, word in enumerate(lexicon.words)}
+    unigrams[END] = bigram.unigrams[-1], 0.0
+    unigrams[START] = -math.inf, bigram.backoffs[-1]
     histories, followers = (*lexicon.words, START), (*lexicon.words, END)
     pairs = ((histories[history], followers[word]) for history, word in bigram.pairs.tolist())
     return Arpa(2, unigrams, dict(zip(pairs, bigram.log_probs, strict=True)), {})
@@ -31,12 +30,13 @@ def estimate(key: Key, sentences: Iterable[Sequence[str]], lexicon: Lexicon) -> 
 
 def _ids(key: Key, arpa: Arpa, lexicon: Lexicon) -> dict[str, int]:
     """The language model's words that the lexicon has, as the former spells them."""
-    known, spelt = {key(word): index for word, index in lexicon.word_ids.items()}, dict[int, str]()
+    known = {key(word): index for word, index in lexicon.word_ids.items()}
+    spelt: dict[int, str] = {}
     for word in (word for word in arpa.unigrams if key(word) in known and word not in (START, END)):
         if (first := spelt.setdefault(known[key(word)], word)) != word:
             raise UserError(
-                f"{arpa.rows[word].where}: '{word}' and '{first}' count as one word. Spell them alike, or set "
-                "language.case_sensitive to true."
+                f"{arpa.rows[word].where}: '{word}' and '{first}' count as one word. Spell them alike, "
+                "or set language.case_sensitive to true."
             )
     if not any(arpa.unigrams[word][0] > -math.inf for word in spelt.values()):
         raise UserError("lm.arpa: none of its words has a trained pronunciation")
@@ -66,16 +66,14 @@ def notes_on(key: Key, arpa: Arpa, lexicon: Lexicon) -> list[str]:
     notes = [f"The language model is lm.arpa, with {len(ids):,} words."]
     if arpa.order > 2:
         notes.append(f"lm.arpa is of order {arpa.order}. It was cut to its unigrams and bigrams.")
-    if dropped := [
-        word for word in arpa.unigrams if word not in ids and word.lower() not in ("<unk>", START, END)
-    ]:
-        notes.append(
-            f"Words of lm.arpa with no trained pronunciation: {len(dropped):,}, such as '{dropped[0]}'."
-        )
-    if absent := [
-        lexicon.words[index] for index in sorted(set(range(len(lexicon.words))) - set(ids.values()))
-    ]:
-        notes.append(
-            f"Training words that lm.arpa lacks are never recognised: {len(absent):,}, such as '{absent[0]}'."
-        )
+    symbols = ("<unk>", START, END)
+    if dropped := [word for word in arpa.unigrams if word not in ids and word.lower() not in symbols]:
+        notes.append(f"Words of lm.arpa with no trained pronunciation: {_count_and_first(dropped)}.")
+    listed = set(ids.values())
+    if absent := [word for word, index in lexicon.word_ids.items() if index not in listed]:
+        notes.append(f"Training words that lm.arpa lacks are never recognised: {_count_and_first(absent)}.")
     return notes
+
+
+def _count_and_first(words: Sequence[str]) -> str:
+    return f"{len(words):,}, such as '{words[0]}'"

@@ -35,37 +35,32 @@ def growth_schedule(gaussians: int, first: int, between: int, last: int) -> list
 def affordable_gaussians(training: TrainingSet) -> tuple[int, list[str]]:
     """hmm.gaussians, halved until each has enough frames, and a note if it was."""
     wanted = gaussians = training.settings["hmm.gaussians"]
-    frames, states = (
-        sum(training.raw.frames[key] for key in training.ids),
-        training.language.lexicon.state_count,
-    )
-    while gaussians > 1 and frames < states * gaussians * training.settings["hmm.min_frames_per_gaussian"]:
+    frames = sum(training.raw.frames[key] for key in training.ids)
+    least_frames = training.language.lexicon.state_count * training.settings["hmm.min_frames_per_gaussian"]
+    while gaussians > 1 and frames < gaussians * least_frames:
         gaussians //= 2
-    return gaussians, [f"Gaussians a state: {gaussians}, not {wanted}, for {frames:,} training frames."] * (
-        gaussians < wanted
-    )
+    note = f"Gaussians a state: {gaussians}, not {wanted}, for {frames:,} training frames."
+    return gaussians, [note] if gaussians < wanted else []
 
 
 def re_estimate(
     training: TrainingSet, system: AcousticSystem, sizes: Sequence[int], ids: Sequence[str] | None = None
 ) -> AcousticSystem:
     """An iteration of Baum-Welch for each of these numbers of Gaussians a state."""
-    shards, floors = training.shards(ids), training.floors(system.variance)
+    shards = training.shards(ids)
+    floors = training.floors(system.variance)
 
     def advance(hmm: Hmm, iteration: int) -> Hmm:
         hmm = replace(hmm, gmm=split(hmm.gmm, sizes[iteration], np.random.default_rng(iteration)))
-        return update(
-            hmm, training.accumulate(hmm, shards, f"{sizes[iteration]} Gaussians", iteration), floors
-        )
+        stats = training.accumulate(hmm, shards, f"{sizes[iteration]} Gaussians", iteration)
+        return update(hmm, stats, floors)
 
-    return replace(
-        system,
-        model=AcousticModel.of(training.runner.iterate("Baum-Welch", system.hmm(), len(sizes), advance)),
-    )
+    hmm = training.runner.iterate("Baum-Welch", system.hmm(), len(sizes), advance)
+    return replace(system, model=AcousticModel.of(hmm))
 
 
 class GMMHMM(Recogniser):
-    """The speaker-independent baseline. With `group`, such as "adult", only those speakers are trained on."""
+    """The speaker-independent baseline. `group`, such as "adult", limits the training speakers."""
 
     SECTIONS = ("hmm", "training", "decoding")
 
@@ -74,60 +69,63 @@ class GMMHMM(Recogniser):
         self.group = group
 
     def first_training_set(self, speech: Speech) -> TrainingSet:
-        return TrainingSet(
-            self, speech, self._lang(), speech.front_end(self.settings), self.settings["hmm.states_per_phone"]
-        )
+        front_end = speech.front_end(self.settings)
+        return TrainingSet(self, speech, self._lang(), front_end, self.settings["hmm.states_per_phone"])
 
     def fit(self, audio: Any, text: Any = None, speakers: Any = None) -> Self:
-        training = self.first_training_set(speech := as_speech(audio, text, speakers))
-        settings, front_end = self.settings, training.raw.front_end
-        self.skipped_, ids, lexicon = training.skipped, training.ids, training.language.lexicon
-        if self.group and not (ids := sorted(set(ids) & set(speech.group(self.group)))):
+        speech = as_speech(audio, text, speakers)
+        training = self.first_training_set(speech)
+        ids = sorted(set(training.ids) & set(speech.group(self.group))) if self.group else training.ids
+        if not ids:
             raise UserError(f"{speech.path}: no usable utterance is of the group '{self.group}'")
-        gaussians, notes = affordable_gaussians(training)
         warn_of_skipped(speech, training.skipped)
+        gaussians, notes = affordable_gaussians(training)
         for note in notes:
             logger.warning(note)
-        mean, variance = mean_and_variance(training.raw, training.ids, self.runner)
-        is_quiet = settings["hmm.quiet_silence"] and front_end.options.keep_energy
-        start = flat_start(lexicon.state_count, mean, variance, lexicon.silence_states if is_quiet else [])
-        sizes = growth_schedule(
-            gaussians, *(settings[f"hmm.{name}_iterations"] for name in ("flat", "split", "final"))
-        )
-        flat = AcousticSystem(front_end, lexicon.phones, AcousticModel.of(start), variance)
-        self.system_ = re_estimate(training, flat, sizes, ids)
+        iterations = (self.settings[f"hmm.{phase}_iterations"] for phase in ("flat", "split", "final"))
+        sizes = growth_schedule(gaussians, *iterations)
+        self.system_ = re_estimate(training, self._flat_start(training), sizes, ids)
+        self.skipped_ = training.skipped
         return self
+
+    def _flat_start(self, training: TrainingSet) -> AcousticSystem:
+        front_end, lexicon = training.raw.front_end, training.language.lexicon
+        mean, variance = mean_and_variance(training.raw, training.ids, self.runner)
+        is_quiet = self.settings["hmm.quiet_silence"] and front_end.options.keep_energy
+        hmm = flat_start(lexicon.state_count, mean, variance, lexicon.silence_states if is_quiet else [])
+        return AcousticSystem(front_end, lexicon.phones, AcousticModel.of(hmm), variance)
 
 
 class Refinement(Recogniser):
     """A model that is trained from another, whose lexicon and settings it takes over."""
 
-    def __init__(self, base: Recogniser, **settings: Any) -> None:
-        super().__init__(settings.pop("lang", base.lang), **base._shared() | settings)
+    def __init__(self, base: Recogniser, lang: Lang | PathLike | None = None, **settings: Any) -> None:
+        if not (isinstance(base, Recogniser) and hasattr(base, "system_")):
+            raise UserError(f"{type(self).__name__} starts from a recogniser that is fitted or loaded")
+        super().__init__(lang or base.lang, **base._shared() | settings)
         self.base = base
 
     def fit(self, audio: Any, text: Any = None, speakers: Any = None) -> Self:
+        start = self.base.system_
+        if obstacle := "is stranded" if start.model.mtms else self._obstacle(start):
+            raise UserError(f"{type(self).__name__} cannot start from a model that {obstacle}")
         self._options = self.base.options | self._options
-        self.system_ = start = self.base.system_
-        try:
-            if obstacle := self._obstacle(start):
-                raise UserError(f"{type(self).__name__} cannot start from a model that {obstacle}")
-            training = self.training_set(as_speech(audio, text, speakers))
-        finally:
-            del self.system_
+        training = self.training_set(as_speech(audio, text, speakers), start)
         warn_of_skipped(training.speech, training.skipped)
-        self.skipped_, self.system_ = training.skipped, self._train(training, start)
+        self.system_ = self._train(training, start)
+        self.skipped_ = training.skipped
         return self
 
     def _obstacle(self, start: AcousticSystem) -> str:
-        return "is stranded" if start.model.mtms else "has classes" if start.classes else ""
+        """What the starting model must not be or have, if it does."""
+        return "has classes" if start.classes else ""
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         raise NotImplementedError
 
 
 class Retrained(Refinement):
-    """More passes of Baum-Welch, on the same speech or on other. With `gaussians`, the mixtures grow first."""
+    """More passes of Baum-Welch, on any speech. With `gaussians`, the mixtures grow first."""
 
     SECTIONS = ("variants", "training", "decoding")
 
@@ -136,36 +134,37 @@ class Retrained(Refinement):
         self.gaussians = gaussians
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
-        if 0 < self.gaussians < (had := start.model.weights.shape[-1]):
-            raise UserError(f"the model has {had} Gaussians a state, and cannot shrink to {self.gaussians}")
-        sizes = [self.gaussians or start.model.weights.shape[-1]] * self.settings["variants.iterations"]
-        return re_estimate(training, start, sizes)
+        had = start.model.gaussians
+        gaussians = self.gaussians or had
+        if gaussians < had:
+            raise UserError(f"the model has {had} Gaussians a state, and cannot shrink to {gaussians}")
+        return re_estimate(training, start, [gaussians] * self.settings["variants.iterations"])
 
 
 class Stranded(Refinement):
-    """A frame's Gaussian depends on the previous frame's. From ClassWeights it is the class-structured one."""
+    """A frame's Gaussian depends on the previous frame's. From ClassWeights, it is class-structured."""
 
     SECTIONS = ("stranded", "training", "decoding")
 
     def _obstacle(self, start: AcousticSystem) -> str:
-        return (
-            "is stranded"
-            if start.model.mtms
-            else "has Gaussians for each class" * (len(start.model.means) > 1)
-        )
+        return "has Gaussians for each class" if len(start.model.means) > 1 else ""
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
-        smoothing, scale = self.settings["stranded.smoothing"], self.settings["stranded.acoustic_scale"]
-        shards, floors, weights = training.shards(), training.floors(start.variance), start.model.weights[0]
-        ends_phone = training.language.lexicon.ends_phone
-        mtms = uniform_start(*weights.shape) if start.classes else start_from_weights(weights, ends_phone)
+        smoothing = self.settings["stranded.smoothing"]
+        scale = self.settings["stranded.acoustic_scale"]
+        shards = training.shards()
+        floors = training.floors(start.variance)
+        weights = start.model.weights[0]
+        if start.classes:
+            mtms = uniform_start(*weights.shape)
+        else:
+            mtms = start_from_weights(weights, training.language.lexicon.ends_phone)
 
         def advance(model: AcousticModel, iteration: int) -> AcousticModel:
             hmm = model.hmm(0, smoothing, scale)
             stats = training.accumulate(hmm, shards, "Stranded", iteration)
             return AcousticModel.of(update(hmm, stats, floors), replace(mtms, counts=stats.mtms))
 
-        model = self.runner.iterate(
-            "Stranded", AcousticModel.of(start.hmm(), mtms), self.settings["stranded.iterations"], advance
-        )
+        model = AcousticModel.of(start.hmm(), mtms)
+        model = self.runner.iterate("Stranded", model, self.settings["stranded.iterations"], advance)
         return replace(start, model=model, classes=None, acoustic_scale=scale)

@@ -1,7 +1,9 @@
 """LANG: how words are pronounced, and which may follow which."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -29,6 +31,13 @@ class Word(NamedTuple):
     spelling: str
     pronunciations: list[str]
 
+    def made_of(self, phones: Sequence[str] | None) -> "Word":
+        """With only the pronunciations that a model of these phones can say."""
+        if phones is None:
+            return self
+        usable = [own for own in self.pronunciations if all(phone in phones for phone in own.split())]
+        return Word(self.spelling, usable)
+
 
 class Lang(Estimator):
     """A lexicon and a language model, which is a free loop of the words if there is no other."""
@@ -40,13 +49,16 @@ class Lang(Estimator):
     ) -> None:
         """`lexicon` is a file, or maps each word to its phones or to a list of pronunciations."""
         super().__init__(**settings)
-        self._words, self._lm = self._read(lexicon), lm
+        self._words = self._read(lexicon)  # by key
+        self._lm = lm
         self._folder: Path | None = None
         self._languages: dict[tuple[tuple[str, ...], int], Language] = {}
         self.notes: list[str] = []
 
     @classmethod
     def load(cls, folder: PathLike, **settings: Any) -> Self:
+        if not exists(Path(folder, LEXICON_FILE)):
+            raise UserError(f"{folder}: it has no {LEXICON_FILE}. Give a folder from prepare_lang.py.")
         lang = cls(Path(folder, LEXICON_FILE), **settings)
         lang._folder = Path(folder)
         return lang
@@ -69,35 +81,44 @@ class Lang(Estimator):
         lm: PathLike | None = None,
         **settings: Any,
     ) -> Self:
-        """For training transcripts, or a data directory. Without a lexicon, each word gets phones of its own."""
-        is_folder = isinstance(text, Speech | str | Path)
-        speech = as_speech(text) if is_folder else as_speech([None] * len(text := list(text)), text)
+        """For training transcripts, or a data directory. With no lexicon, each word gets its own phones."""
+        if isinstance(text, Speech | str | os.PathLike):
+            speech = as_speech(text)
+        else:
+            sentences = list(text)
+            speech = as_speech([None] * len(sentences), sentences)
         lang = cls(lexicon or {}, lm, **settings)
-        spellings = commonest_spellings(
-            (w for words in speech.text.values() for w in words), lang.case_sensitive
-        )
+        spellings = commonest_spellings(chain.from_iterable(speech.text.values()), lang.case_sensitive)
         if not spellings:
-            raise UserError(f"{speech.path}: the transcripts have no words to train on")
+            raise UserError("there are no words to train on. Give a list of transcripts, or a data directory")
         if lexicon is None:
-            lang._words = {key: Word(word, [own_phones(word)]) for key, word in spellings.items()}
-            if others := sum(not is_digit(word) for word in spellings.values()):
-                lang.notes.append(
-                    f"With no lexicon.txt, words other than digits have whole-word models: {others}. Each needs "
-                    "many examples; for sentences, add a lexicon.txt and set language.model to bigram."
-                )
-        lang.look_up(speech, speech.text)
-        spoken = {key: Word(word, lang._words[key].pronunciations) for key, word in spellings.items()}
-        wanted = set(map(lang.key, lang.grammar.unigrams)) if lang.grammar else lang._words.keys()
-        lang._more = {key: word for key, word in lang._words.items() if key in wanted and key not in spoken}
-        lang._words = spoken
-        trainable = lang._lexicon(
-            phones_of(own for word in spoken.values() for own in word.pronunciations), 1
-        )
+            lang._invent_phones(spellings)
+        lang.look_up(speech, list(speech.text))
+        lang._set_aside_unspoken(spellings)
+
+        phones = phones_of(phones for _, phones in entries_of(lang._words.values()))
+        trainable = lang._lexicon(phones, 1)
         if lang.grammar:
             lang.notes += grammars.notes_on(lang.key, lang.grammar, trainable)
         elif lang.settings["language.model"] == "bigram":
             lang.grammar = grammars.estimate(lang.key, speech.text.values(), trainable)
         return lang
+
+    def _invent_phones(self, spellings: Mapping[str, str]) -> None:
+        self._words = {key: Word(word, [own_phones(word)]) for key, word in spellings.items()}
+        if others := sum(not is_digit(word) for word in spellings.values()):
+            self.notes.append(
+                f"With no lexicon.txt, words other than digits have whole-word models: {others}. Each "
+                "needs many examples; for sentences, add a lexicon.txt and set language.model to bigram."
+            )
+
+    def _set_aside_unspoken(self, spellings: Mapping[str, str]) -> None:
+        """Spoken words take the transcripts' spellings. Of the others, a grammar keeps only its own."""
+        wanted = set(map(self.key, self.grammar.unigrams)) if self.grammar else self._words.keys()
+        self._more = {
+            key: word for key, word in self._words.items() if key in wanted and key not in spellings
+        }
+        self._words = {key: Word(word, self._words[key].pronunciations) for key, word in spellings.items()}
 
     def write(self, output: Output, path: Path) -> None:
         write_lexicon(output(path / LEXICON_FILE), dict(self._words.values()))
@@ -115,97 +136,91 @@ class Lang(Estimator):
 
     @cached_property
     def grammar(self) -> Arpa | None:
-        file = self._lm or (
-            self._folder and exists(self._folder / GRAMMAR_FILE) and self._folder / GRAMMAR_FILE
-        )
+        file = self._lm or self._file(GRAMMAR_FILE)
         return read_arpa(Path(file)) if file else None
 
     @cached_property
     def _more(self) -> dict[str, Word]:
-        file = self._folder and self._folder / MORE_WORDS_FILE
-        return self._read(file) if file and exists(file) else {}
+        file = self._file(MORE_WORDS_FILE)
+        return self._read(file) if file else {}
+
+    def _file(self, name: str) -> Path | None:
+        return self._folder / name if self._folder and exists(self._folder / name) else None
 
     def look_up(
-        self, speech: Speech, ids: Iterable[str], phones: Sequence[str] | None = None
+        self, speech: Speech, ids: Sequence[str], phones: Sequence[str] | None = None
     ) -> dict[str, Word]:
         """Each word of these transcripts, as typed. Only the pronunciations made of `phones` count."""
+        places: dict[str, list[str]] = {}
+        for key in ids:
+            for typed in dict.fromkeys(speech.text[key]):
+                places.setdefault(typed, []).append(key)
         found: dict[str, Word] = {}
-        for typed in {word for key in ids for word in speech.text[key]}:
-            word = self._words.get(self.key(typed)) or self._more.get(self.key(typed)) or Word(typed, [])
-            found[typed] = Word(word.spelling, _made_of(phones, word.pronunciations))
-        lacking = "the lexicon" if phones is None else "the lexicon that is made of the model's phones"
-        missing: dict[str, list[str]] = {}
-        for key in () if all(word.pronunciations for word in found.values()) else ids:
-            for word in (word for word in dict.fromkeys(speech.text[key]) if not found[word].pronunciations):
-                missing.setdefault(word, []).append(key)
-        raise_faults(
-            [
-                f"{speech.where(places[0], 'text')}: '{word}' has no pronunciation in {lacking}"
-                + f" ({len(places)} utterances use it)" * (len(places) > 1)
-                for word, places in missing.items()
-            ]
-        )
+        faults = []
+        for typed, keys in places.items():
+            word = self._words.get(self.key(typed)) or self._more.get(self.key(typed))
+            if word and (usable := word.made_of(phones)).pronunciations:
+                found[typed] = usable
+                continue
+            lack = "made of the model's phones" if word else "in the lexicon"
+            count = f" ({len(keys)} utterances use it)" if len(keys) > 1 else ""
+            faults.append(f"{speech.where(keys[0], 'text')}: '{typed}' has no pronunciation {lack}{count}")
+        raise_faults(faults)
         return found
 
     def language(self, phones: tuple[str, ...], states_per_phone: int) -> Language:
         """What a model with these phones can recognise."""
-        if self._folder and exists(self._folder / "setup.npz"):  # a training set of format 1
-            old = read_whole(self._folder / "setup.npz", Language)[0]
-            return Language(
-                make_lexicon(entries_of(self._words.values()), states_per_phone, phones),
-                old.bigram,
-                old.silence_probability,
-            )
         if (phones, states_per_phone) not in self._languages:
-            lexicon = self._lexicon(phones, states_per_phone)
-            bigram = (
-                grammars.bigram_of(self.key, self.grammar, lexicon)
-                if self.grammar
-                else free_loop(len(lexicon.words))
-            )
-            language = Language(lexicon, bigram, self.settings["language.silence_probability"])
-            self._languages[phones, states_per_phone] = language
+            self._languages[phones, states_per_phone] = self._build(self._lexicon(phones, states_per_phone))
         return self._languages[phones, states_per_phone]
 
+    def _build(self, lexicon: Lexicon) -> Language:
+        if setup := self._file("setup.npz"):  # a training set of format 1, which holds its grammar
+            old, _ = read_whole(setup, Language)
+            if lexicon.words != old.lexicon.words:
+                raise UserError(f"{setup}: its grammar is not of these words. Use prepare_lang.py.")
+            return Language(lexicon, old.bigram, old.silence_probability)
+        if self.grammar:
+            bigram = grammars.bigram_of(self.key, self.grammar, lexicon)
+        else:
+            bigram = free_loop(len(lexicon.words))
+        return Language(lexicon, bigram, self.settings["language.silence_probability"])
+
     def _lexicon(self, phones: tuple[str, ...], states_per_phone: int) -> Lexicon:
-        words = (
-            Word(spelling, _made_of(phones, own)) for spelling, own in (self._more | self._words).values()
-        )
+        words = (word.made_of(phones) for word in (self._more | self._words).values())
         if not (entries := entries_of(words)):
             raise UserError("no word of the lexicon is made of the phones that the model was trained on")
         lexicon = make_lexicon(entries, states_per_phone, phones)
         if len(lexicon.words) > MAX_WORDS:
             raise UserError(
-                f"the vocabulary has {len(lexicon.words):,} words, and recognition takes at most {MAX_WORDS:,}. "
-                "Cut lexicon.txt to the words that you need, or give an lm.arpa that lists only those."
+                f"the vocabulary has {len(lexicon.words):,} words, and recognition takes at most "
+                f"{MAX_WORDS:,}. Cut lexicon.txt to the words that you need, or list only those in lm.arpa."
             )
         return lexicon
 
     def _read(self, lexicon: PathLike | Mapping[str, Any]) -> dict[str, Word]:
-        if isinstance(lexicon, Mapping):
-            entries = {
-                word: LexiconEntry(
-                    "the lexicon",
-                    {" ".join(phones.split()) for phones in ([own] if isinstance(own, str) else own)},
-                )
-                for word, own in lexicon.items()
-            }
-        else:
-            entries = read_lexicon(Path(lexicon))
-        words, faults = dict[str, Word](), []
+        entries = _entries_in(lexicon) if isinstance(lexicon, Mapping) else read_lexicon(Path(lexicon))
+        words: dict[str, Word] = {}
+        faults = []
         for word, entry in sorted(entries.items()):
             first = words.setdefault(self.key(word), Word(word, sorted(entry.pronunciations)))
             if first.pronunciations != sorted(entry.pronunciations):
                 faults.append(
-                    f"{entry.where}: '{word}' and '{first.spelling}' count as one word, but have different phones. "
-                    "Spell them alike, or set language.case_sensitive to true."
+                    f"{entry.where}: '{word}' and '{first.spelling}' count as one word, but have "
+                    "different phones. Spell them alike, or set language.case_sensitive to true."
                 )
         raise_faults(faults)
         return words
 
 
-def _made_of(phones: Sequence[str] | None, pronunciations: list[str]) -> list[str]:
-    return [own for own in pronunciations if phones is None or all(map(phones.__contains__, own.split()))]
+def _entries_in(lexicon: Mapping[str, str | Iterable[str]]) -> dict[str, LexiconEntry]:
+    entries = {}
+    for word, given in lexicon.items():
+        pronunciations = {" ".join(own.split()) for own in ([given] if isinstance(given, str) else given)}
+        if not pronunciations or "" in pronunciations:
+            raise UserError(f"the lexicon: '{word}' has no phones")
+        entries[word] = LexiconEntry("the lexicon", pronunciations)
+    return entries
 
 
 def entries_of(words: Iterable[Word]) -> list[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -27,12 +28,12 @@ def choose_warps(
     warper, choice = normaliser.warper, normaliser.choice
     if not (warper and choice):
         return {}
-    found = runner.map(
-        lambda shard: [warper.choose(choice.choose(own)) for own in shard.arrays()],
-        features.shards(ids),
-        "Warps",
-    )
-    return dict(zip(ids, (warp for own in found for warp in own), strict=True))
+
+    def choose(shard: Shard) -> list[int]:
+        return [warper.choose(choice.choose(frames)) for frames in shard.arrays()]
+
+    found = runner.map(choose, features.shards(ids), "Warps")
+    return dict(zip(ids, chain.from_iterable(found), strict=True))
 
 
 def unadapted(
@@ -42,11 +43,9 @@ def unadapted(
     if normaliser.warper:
         changes = [partial(_multiplied, matrix) for matrix in normaliser.warper.matrices]
         features = features.changed({key: changes[warps[key]] for key in ids})
-    return (
-        features.changed(dict.fromkeys(ids, normaliser.projection.apply))
-        if normaliser.projection
-        else features
-    )
+    if normaliser.projection:
+        features = features.changed(dict.fromkeys(ids, normaliser.projection.apply))
+    return features
 
 
 def _multiplied(matrix: np.ndarray, frames: np.ndarray) -> np.ndarray:
@@ -63,13 +62,11 @@ def adapted(
 def for_each_speaker(
     estimates: Mapping[str, Callable[[], np.ndarray]], speakers: Speakers, features: Features, runner: Runner
 ) -> list[np.ndarray]:
+    """Call each speaker's estimate, several speakers to a job."""
     size = features.shard_frames([key for ids in speakers.values() for key in ids]) / 2
     jobs = [[estimates[name] for name in names] for names in features.packed_groups(speakers, size)]
-    return [
-        own
-        for lot in runner.map(lambda job: [estimate() for estimate in job], jobs, "Transforms")
-        for own in lot
-    ]
+    lots = runner.map(lambda job: [estimate() for estimate in job], jobs, "Transforms")
+    return list(chain.from_iterable(lots))
 
 
 def by_decoding(search: Search, shard: Shard, hmm: Hmm, transform: np.ndarray | None) -> _Aligned:
@@ -81,9 +78,8 @@ def by_decoding(search: Search, shard: Shard, hmm: Hmm, transform: np.ndarray | 
 
 
 def by_transcript(training: TrainingSet, ids: Sequence[str]) -> Aligner:
-    return partial(
-        _by_transcript, training.language, training.settings["training.beam"], training.shards(ids)
-    )
+    beam = training.settings["training.beam"]
+    return partial(_by_transcript, training.language, beam, training.shards(ids))
 
 
 def _by_transcript(
@@ -116,17 +112,15 @@ def normalise_training(training: TrainingSet, normaliser: Normaliser) -> None:
 
 
 def _adapted_by_transcript(training: TrainingSet, adapter: Adapter) -> Features:
-    speakers, passes = speakers_of(training), training.settings["sat.passes"]
-    stored = dict(
-        zip(adapter.speakers, () if adapter.transforms is None else adapter.transforms, strict=True)
+    """A speaker whom the model was trained on keeps the transform that training found."""
+    speakers = speakers_of(training)
+    stored = (
+        {} if adapter.transforms is None else dict(zip(adapter.speakers, adapter.transforms, strict=True))
     )
-    found = {
-        name: stored.get(own) for name, own in zip(speakers, speech_digests(training, speakers), strict=True)
-    }
-    new = {name: speakers[name] for name, transform in found.items() if transform is None}
-    fresh = Adapter(adapter.first_pass, adapter.prior)
-    estimates = {
-        name: partial(fresh.transform, by_transcript(training, ids), passes) for name, ids in new.items()
-    }
+    digests = dict(zip(speakers, speech_digests(training, speakers), strict=True))
+    found = {name: stored[digest] for name, digest in digests.items() if digest in stored}
+    new = {name: ids for name, ids in speakers.items() if name not in found}
+    estimate = partial(adapter.for_new_speakers.transform, passes=training.settings["sat.passes"])
+    estimates = {name: partial(estimate, by_transcript(training, ids)) for name, ids in new.items()}
     found |= zip(new, for_each_speaker(estimates, new, training.raw, training.runner), strict=True)
-    return adapted(training.features, speakers, [np.asarray(own) for own in found.values()])
+    return adapted(training.features, speakers, [found[name] for name in speakers])

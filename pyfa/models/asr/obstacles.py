@@ -12,11 +12,11 @@ from pyfa.models.skipping import most_skipped
 
 def obstacle(training: TrainingSet, methods: Collection[str]) -> str:
     """Why these cannot be used together, if they cannot."""
-    settings, front_end, section = training.settings, training.raw.front_end, "features"
+    settings, front_end = training.settings, training.raw.front_end
+    section = "features"
     if front_end.source != AUDIO:
-        return "that needs audio, and the data has only features" * bool(
-            {"fine", "sp", "wp", "vtln"} & {*methods}
-        )
+        needs_audio = {"fine", "sp", "wp", "vtln"} & {*methods}
+        return "that needs audio, and the data has only features" if needs_audio else ""
     if "fine" in methods:  # an utterance has about as many of its frames as of the paper's
         front_end, section = front_end_of(settings, "fine"), "front_ends.fine"
         crowded = sum(

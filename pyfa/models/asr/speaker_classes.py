@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from pyfa.asr.system import Classes, Classifier
+from pyfa.asr.system import Classes
 from pyfa.errors import UserError
 from pyfa.io.given import GivenSpeech, as_speech, shaped
 from pyfa.io.labels import DERIVED
@@ -15,33 +15,36 @@ from pyfa.io.speech import Speech
 from pyfa.io.tables import Output, read_table, write_table
 from pyfa.io.tracking import exists
 from pyfa.models.asr.clustering import Clusterer, classify_shard
+from pyfa.models.asr.training_set import TrainingSet
 from pyfa.models.estimator import Estimator, PathLike
 from pyfa.models.skipping import check_skipped, refuse
 
 logger = logging.getLogger(__name__)
 
 TABLE_FILE = "utt2class"
+_NOT_LEARNT = Classes((), None)
 
 
 def assign(
-    classes: Classes, speech: Speech, ids: Sequence[str], owner: Estimator
+    classes: Classes | None, speech: Speech, ids: Sequence[str], owner: Estimator
 ) -> tuple[dict[str, int], dict[str, str]]:
     """Each new utterance's class, and the reason for each that cannot be heard."""
+    if classes is None:
+        return dict.fromkeys(ids, 0), {}
     if classes.classifier is None:
-        labels, known = speech.label(classes.label), " or ".join(classes.names)
-        refuse(
-            speech,
-            {
-                key: f"its {classes.label} is not labelled {known}"
-                for key in ids
-                if labels.get(key) not in classes.names
-            },
-        )
+        labels = speech.label(classes.label)
+        reason = f"its {classes.label} is not labelled {' or '.join(classes.names)}"
+        refuse(speech, {key: reason for key in ids if labels.get(key) not in classes.names})
         return {key: classes.names.index(labels[key]) for key in ids}, {}
     features = speech.features(classes.classifier.front_end, owner.runner, owner.settings["features.channel"])
     ids, unusable = speech.usable(features, ids)
     found = owner.runner.map(partial(classify_shard, classes.classifier), features.shards(ids), "Classes")
     return dict(zip(ids, (index for own in found for index in own.tolist()), strict=True)), unusable
+
+
+def members_of(classes: Mapping[str, int]) -> dict[int, list[str]]:
+    """The utterances of each class that has any, in the order of the classes."""
+    return {z: [key for key in classes if classes[key] == z] for z in sorted(set(classes.values()))}
 
 
 class SpeakerClasses(Estimator):
@@ -53,26 +56,28 @@ class SpeakerClasses(Estimator):
     def __init__(self, count: int = 2, **settings: Any) -> None:
         super().__init__(**settings)
         if not isinstance(count, int) or count < 2 or count & (count - 1):
-            raise UserError(
-                f"classes are made by halving, so their count must be 2, 4, 8 and so on, not {count}"
-            )
+            raise UserError(f"classes are made by halving, so use 2, 4, 8 and so on, not {count}")
         self.count = count
-        self._table: dict[str, str] = {}
-        self._lengths: dict[str, int] = {}
+        self._table: dict[str, str] = {}  # training utterance -> the name of its class
+        self._lengths: Mapping[str, int] = {}  # their frames, by which a list of arrays is known again
 
     @classmethod
     def load(cls, path: PathLike, **settings: Any) -> Self:
-        """A folder that holds only utt2class gets its classifier when a model is trained with it."""
-        own, file = cls(**settings), model_file(path)
-        table = file.with_name(
-            TABLE_FILE + file.stem.removeprefix("classes") * file.stem.startswith("classes")
-        )
+        """A utt2class that comes without its classifier gets one when a model is trained with it."""
+        if not Path(path).exists():
+            raise UserError(f"{path}: there is no such folder of classes")
+        loaded = cls(**settings)
+        file = model_file(path)
+        ending = file.stem.removeprefix("classes") if file.stem.startswith("classes") else ""  # format 1
+        table = file.with_name(TABLE_FILE + ending)
         if exists(table) or not exists(file):
-            own._table = {key: "_".join(row.fields) for key, row in read_table(table).items() if row.value}
-        own.classes_ = read_whole(file, Classes)[0] if exists(file) else Classes((), None)
-        if not set(own._table.values()) <= set(own.classes_.names):
-            own.classes_ = Classes((), None)
-        return own
+            loaded._table = {key: "_".join(row.fields) for key, row in read_table(table).items() if row.value}
+        loaded.classes_ = _NOT_LEARNT
+        if exists(file):
+            stored, _ = read_whole(file, Classes)
+            if set(loaded._table.values()) <= set(stored.names):
+                loaded.classes_ = stored
+        return loaded
 
     def fit(self, audio: Any, labels: Any = None, *, listen: bool = True) -> Self:
         """`labels` has one for each utterance, or names a label of a data directory, such as "dialect".
@@ -80,50 +85,50 @@ class SpeakerClasses(Estimator):
         Unless they `listen`, such classes take each new utterance's label from its data directory too.
         """
         speech = as_speech(audio)
-        if labels is None:
-            vars(self).update(vars(self.fit_several(speech, [self.count])[self.count]))
-        elif isinstance(labels, str):
+        if isinstance(labels, str):
             self._fit_labels(speech, speech.label(labels), labels, listen=listen)
+        elif not listen:
+            raise UserError("listen=False needs the name of a data directory's label, such as 'dialect'")
+        elif labels is None:
+            found = self.fit_several(speech, [self.count])[self.count]
+            self.classes_, self._table = found.classes_, found._table
         else:
-            values = speech.one_each(labels, "labels")
-            self._fit_labels(
-                speech, dict(zip(speech.utterances, map(str, values), strict=True)), "class", listen=True
-            )
+            names = map(str, speech.one_each(labels, "labels"))
+            self._fit_labels(speech, dict(zip(speech.utterances, names, strict=True)), "class", listen=True)
         return self
 
     def fit_several(self, speech: Speech, counts: Sequence[int]) -> "dict[int, SpeakerClasses]":
         """Larger counts are found by way of the smaller ones, so these cost no more than the largest."""
-        results = {count: SpeakerClasses(count, **self._shared()) for count in counts}
         if not counts:
             raise UserError("classes.counts is empty, so there are no classes to find")
+        results = {count: SpeakerClasses(count, **self._shared()) for count in counts}
         clusterer = self._clusterer(speech, speech.utterances)
         if max(counts) > len(clusterer.ids):
             raise UserError(f"{len(clusterer.ids)} usable utterances cannot make {max(counts)} classes")
         for count, (classifier, found) in clusterer.run(counts).items():
-            own = results[count]
-            own.classes_ = Classes(tuple(str(number + 1) for number in range(count)), classifier)
-            own._table = {
-                key: str(index + 1) for key, index in zip(clusterer.ids, found.tolist(), strict=True)
-            }
-            own._options, own._lengths = self.options, self._lengths
+            names = tuple(str(number + 1) for number in range(count))
+            result = results[count]
+            result.classes_ = Classes(names, classifier)
+            result._table = {key: names[z] for key, z in zip(clusterer.ids, found, strict=True)}
+            result._options = self.options
+            result._lengths = self._lengths
         return results
 
     def _fit_labels(self, speech: Speech, table: Mapping[str, str], label: str, *, listen: bool) -> None:
         self._table = {key: table[key] for key in speech.utterances if key in table}
-        if len(names := tuple(sorted(set(self._table.values())))) < 2:
-            raise UserError(
-                f"{speech.path}: classes need two values of {label} or more, and it has {len(names)}"
-            )
-        classifier: Classifier | None = None
+        names = tuple(sorted(set(self._table.values())))
+        if len(names) < 2:
+            raise UserError(f"{speech.path}: classes need two values of {label}, and it has {len(names)}")
         if listen:
             clusterer = self._clusterer(speech, list(self._table))
             classifier = clusterer.learn([names.index(table[key]) for key in clusterer.ids], len(names))
-        self.classes_ = Classes(names if listen else DERIVED.get(label, names), classifier, label)
+            self.classes_ = Classes(names, classifier, label)
+        else:
+            self.classes_ = Classes(DERIVED.get(label, names), None, label)
 
     def _clusterer(self, speech: Speech, ids: Sequence[str]) -> Clusterer:
-        features = speech.features(
-            speech.front_end(self.settings), self.runner, self.settings["features.channel"]
-        )
+        front_end = speech.front_end(self.settings)
+        features = speech.features(front_end, self.runner, self.settings["features.channel"])
         usable, unusable = speech.usable(features, ids)
         check_skipped(self.settings, speech, unusable, len(ids))
         self._lengths = features.frames
@@ -145,28 +150,34 @@ class SpeakerClasses(Estimator):
         refuse(speech, unusable)
         return shaped(audio, [self.names_[index] for index in found.values()])
 
-    def members(self, speech: Speech, lengths: Mapping[str, int], ids: Sequence[str]) -> list[list[str]]:
-        """The training utterances of each class. `lengths` tells whether a list is the one that `fit` had."""
-        if not self.classes_.names:
+    def members(self, training: TrainingSet) -> list[list[str]]:
+        """The utterances of each class. A perturbed copy that has none of its own has its original's."""
+        speech, ids = training.speech, training.ids
+        if self.classes_ is _NOT_LEARNT:
             self._fit_labels(speech, self._table, "class", listen=True)
-        classes, classifier = self.classes_, self.classes_.classifier
-        table = {} if isinstance(speech, GivenSpeech) and lengths != self._lengths else self._table
-        # A perturbed copy has its original's class, unless its own voice can be listened to.
-        can_hear = classifier and not (
-            speech.original and speech.stored and classifier.front_end != speech.stored.front_end
-        )
-        if not table or (can_hear and not classes.label and not table.keys() >= set(ids)):
-            table = {
-                key: classes.names[index] for key, index in assign(classes, speech, ids, self)[0].items()
-            }
+        table = self._table
+        if self._must_assign(training):
+            table = {key: self.names_[z] for key, z in assign(self.classes_, speech, ids, self)[0].items()}
         found = {key: table.get(key) or table.get(speech.original.get(key, key)) for key in ids}
-        if left := [key for key in ids if not found[key]]:
-            logger.warning(
-                "Utterances with no class are left out: %d, such as %s", len(left), speech.where(left[0])
-            )
+        left = [key for key in ids if not found[key]]
         if len(left) == len(ids):
             raise UserError(f"{speech.path}: none of its utterances has a class")
-        return [[key for key in ids if found[key] == name] for name in classes.names]
+        if left:
+            example = speech.where(left[0])
+            logger.warning("Utterances with no class are left out: %d, such as %s", len(left), example)
+        return [[key for key in ids if found[key] == name] for name in self.names_]
+
+    def _must_assign(self, training: TrainingSet) -> bool:
+        """Whether this is other speech than the table lists, and the classes can be found in it."""
+        speech, classifier = training.speech, self.classes_.classifier
+        if isinstance(speech, GivenSpeech):  # its ids are only places in a list
+            return training.raw.frames != self._lengths
+        if self._table.keys().isdisjoint(training.ids):
+            return True
+        if self.classes_.label or not classifier or self._table.keys() >= set(training.ids):
+            return False
+        # Copies have no audio, so they can be heard only through the front end that made their features.
+        return not speech.original or classifier.front_end == training.raw.front_end
 
     def write(self, output: Output, path: Path) -> None:
         super().write(output, path)

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
@@ -14,13 +14,13 @@ from pyfa.asr.baum_welch import Block, Pruning, accumulate
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm, HmmStats
 from pyfa.asr.language_model import free_loop
-from pyfa.asr.lexicon import make_lexicon
+from pyfa.asr.lexicon import SILENCE_PHONE, make_lexicon
 from pyfa.errors import UserError, raise_faults
 from pyfa.features.spec import FrontEndSpec
 from pyfa.gmm import Floors, GmmStats
 from pyfa.io.feature_set import Features, Shard
 from pyfa.io.speech import Speech
-from pyfa.models.asr.lang import Lang, entries_of
+from pyfa.models.asr.lang import Lang, Word, entries_of
 from pyfa.models.estimator import Estimator
 from pyfa.models.gmm_training import accumulate_shard
 from pyfa.models.skipping import check_skipped, refuse
@@ -45,7 +45,11 @@ class TranscribedShard(NamedTuple):
 
 
 class TrainingSet:
-    """`skipped` has the reason for each utterance that is not among `ids`. Perturbed copies may just drop out."""
+    """`skipped` has the reason for each utterance that is not among `ids`, but for perturbed copies.
+
+    `raw` are the front end's features, and `features` the same as the model hears them. `phones` are
+    those of a trained model; without them they are the transcripts'.
+    """
 
     def __init__(
         self,
@@ -56,48 +60,51 @@ class TrainingSet:
         states_per_phone: int,
         phones: tuple[str, ...] | None = None,
     ) -> None:
-        self.speech, self.settings, self.runner = speech, owner.settings, owner.runner
+        self.owner, self.settings, self.runner = owner, owner.settings, owner.runner
+        self.speech = speech
         self.features = self.raw = speech.features(front_end, self.runner, self.settings["features.channel"])
         usable, self.skipped = speech.usable(self.raw)
         refuse_long(speech, self.raw, [key for key in usable if key not in speech.original])
         raise_faults([f"{speech.where(key)} has no transcript" for key in usable if key not in speech.text])
         words = lang.look_up(speech, usable, phones)
-        shortest = {
-            typed: min(len(own.split()) for own in word.pronunciations) for typed, word in words.items()
-        }
-        self.least_phones = {key: max(sum(map(shortest.__getitem__, speech.text[key])), 1) for key in usable}
-        fitting = set()
-        for key in usable:
-            needed, frames = self.least_phones[key] * states_per_phone, self.raw.frames[key]
-            if needed <= frames <= MAX_FRAMES:
-                fitting.add(key)
-            elif key not in speech.original:
-                self.skipped[key] = f"cannot be aligned: its words need {needed} frames, and it has {frames}"
-        self.ids = [key for key in usable if key in fitting and speech.original.get(key) not in self.skipped]
+        self.least_phones = _least_phones(speech, usable, words)
+        self.ids = self._alignable(states_per_phone)
         check_skipped(self.settings, speech, self.skipped, len(speech.utterances) - len(speech.original))
 
         spoken = {typed: words[typed] for key in self.ids for typed in speech.text[key]}
         if not (spoken or phones):
             raise UserError(f"{speech.path}: no usable utterance has any words to train on")
-        lexicon = make_lexicon(entries_of(spoken.values()) or [("", "<sil>")], states_per_phone, phones)
-        self.language = Language(
-            lexicon, free_loop(len(lexicon.words)), lang.settings["language.silence_probability"]
-        )
+        entries = entries_of(spoken.values()) or [("", SILENCE_PHONE)]  # a lexicon needs an entry
+        lexicon = make_lexicon(entries, states_per_phone, phones)
+        silence_probability = lang.settings["language.silence_probability"]
+        self.language = Language(lexicon, free_loop(len(lexicon.words)), silence_probability)
         self._word_ids = {typed: lexicon.word_ids[word.spelling] for typed, word in spoken.items()}
-        self.shard_frames = self.raw.shard_frames(self.ids)
+        self._shard_frames = self.raw.shard_frames(self.ids)
+
+    def _alignable(self, states_per_phone: int) -> list[str]:
+        """Skip the utterances that have too few frames for their words, and the copies of any skipped."""
+        original, fitting = self.speech.original, []
+        for key, phones in self.least_phones.items():
+            needed, frames = phones * states_per_phone, self.raw.frames[key]
+            if needed <= frames <= MAX_FRAMES:
+                fitting.append(key)
+            elif key not in original:
+                self.skipped[key] = f"cannot be aligned: its words need {needed} frames, and it has {frames}"
+        return [key for key in fitting if original.get(key) not in self.skipped]
 
     def floors(self, variance: np.ndarray) -> Floors:
         return hmm_floors(self.settings, variance)
 
     def shards(self, ids: Sequence[str] | None = None, frames: int | None = None) -> list[TranscribedShard]:
         """With no utterances there is one empty shard, whose statistics are zero."""
-        shards = self.features.shards(self.ids if ids is None else ids, frames or self.shard_frames)
+        shards = self.features.shards(self.ids if ids is None else ids, frames or self._shard_frames)
         return [
-            TranscribedShard(
-                shard, [[self._word_ids[word] for word in self.speech.text[key]] for key in shard.ids]
-            )
+            TranscribedShard(shard, [self._transcript(key) for key in shard.ids])
             for shard in shards or [self.features.shard([])]
         ]
+
+    def _transcript(self, key: str) -> list[int]:
+        return [self._word_ids[word] for word in self.speech.text[key]]
 
     def accumulate_by_class(
         self, hmms: Sequence[Hmm], shards: Sequence[Sequence[TranscribedShard]], label: str
@@ -115,6 +122,12 @@ class TrainingSet:
         (stats,) = self.accumulate_by_class([hmm], [shards], label)
         log_fit(label, iteration, stats.gmm)
         return stats
+
+
+def _least_phones(speech: Speech, ids: Sequence[str], words: Mapping[str, Word]) -> dict[str, int]:
+    """How many phones the shortest way to say each transcript has. One with no words is a silence."""
+    shortest = {typed: min(len(own.split()) for own in word.pronunciations) for typed, word in words.items()}
+    return {key: max(sum(shortest[word] for word in speech.text[key]), 1) for key in ids}
 
 
 def _accumulate(language: Language, pruning: Pruning, hmm: Hmm, shard: TranscribedShard) -> HmmStats:

@@ -47,44 +47,44 @@ class VTLN(Refinement):
     SECTIONS = ("vtln", "variants", "training", "decoding")
 
     def _obstacle(self, start: AcousticSystem) -> str:
-        unknown = "was trained on features that pyfa did not make from audio" * (
-            start.front_end.source != AUDIO
-        )
-        return super()._obstacle(start) or _has(start.normaliser, "VTLN", "LDA", "fMLLR") or unknown
+        if start.front_end.source != AUDIO:
+            return "was trained on features that pyfa did not make from audio"
+        return super()._obstacle(start) or _has(start.normaliser, "VTLN", "LDA", "fMLLR")
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         choice = frame_choice(self.settings, start.front_end)
-        normaliser = Normaliser(warper := self._train_warper(training, choice), choice)
+        warper = self._train_warper(training, choice)
+        normaliser = Normaliser(warper, choice)
         warps = normalising.choose_warps(normaliser, training.raw, training.ids, self.runner)
-        self.warps_ = {
-            training.speech.title(key): float(warper.factors[index]) for key, index in warps.items()
-        }
+        self.warps_ = {training.speech.title(key): float(warper.factors[warps[key]]) for key in warps}
         training.features = normalising.unadapted(normaliser, training.raw, training.ids, warps)
-        sizes = [start.model.weights.shape[-1]] * self.settings["variants.iterations"]
+        sizes = [start.model.gaussians] * self.settings["variants.iterations"]
         return re_estimate(training, replace(start, normaliser=normaliser), sizes)
 
     def _train_warper(self, training: TrainingSet, choice: FrameChoice) -> Warper:
         """Warps are chosen again as the GMM grows: a large one would learn every length and need no warp."""
         factors = sorted({1.0, *self.settings["vtln.warps"]})
+        options = training.raw.front_end.options
         try:
-            matrices = np.array(
-                [warp_matrix(training.raw.front_end.options, own) for own in factors], np.float32
-            )
+            matrices = np.array([warp_matrix(options, factor) for factor in factors], np.float32)
         except ValueError as error:
             raise UserError(f"VTLN cannot be used on these features: {error}") from None
         shards = training.raw.shards(evenly_spaced(training.ids, _SAMPLE_UTTERANCES), 8_000)
-        parts = self.runner.map(
-            lambda own: [choice.choose(f)[:_SAMPLE_FRAMES].copy() for f in own.arrays()], shards, "Speech"
-        )
+        parts = self.runner.map(partial(_first_speech, choice), shards, "Speech")
         sample = [own for part in parts for own in part]
 
         warper = Warper(np.array(factors), matrices, DiagGmm.single(matrices.shape[1]))
-        warper = warper.refitted(sample, warps := [factors.index(1.0)] * len(sample), 1)
+        warps = [factors.index(1.0)] * len(sample)
+        warper = warper.refitted(sample, warps, 1)
         final = max(1, min(self.settings["vtln.gaussians"], sum(map(len, sample)) // _FRAMES_A_GAUSSIAN))
         for size in [*(2**power for power in range(1, (final - 1).bit_length())), final, final]:
             warper = warper.refitted(sample, warps, size)
             warps = list(self.runner.threads.map(warper.choose, sample, "Warps"))
         return warper
+
+
+def _first_speech(choice: FrameChoice, shard: Shard) -> list[np.ndarray]:
+    return [choice.choose(frames)[:_SAMPLE_FRAMES].copy() for frames in shard.arrays()]
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class _Growth:
 
 
 class LDA(Refinement):
-    """Replaces the deltas by spliced frames, projected by LDA and rotated to suit diagonal Gaussians (MLLT)."""
+    """Replaces the deltas by spliced frames, projected by LDA and rotated by MLLT."""
 
     SECTIONS = ("lda", "variants", "training", "decoding")
 
@@ -103,68 +103,74 @@ class LDA(Refinement):
         return super()._obstacle(start) or _has(start.normaliser, "LDA", "fMLLR")
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
-        """The mixtures grow again from one Gaussian, on the base model's alignments."""
-        settings, shards, si, language = self.settings, training.shards(), start.hmm(), training.language
-        beam, kind = settings["training.beam"], np.min_scalar_type(len(si.loops))
-        states = self.runner.map(
-            lambda own: aligned_states(si, own.block(language), beam).astype(kind), shards, "Aligning"
-        )
-        jobs = list(zip((own.features for own in shards), states, strict=True))
+        si = start.hmm()
+        jobs = self._aligned(training, si)
         statics = start.front_end.options.static_dim if start.front_end.source == AUDIO else si.gmm.dimension
-        scatter = self.runner.sum(
-            partial(_scatter, (statics, settings["lda.context"]), len(si.loops)), jobs, "Scatter"
+        context = self.settings["lda.context"]
+        scatter = self.runner.sum(partial(_scatter, statics, context, len(si.loops)), jobs, "Scatter")
+        matrix = discriminants(scatter, self.settings["lda.dimensions"]).astype(np.float32)
+        grown = self._grow(training, jobs, Projection(statics, context, matrix), si.gmm)
+
+        training.features = training.features.changed(dict.fromkeys(training.ids, grown.projection.apply))
+        normaliser = replace(start.normaliser, projection=grown.projection)
+        model = AcousticModel.of(Hmm(grown.gmm, si.loops))
+        system = replace(start, model=model, variance=grown.variance, normaliser=normaliser)
+        return re_estimate(training, system, [model.gaussians] * self.settings["variants.iterations"])
+
+    def _aligned(self, training: TrainingSet, si: Hmm) -> list[_Aligned]:
+        shards, language = training.shards(), training.language
+        beam = self.settings["training.beam"]
+        smallest = np.min_scalar_type(len(si.loops))  # the states of all frames are held in memory
+        states = self.runner.map(
+            lambda shard: aligned_states(si, shard.block(language), beam).astype(smallest), shards, "Aligning"
         )
-        matrix = discriminants(scatter, settings["lda.dimensions"]).astype(np.float32)
-        sizes, dimension = growth_schedule(si.gmm.gaussians, 2, 2, 3), len(matrix)
-        stride = max(1, int(scatter.counts.sum()) // _MLLT_FRAMES)
+        return list(zip((shard.features for shard in shards), states, strict=True))
+
+    def _grow(self, training: TrainingSet, jobs: list[_Aligned], lda: Projection, like: DiagGmm) -> _Growth:
+        """Grow mixtures of the size of `like` on fixed alignments, with MLLT after every second pass."""
+        sizes = growth_schedule(like.gaussians, 2, 2, 3)
+        stride = max(1, sum(len(states) for _, states in jobs) // _MLLT_FRAMES)
+        min_posterior = self.settings["training.min_posterior"]
 
         def advance(state: _Growth, iteration: int) -> _Growth:
-            gmm, projection = (
-                split(state.gmm, sizes[iteration], np.random.default_rng(iteration)),
-                state.projection,
-            )
+            gmm = split(state.gmm, sizes[iteration], np.random.default_rng(iteration))
             rotates = iteration % 2 == 1 and iteration < len(sizes) - 1
-            function = partial(
-                _accumulate, gmm, projection, settings["training.min_posterior"], stride * rotates
-            )
+            function = partial(_accumulate, gmm, state.projection, min_posterior, stride if rotates else 0)
             results = self.runner.map(function, jobs, "LDA")
             stats, residuals = next(results)
-            for more in results:
-                stats, residuals = stats + more[0], residuals + more[1]
+            for more_stats, more_residuals in results:
+                stats = stats + more_stats
+                residuals = residuals + more_residuals
             log_fit(f"LDA, {sizes[iteration]} Gaussians", iteration, stats)
-            variance = stats.mean_and_variance()[1]
-            gmm = ml_update(gmm, stats, training.floors(variance))
-            if rotates:
-                prior = fmllr.expected_stats(DiagGmm.single(dimension), _MLLT_PRIOR_FRAMES)
-                rotation = fmllr.estimate(residuals + prior)[:, :-1]
-                gmm = DiagGmm(gmm.weights, gmm.means @ rotation.T, gmm.variances @ (rotation**2).T)
-                projection = replace(projection, matrix=rotation @ projection.matrix)
-            return _Growth(gmm, projection, variance)
+            _, variance = stats.mean_and_variance()
+            grown = _Growth(ml_update(gmm, stats, training.floors(variance)), state.projection, variance)
+            return _rotated(grown, residuals) if rotates else grown
 
-        shape = len(si.loops), 1, dimension
+        shape = len(like.weights), 1, len(lda.matrix)
         flat = DiagGmm(np.ones(shape[:2]), np.zeros(shape), np.ones(shape))
-        first = _Growth(flat, Projection(statics, settings["lda.context"], matrix), np.ones(dimension))
-        grown = self.runner.iterate("Growing", first, len(sizes), advance)
-        training.features = training.features.changed(dict.fromkeys(training.ids, grown.projection.apply))
-        normaliser, model = (
-            replace(start.normaliser, projection=grown.projection),
-            AcousticModel.of(Hmm(grown.gmm, si.loops)),
-        )
-        system = replace(start, model=model, variance=grown.variance, normaliser=normaliser)
-        return re_estimate(training, system, sizes[-1:] * settings["variants.iterations"])
+        return self.runner.iterate("Growing", _Growth(flat, lda, np.ones(shape[2])), len(sizes), advance)
 
 
-def _scatter(splicing: tuple[int, int], states: int, job: _Aligned) -> ScatterStats:
-    return accumulate_scatter(
-        np.vstack([splice(frames, *splicing) for frames in job[0].arrays()]), job[1], states
-    )
+def _scatter(statics: int, context: int, state_count: int, job: _Aligned) -> ScatterStats:
+    shard, states = job
+    spliced = np.vstack([splice(frames, statics, context) for frames in shard.arrays()])
+    return accumulate_scatter(spliced, states, state_count)
+
+
+def _rotated(state: _Growth, residuals: fmllr.FmllrStats) -> _Growth:
+    gmm, projection = state.gmm, state.projection
+    prior = fmllr.expected_stats(DiagGmm.single(gmm.dimension), _MLLT_PRIOR_FRAMES)
+    rotation = fmllr.estimate(residuals + prior)[:, :-1]
+    gmm = DiagGmm(gmm.weights, gmm.means @ rotation.T, gmm.variances @ (rotation**2).T)
+    return _Growth(gmm, replace(projection, matrix=rotation @ projection.matrix), state.variance)
 
 
 def _accumulate(
     gmm: DiagGmm, projection: Projection, min_posterior: float, stride: int, job: _Aligned
 ) -> tuple[GmmStats, fmllr.FmllrStats]:
     """MLLT is fMLLR of the frames' distances from their means. A stride of 0 leaves its statistics empty."""
-    frames, states = np.vstack([projection.apply(own) for own in job[0].arrays()]), job[1]
+    shard, states = job
+    frames = np.vstack([projection.apply(own) for own in shard.arrays()])
     some = slice(None, None, stride) if stride else slice(0)
     means, variances = fmllr.best_gaussians(gmm, frames[some], states[some])
     residuals = fmllr.accumulate(frames[some] - means, np.zeros_like(means), variances)
@@ -186,37 +192,35 @@ class SAT(Refinement):
         return super()._obstacle(start) or _has(start.normaliser, "fMLLR")
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
-        speakers, unadapted, si = normalising.speakers_of(training), training.features, start.hmm()
+        speakers = normalising.speakers_of(training)
         aligners = {name: normalising.by_transcript(training, ids) for name, ids in speakers.items()}
-        prior_of = partial(
-            SpeakerPrior, silent_states=start.states_per_phone, frames=self.settings["sat.prior_frames"]
-        )
+        unadapted = training.features
+
+        def prior_of(hmm: Hmm) -> SpeakerPrior:
+            return SpeakerPrior(hmm, start.states_per_phone, self.settings["sat.prior_frames"])
 
         def advance(state: _Adapted, iteration: int) -> _Adapted:
             hmm, transforms = state.hmm, state.transforms
             if iteration % _ITERATIONS_A_TRANSFORM == 0:
-                prior, pairs = prior_of(hmm), zip(speakers, transforms, strict=True)
-                estimates = {name: partial(_improved, prior, aligners[name], own) for name, own in pairs}
-                transforms = np.stack(
-                    normalising.for_each_speaker(estimates, speakers, unadapted, self.runner)
-                )
+                prior = prior_of(hmm)
+                pairs = zip(speakers, transforms, strict=True)
+                estimates = {name: partial(_improved, prior, aligners[name], old) for name, old in pairs}
+                improved = normalising.for_each_speaker(estimates, speakers, unadapted, self.runner)
+                transforms = np.stack(improved)
             training.features = normalising.adapted(unadapted, speakers, transforms)
             stats = training.accumulate(hmm, training.shards(), "SAT, without the Jacobian", iteration)
             return _Adapted(update(hmm, stats, training.floors(start.variance)), transforms)
 
-        identities = np.stack(
-            [np.eye(si.gmm.dimension, si.gmm.dimension + 1, dtype=np.float32)] * len(speakers)
-        )
-        state = self.runner.iterate("SAT", _Adapted(si, identities), self.settings["sat.iterations"], advance)
-        self.transforms_ = dict(
-            zip(map(training.speech.speaker_name, speakers), state.transforms, strict=True)
-        )
-        adapter = Adapter(
-            si, prior_of(state.hmm), normalising.speech_digests(training, speakers), state.transforms
-        )
-        return replace(
-            start, model=AcousticModel.of(state.hmm), normaliser=replace(start.normaliser, adapter=adapter)
-        )
+        si = start.hmm()
+        identity = np.eye(si.gmm.dimension, si.gmm.dimension + 1, dtype=np.float32)
+        state = _Adapted(si, np.stack([identity] * len(speakers)))
+        state = self.runner.iterate("SAT", state, self.settings["sat.iterations"], advance)
+        names = map(training.speech.speaker_name, speakers)
+        self.transforms_ = dict(zip(names, state.transforms, strict=True))
+        digests = normalising.speech_digests(training, speakers)
+        adapter = Adapter(si, prior_of(state.hmm), digests, state.transforms)
+        normaliser = replace(start.normaliser, adapter=adapter)
+        return replace(start, model=AcousticModel.of(state.hmm), normaliser=normaliser)
 
 
 def _improved(prior: SpeakerPrior, align: Aligner, transform: np.ndarray) -> np.ndarray:

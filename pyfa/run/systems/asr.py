@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -32,12 +33,10 @@ _METHODS = {
     "sat": "speaker adaptation",
 }
 _WITH_CLASSES, _EXTENDED = ("ca", "sw", "ssgmm"), ("si", "sw", "ssgmm")
-_ORACLES = {"oracle_age": "age", "oracle_sex_age": "sex_age"}
-_TABLES = (
-    "Table 1. Training on adults or on everyone, and adapting to known groups",
-    "Table 2. Unsupervised classes and stranded GMMs",
-    "Beyond the paper",
-)
+_ORACLES = {"oracle_age": DERIVED["age"], "oracle_sex_age": DERIVED["sex_age"]}
+_TABLE_1 = "Table 1. Training on adults or on everyone, and adapting to known groups"
+_TABLE_2 = "Table 2. Unsupervised classes and stranded GMMs"
+_BEYOND = "Beyond the paper"
 
 
 class Name(NamedTuple):
@@ -49,7 +48,9 @@ class Name(NamedTuple):
     def of(cls, text: str) -> "Name":
         base, *methods = text.split("+")
         counted = re.fullmatch(r"(ca|sw|ssgmm)([1-9][0-9]{0,5})", base)
-        return cls(*((counted[1], int(counted[2])) if counted else (base, 0)), tuple(methods))
+        if counted:
+            return cls(counted[1], int(counted[2]), tuple(methods))
+        return cls(base, 0, tuple(methods))
 
     @property
     def variant(self) -> str:
@@ -61,22 +62,26 @@ class Name(NamedTuple):
 
 def describe(text: str) -> System:
     name = Name.of(text)
+    if text == BEST:
+        return System(text, "The fewest errors in tuning", _BEYOND)
     if name.family not in _FAMILIES or not set(name.methods) <= _METHODS.keys():
-        words = "The fewest errors in tuning" if text == BEST else "A system of this recipe's own"
-        return System(text, words, _TABLES[2])
-    words = _FAMILIES[name.family].format(name.classes)
+        return System(text, "A system of this recipe's own", _BEYOND)
+    words = _FAMILIES[name.family].format(name.classes or "its")
+    table = _TABLE_1 if name.family in ("si_adult", "si", *_ORACLES) else _TABLE_2
     if name.methods:
-        words = f"{'Baseline' if name.family == 'si' else words}, with {', '.join(map(_METHODS.__getitem__, name.methods))}"
-    table = _TABLES[2 if name.methods else int(name.family not in ("si_adult", "si", *_ORACLES))]
+        methods = ", ".join(_METHODS[method] for method in name.methods)
+        words = f"{'Baseline' if name.family == 'si' else words}, with {methods}"
+        table = _BEYOND
     return System(text, words, table, name.family, name.classes or None, name.variant)
 
 
 def _in_order(names: Iterable[Name]) -> list[Name]:
     methods, families = list(_METHODS), list(_FAMILIES)
-    return sorted(
-        set(names),
-        key=lambda own: ([*map(methods.index, own.methods)], families.index(own.family), own.classes),
-    )
+
+    def place(name: Name) -> tuple[list[int], int, int]:
+        return [methods.index(own) for own in name.methods], families.index(name.family), name.classes
+
+    return sorted(set(names), key=place)
 
 
 def _spell_out(texts: Iterable[str], key: str, settings: Settings) -> list[Name]:
@@ -119,73 +124,98 @@ class Facts(NamedTuple):
 
     gaussians: int
     utterances: int
-    training: Sequence[Groups]
-    tuning: Groups | None  # None with nothing to tune on
+    training: Groups
+    kept: Groups | None  # the speakers that still train when some are held out
+    tuning: Groups  # empty with nothing to tune on
     tests: Mapping[str, Groups]
     obstacle: Callable[[tuple[str, ...]], str]  # why these methods cannot be used together, if they cannot
-    can_export: bool
+    has_audio: bool
 
 
 def make_plan(settings: Settings, facts: Facts, own: Sequence[str] = ()) -> Plan:
     """`own` are systems that the recipe adds by itself."""
-    (asked, named), plan, left_out, names = requested(settings), Plan(), dict[str, list[str]](), list[Name]()
-    for name in asked:
-        if reason := _obstacle(name, facts):
-            left_out.setdefault(reason, []).append(str(name))
-            continue
-        names.append(name)
-        plan.rows[str(name)] = [test for test, groups in facts.tests.items() if not _unlabelled(name, groups)]
-        for test in facts.tests.keys() - plan.rows[str(name)]:
-            left_out.setdefault(f"in {test}, {_unlabelled(name, facts.tests[test])}", []).append(str(name))
-    plan.notes += [f"Left out: {', '.join(texts)}: {reason}." for reason, texts in sorted(left_out.items())]
+    asked, named = requested(settings)
+    plan = Plan()
+    names = _add_rows(plan, asked, facts)
     if not (names or own):
         raise UserError("\n".join(["systems: the data supports none of those chosen.", *plan.notes]))
+    if taken := [text for text in own if text == BEST or text in plan.rows]:
+        raise UserError(f"'{taken[0]}' is the name of one of pyfa's systems. Give yours another.")
     plan.rows |= {text: list(facts.tests) for text in own}
-    plan.jobs = {
-        "gaussians": [facts.gaussians],
-        "systems": list(plan.rows),
-        **_training_jobs(settings, names, facts.gaussians),
-    }
-    plan.jobs |= {f"systems:{test}": plan.systems_of(test) for test in facts.tests}
-    plan.jobs |= {"tuning": []} if facts.tuning is not None else {}
-    plan.jobs |= {"held_out": []} if len(facts.training) > 1 else {}
 
-    # Unless they are named, best is one of the systems that need nothing but a recording. Ties go to the first.
-    usable = [name for name in names if name.family not in _ORACLES and "sat" not in name.methods]
-    usable.sort(key=lambda name: name.family == "si_adult")
-    if named is not None and (candidates := [name for name in named if name in names] or [*usable, *own]):
-        plan.jobs[BEST], plan.rows[BEST] = (
-            candidates[: None if facts.tuning is not None else 1],
-            list(facts.tests),
-        )
-        plan.jobs |= {"export": []} if facts.can_export else {}
-        plan.notes += ["No model.npz: the data came as features, so there is no front end to store."] * (
-            not facts.can_export
-        )
-    elif named is not None:
-        plan.notes.append(
-            "Left out: best: no system works without labels or speaker ids, and best.among names none."
-        )
-    plan.notes += ["The decoding settings were not tuned: nothing was held out."] * (facts.tuning is None)
+    plan.jobs = {"gaussians": [facts.gaussians], "systems": list(plan.rows)}
+    plan.jobs |= _training_jobs(settings, names, facts.gaussians)
+    plan.jobs |= {f"systems:{test}": plan.systems_of(test) for test in facts.tests}
+    if named is not None:
+        _add_best(plan, [name for name in named if name in names] or [*_self_contained(names), *own], facts)
+    if facts.kept is not None:
+        plan.jobs["held_out"] = []
+    if facts.tuning:
+        plan.jobs["tuning"] = []
+    else:
+        plan.notes.append("The decoding settings were not tuned: nothing was held out.")
     plan.fold_jobs = plan.jobs
     return plan
 
 
+def _add_rows(plan: Plan, asked: list[Name], facts: Facts) -> list[Name]:
+    """Return the systems that can be trained. Each is scored on the test sets that have its labels."""
+    names = []
+    left_out = defaultdict(list)
+    for name in asked:
+        if reason := _obstacle(name, facts):
+            left_out[reason].append(str(name))
+            continue
+        names.append(name)
+        plan.rows[str(name)] = []
+        for test, groups in facts.tests.items():
+            if reason := _unlabelled(name, groups):
+                left_out[f"in {test}, {reason}"].append(str(name))
+            else:
+                plan.rows[str(name)].append(test)
+    plan.notes += [f"Left out: {', '.join(texts)}: {reason}." for reason, texts in sorted(left_out.items())]
+    return names
+
+
+def _self_contained(names: list[Name]) -> list[Name]:
+    """The systems that need nothing but a recording. Ties go to the first, so si_adult comes last."""
+    usable = [name for name in names if name.family not in _ORACLES and "sat" not in name.methods]
+    return sorted(usable, key=lambda name: name.family == "si_adult")
+
+
+def _add_best(plan: Plan, candidates: Sequence[Name | str], facts: Facts) -> None:
+    if not candidates:
+        reason = "no system works without labels or speaker ids, and best.among names none"
+        plan.notes.append(f"Left out: best: {reason}.")
+        return
+    plan.jobs[BEST] = candidates if facts.tuning else candidates[:1]
+    plan.rows[BEST] = list(facts.tests)
+    if facts.has_audio:
+        plan.jobs["export"] = []
+    else:
+        plan.notes.append("No model.npz: the data came as features, so there is no front end to store.")
+
+
 def _training_jobs(settings: Settings, names: list[Name], gaussians: int) -> dict[str, Sequence[object]]:
-    """Each system, with those that it is built from. An `si` has its number of Gaussians."""
+    """Each system, with those that it is built from, and its number of Gaussians."""
     needed = {*names, *(name._replace(family="sw") for name in names if name.family == "ssgmm")}
     needed |= {Name("si", 0, name.methods[:end]) for name in names for end in range(len(name.methods) + 1)}
     jobs: dict[str, Sequence[object]] = {}
+    drawn = {}  # the largest of each family
     for name in _in_order(needed):
         factor = settings["perturbation.gaussian_factor"] if {"sp", "wp"} & {*name.methods} else 1
         jobs[str(name)] = [gaussians * factor]
-        jobs |= {f"alignment{name.variant}": []} if name.family == "sw" else {}
-    plain = [name for name in _in_order(needed) if not name.methods]
-    jobs["class_counts"] = counts = sorted({name.classes for name in needed} - {0})
-    jobs["drawn"] = drawn = [
-        own for family in ("sw", "sgmm", "ssgmm") for own in [n for n in plain if n.family == family][-1:]
-    ]
-    return jobs | dict.fromkeys(["classes"] * bool(counts) + ["figures"] * bool(counts or drawn), ())
+        if name.family == "sw":
+            jobs[f"alignment{name.variant}"] = []
+        if name.family in ("sw", "sgmm", "ssgmm") and not name.methods:
+            drawn[name.family] = name
+    jobs["class_counts"] = sorted({name.classes for name in needed} - {0})
+    jobs["drawn"] = list(drawn.values())
+    if jobs["class_counts"]:
+        jobs["classes"] = []
+    if jobs["class_counts"] or drawn:
+        jobs["figures"] = []
+    return jobs
 
 
 def _obstacle(name: Name, facts: Facts) -> str:
@@ -195,20 +225,18 @@ def _obstacle(name: Name, facts: Facts) -> str:
         return "there are more classes than training utterances"
     if name.methods:
         return facts.obstacle(name.methods)
-    if name.family == "si_adult":
-        if all("adult" in groups for groups in facts.training[0]):
-            return "every training speaker is an adult, so it equals si"
-        return "no training speaker is labelled adult" * (
-            not all(any("adult" in g for g in own) for own in facts.training)
-        )
-    if name.family in _ORACLES:
-        wanted = set(DERIVED[_ORACLES[name.family]])
-        if any(len({group for groups in own for group in groups} & wanted) < 2 for own in facts.training):
-            return "the training speakers are not labelled as two groups or more"
-    return _unlabelled(name, facts.tuning or ())
+    trained_on = {group for groups in facts.kept or facts.training for group in groups}
+    if name.family == "si_adult" and all("adult" in groups for groups in facts.training):
+        return "every training speaker is an adult, so it equals si"
+    if name.family == "si_adult" and "adult" not in trained_on:
+        return "no training speaker is labelled adult"
+    if name.family in _ORACLES and len(trained_on & set(_ORACLES[name.family])) < 2:
+        return "the training speakers are not labelled as two groups or more"
+    return _unlabelled(name, facts.tuning)
 
 
 def _unlabelled(name: Name, speakers: Groups) -> str:
-    wanted = DERIVED[_ORACLES[name.family]] if name.family in _ORACLES else ()
-    is_short = wanted and not all(set(wanted) & set(groups) for groups in speakers)
-    return f"not every speaker is labelled {' or '.join(wanted)}" if is_short else ""
+    wanted = _ORACLES.get(name.family)
+    if wanted and any(set(wanted).isdisjoint(groups) for groups in speakers):
+        return f"not every speaker is labelled {' or '.join(wanted)}"
+    return ""

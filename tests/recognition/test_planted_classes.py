@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from pyfa.asr.models import AcousticModel
+import pyfa
 from pyfa.asr.stranded import mean_matrices
-from pyfa.io.models import load_model
 from pyfa.io.tables import read_rows, read_table
 
 pytestmark = pytest.mark.xdist_group("planted")
@@ -18,7 +17,7 @@ def test_systems_that_keep_to_a_class_beat_si_with_as_many_gaussians(planted):
         assert results[system, "all"][0] < results["si", "all"][0] / 4, system
     assert results["si_adult", "child"][0] > 50 > 5 > results["si_adult", "adult"][0]
     rows = [line.split("\t") for line in (planted.exp / "significance.tsv").read_text().splitlines()]
-    against_si = {row[0]: [float(field) for field in row[2:]] for row in rows if row[1] == "all"}
+    against_si = {row[0]: [float(field) for field in row[2:6]] for row in rows if row[1] == "all"}
     for system in ("sw2", "ssgmm2"):
         difference, _, high, p = against_si[system]
         assert difference == pytest.approx(results[system, "all"][0] - results["si", "all"][0], abs=1e-3)
@@ -27,14 +26,14 @@ def test_systems_that_keep_to_a_class_beat_si_with_as_many_gaussians(planted):
 
 
 def test_the_classes_are_the_planted_ones(planted):
-    rows = read_table(planted.exp / "final/classes/utt2class2")
+    rows = read_table(planted.exp / "final/classes/2/utt2class")
     assert len({(key.startswith("man"), row.value) for key, row in rows.items()}) == 2
 
 
 def test_weights_and_matrices_keep_to_a_class(planted):
-    weights = load_model(planted.exp / "final/sw/sw2.npz", AcousticModel).weights
+    weights = pyfa.load(planted.exp / "final/sw2").states_.weights
     assert min(weights[0, :, :2].sum(axis=1).min(), weights[1, :, 2:].sum(axis=1).min()) > 0.9
-    matrices = mean_matrices(load_model(planted.exp / "final/ssgmm/ssgmm2.npz", AcousticModel).mtms.counts)
+    matrices = mean_matrices(pyfa.load(planted.exp / "final/ssgmm2").states_.mtms.counts)
     by_class = matrices.reshape(2, 2, 2, 2, 2).sum(axis=4).mean(axis=2)
     assert np.diagonal(by_class, axis1=1, axis2=2).min() > 0.95
 
@@ -71,9 +70,13 @@ def test_word_times_are_the_planted_ones(planted, name):
         assert np.array(spans) == pytest.approx(np.column_stack([truth[:-1], truth[1:]]), abs=0.011)
 
 
+def test_published_figures_stand_only_beside_the_papers_corpus(planted):
+    assert "paper " not in (planted.exp / "results.txt").read_text().replace("the paper", "")
+
+
 def test_every_figure_is_drawn_and_a_second_run_does_nothing(planted):
     drawn = {path.stem for path in (planted.exp / "figures").glob("*.png")}
     assert drawn == {"class_make_up", "class_weights", "mean_mtms", "errors_by_classes"}
-    steps = [line for line in planted.run().splitlines() if ".py " in line]
+    steps = [line for line in planted.run().splitlines() if ".py " in line and "local/" not in line]
     assert len(steps) > 15
     assert all(line.endswith("up to date") for line in steps)

@@ -6,14 +6,12 @@ import numpy as np
 import pytest
 
 from pyfa.asr.hmm import Hmm
+from pyfa.asr.lexicon import phones_of
 from pyfa.asr.viterbi import Decoder, Search, weighted_search
 from pyfa.errors import UserError
 from pyfa.gmm import DiagGmm
 from pyfa.io.arpa import read_arpa
-from pyfa.pipeline.asr import language as languages
-from pyfa.pipeline.asr.given_model import GivenModel
-from pyfa.pipeline.asr.vocabulary import Vocabulary
-from pyfa.settings import load_settings
+from pyfa.models.asr import lang as langs
 
 ARPA = r"""Made by a tool.
 
@@ -45,10 +43,8 @@ WORDS = {"a": ["p"], "b": ["q", "r p"], "c": ["r"], "d": ["q q"]}
 
 def language_of(folder, text, words=WORDS, spoken=("a", "b", "c")):
     (folder / "lm.arpa").write_text(text, encoding="utf-8", newline="")
-    vocabulary, settings = Vocabulary({word: word for word in words}, words, False), load_settings("asr")
-    given = GivenModel(folder / "lm.arpa", vocabulary)
-    language = languages.make_language(vocabulary, given, [spoken], settings)
-    return language, given.notes(language.lexicon)
+    lang = langs.Lang.from_text([spoken], words, folder / "lm.arpa")
+    return lang.language(phones_of(phones for word in spoken for phones in words[word]), 3), lang.notes
 
 
 def say(language, words):
@@ -122,6 +118,16 @@ def test_a_faulty_file_is_refused_by_line(tmp_path, old, new, message):
         language_of(tmp_path, ARPA.replace(old, new))
 
 
+def test_an_estimated_bigram_is_the_same_after_it_is_written_and_read(tmp_path):
+    lang = langs.Lang.from_text(["a b", "a a c", "b"], WORDS, model="bigram")
+    lang.save(tmp_path)
+    phones = phones_of(["p q r"])
+    ours, read = (own.language(phones, 1).bigram for own in (lang, langs.Lang.load(tmp_path)))
+    assert len(ours.pairs) == 7
+    for name in ("unigrams", "backoffs", "pairs", "log_probs"):
+        assert getattr(read, name) == pytest.approx(getattr(ours, name), rel=1e-12)
+
+
 def test_three_thousand_words_with_shared_phones_are_searched_within_a_beam(tmp_path, monkeypatch):
     spellings = itertools.islice(itertools.product("abcdefgh", repeat=4), 3000)
     words = {"".join(phones): [" ".join(phones)] for phones in spellings}
@@ -133,6 +139,6 @@ def test_three_thousand_words_with_shared_phones_are_searched_within_a_beam(tmp_
     decoder, frames = say(language, said)
     (path,) = decoder.decode(frames, [weighted_search(language.decoding_graph, 7, 20, 150)])
     assert [language.lexicon.words[word] for word in path.words[:, 0]] == said
-    monkeypatch.setattr(languages, "MAX_WORDS", 2999)
+    monkeypatch.setattr(langs, "MAX_WORDS", 2999)
     with pytest.raises(UserError, match="3,000 words, and recognition takes at most 2,999"):
         language_of(tmp_path, text, words, ["abcd", "efgh"])

@@ -27,6 +27,6 @@ def test_fine_is_left_out_with_the_setting_to_change(tmp_path, settings, reason)
     (tmp_path / "own.yaml").write_text(settings + CORPUS)
     command = [ROOT / "egs/tidigits/run.sh", "--work-dir=.", "--config=own.yaml", "--stop-stage=2"]
     subprocess.run(command, cwd=tmp_path, check=True)
-    plan = tmp_path / "exp/final/train/plan"
-    assert (plan / "reported").read_text() == "si\n"
+    plan = tmp_path / "exp/plan"
+    assert (plan / "rows").read_text() == "si test\n"
     assert reason in (plan / "notes").read_text()
