@@ -14,7 +14,7 @@ _REFERENCE_COLOURS = {"si": COLOURS[6], "sgmm": COLOURS[3]}
 
 def plot_errors_by_classes(path: Path, title: str, swept: Sequence[Scored], levels: Sequence[Scored]) -> None:
     """Figure 4: each family against its number of classes, with si and sgmm as levels."""
-    groups = [group for group in ("adult", "child") if group in swept[0].results] or ["all"]
+    groups: list[str] = [group for group in ("adult", "child") if group in swept[0].results] or ["all"]
     ticks = {own.system.size or 1 for own in swept}
     with drawing(path, title, width=2 + 4 * len(groups)) as figure:
         panels = figure.subplots(1, len(groups), squeeze=False)[0]

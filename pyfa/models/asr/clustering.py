@@ -137,7 +137,9 @@ class Clusterer:
         gmms = [classes.select(state.gmms, index) for index in range(len(state.gmms.weights))]
         directions = [classes.random_direction(gmm, rng) for gmm in gmms]
         if self._settings["classes.seeding"] == "principal":
-            members = ([self.ids[i] for i in np.flatnonzero(state.classes == z)] for z in range(len(gmms)))
+            members = (
+                [self.ids[i] for i in np.flatnonzero(state.classes == z).tolist()] for z in range(len(gmms))
+            )
             shards = [self._speech(evenly_spaced(ids, _SEEDING_UTTERANCES), 8_000) for ids in members]
             jobs = list(zip(gmms, shards, directions, strict=True))
             directions = list(self._runner.map(_principal_direction, jobs, "Seeding"))
