@@ -10,9 +10,10 @@ from pyfa.models.asr.transforms import LDA, SAT, VTLN
 from pyfa.models.front_end import FrontEnd
 from pyfa.models.loading import load
 from pyfa.models.speaker.back_ends import PLDA, SVM
+from pyfa.models.speaker.calibrator import Calibrator
 from pyfa.models.speaker.subspaces import FactorAnalysis, IVectors
 from pyfa.models.speaker.ubm import UBM
-from pyfa.models.speaker.verifier import Calibrator, Verifier
+from pyfa.models.speaker.verifier import Verifier
 
 __all__ = [
     "GMMHMM",

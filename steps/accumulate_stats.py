@@ -15,21 +15,18 @@ def main() -> None:
     )
     parser.add_paths("data", "model", stats="stats.scp and its archive, with DATA's tables and the UBM")
     with parser.start() as step:
+        from functools import partial
+
         from pyfa.io.archive import keep_arrays
         from pyfa.io.speech import Speech
         from pyfa.io.tables import write_table
         from pyfa.models.speaker.opening import load_model
 
-        args, model, archive = (
-            step.args,
-            load_model(step.args.model, **step.context),
-            step.args.stats / "stats.ark",
-        )
-        sessions = model.statistics(
-            Speech(args.data),
-            role=args.role,
-            keep=lambda own: keep_arrays(own, step.output(archive), archive),
-        )
+        args = step.args
+        model = load_model(args.model, **step.context)
+        archive = args.stats / "stats.ark"
+        keep = partial(keep_arrays, file=step.output(archive), name=archive)
+        sessions = model.statistics(Speech(args.data), role=args.role, keep=keep)
         sessions.write(step.output, args.stats, model.ubm_)
         write_table(step.output(args.stats / "skipped"), sessions.skipped)
 

@@ -19,14 +19,11 @@ def main() -> None:
         from pyfa.io.trials import read_scores, read_trials, write_scores
         from pyfa.speaker.system import Fusion
 
-        args, fusion, trials = (
-            step.args,
-            read_whole(step.args.calibration, Fusion)[0],
-            read_trials(step.args.trials),
-        )
-        scores = np.column_stack(
-            [read_scores(args.systems / own / f"{args.name}.txt", trials) for own in fusion.names]
-        )
+        args = step.args
+        fusion, _ = read_whole(args.calibration, Fusion)
+        trials = read_trials(args.trials)
+        files = [args.systems / system / f"{args.name}.txt" for system in fusion.names]
+        scores = np.column_stack([read_scores(file, trials) for file in files])
         write_scores(step.output(args.scores / f"{args.name}.txt"), trials, fusion.calibration.apply(scores))
         note = f"is {' with '.join(fusion.names)}, calibrated on {fusion.trained_on or 'development trials'}."
         write_origin(step.output, args.scores, args.name, is_calibrated=True, notes=[note])

@@ -6,18 +6,16 @@ from pyfa.run.step import StepParser, run_script
 
 def main() -> None:
     parser = StepParser(__doc__, "speaker")
-    parser.add_input(
-        "--without", metavar="STATS", help="train no SVM against these speakers, who will be tested"
-    )
+    parser.add_input("--without", metavar="STATS", help="train no SVM against these test speakers")
     parser.add_paths("stats", "model", vectors="models.scp and its archive")
     with parser.start() as step:
+        from pyfa.io.sessions import open_source, people_of
         from pyfa.models.speaker.opening import load_scorer
-        from pyfa.models.speaker.scorer import open_source
 
-        args, without = step.args, (open_source(path) for path in filter(None, [step.args.without]))
-        load_scorer(args.model, **step.context).write_speakers(
-            step.output, args.vectors, open_source(args.stats), without
-        )
+        args = step.args
+        model = load_scorer(args.model, **step.context)
+        tested = people_of(open_source(args.without)) if args.without else set()
+        model.enroll(open_source(args.stats), without=tested).write(step.output, args.vectors)
 
 
 if __name__ == "__main__":

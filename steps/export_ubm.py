@@ -12,11 +12,8 @@ def main() -> None:
         from pyfa.io.kaldi_gmm import write_kaldi_gmm
         from pyfa.models.speaker.opening import load_model
 
-        write_kaldi_gmm(
-            step.output(step.args.out / "final.dubm"),
-            load_model(step.args.model).gmm_,
-            binary=not step.args.text,
-        )
+        gmm = load_model(step.args.model).gmm_
+        write_kaldi_gmm(step.output(step.args.out / "final.dubm"), gmm, binary=not step.args.text)
 
 
 if __name__ == "__main__":

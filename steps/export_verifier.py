@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write a calibration, with the models and cohorts that made its systems' scores, as one file for `pyfa verify`."""
+"""Write a calibration, with the models and cohorts of its systems, as one file for `pyfa verify`."""
 
 from pyfa.run.step import StepParser, run_script
 
@@ -20,12 +20,13 @@ def main() -> None:
         from pyfa.models.speaker.verifier import Verifier
         from pyfa.speaker.system import Fusion
 
-        args, fusion, models, cohorts = step.args, read_whole(step.args.calibration, Fusion)[0], [], []
-        for folder in (args.systems / name for name in fusion.names):
-            if "scoring" not in (origin := read_origin(folder, args.name)) or origin["normalisation"] not in (
-                "",
-                "as",
-            ):
+        args = step.args
+        fusion, _ = read_whole(args.calibration, Fusion)
+        models, cohorts = [], []
+        for system in fusion.names:
+            folder = args.systems / system
+            origin = read_origin(folder, args.name)
+            if "scoring" not in origin or origin["normalisation"] not in ("", "as"):
                 raise UserError(
                     f"{folder / args.name}.txt must come from score_trials.py, plain or with adaptive S-norm"
                 )

@@ -12,9 +12,8 @@ def main() -> None:
         from pyfa.io.speech import Speech
         from pyfa.models.speaker.ubm import UBM
 
-        UBM(kaldi_model=step.args.kaldi_gmm, **step.context).fit(Speech(step.args.data)).write(
-            step.output, step.args.model
-        )
+        ubm = UBM(kaldi_model=str(step.args.kaldi_gmm), **step.context)
+        ubm.fit(Speech(step.args.data)).write(step.output, step.args.model)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,7 @@ from pyfa.run.step import StepParser, run_script
 
 def main() -> None:
     parser = StepParser(__doc__, "speaker")
-    parser.add_input(
-        "stats", nargs="+", metavar="STATS", help="the background's statistics, then any of other front ends"
-    )
+    parser.add_input("stats", nargs="+", metavar="STATS", help="the background's, then other front ends'")
     parser.add_paths(out="a folder for each fold, numbered from 1")
     with parser.start() as step:
         from pyfa.data.holding_out import make_folds
@@ -20,15 +18,19 @@ def main() -> None:
         from pyfa.io.trials import write_trials
         from pyfa.models.speaker.opening import read_statistics_dir
 
-        each = {
-            path.absolute().parent.name: read_statistics_dir(path, **step.context) for path in step.args.stats
-        }
-        if not (folds := make_folds(next(iter(each.values()))[0], step.settings["calibration.folds"])):
+        args = step.args
+        names = [path.absolute().parent.name for path in args.stats]
+        if len(set(names)) < len(names):
+            raise UserError("each STATS goes by the name of the folder above it, so those must differ")
+        backgrounds = [read_statistics_dir(path, **step.context) for path in args.stats]
+        folds = make_folds(backgrounds[0][0], step.settings["calibration.folds"])
+        if not folds:
             raise UserError("too few background speakers have two sessions to make folds")
         for number, fold in enumerate(folds, 1):
-            write_trials(step.output(step.args.out / f"{number}/dev/trials"), fold.trials)
-            for name, (sessions, model) in each.items():
-                fold.write(step.output, sessions, model.ubm_, step.args.out / str(number) / name)
+            folder = args.out / str(number)
+            write_trials(step.output(folder / "dev/trials"), fold.trials)
+            for name, (sessions, model) in zip(names, backgrounds, strict=True):
+                fold.write(step.output, sessions, model.ubm_, folder / name)
 
 
 if __name__ == "__main__":

@@ -21,35 +21,32 @@ def main() -> None:
     with parser.start() as step:
         import numpy as np
 
+        from pyfa.errors import raise_faults
         from pyfa.io.trials import read_scores, read_trials
-        from pyfa.models.speaker.verifier import Calibrator
+        from pyfa.models.speaker.calibrator import Calibrator, Figures
         from pyfa.report.table import write_tsv
 
-        args, fitted = step.args, {}
-        sets = [
-            (read_trials(trials), scores)
-            for trials, scores in zip(args.dev[::2], args.dev[1::2], strict=True)
-        ]
-        is_target, folds = (
-            np.concatenate([own.is_target for own, _ in sets]),
-            np.repeat(range(len(sets)), [len(own) for own, _ in sets]),
-        )
-        source = f"{len(sets)} folds of held-out speakers" if len(sets) > 1 else f"{args.name}/"
-        for name, _, members in (candidate.partition("=") for candidate in args.candidates):
-            systems = (members or name).split(",")
-            scores = [
-                np.concatenate(
-                    [read_scores(root / own / f"{args.name}.txt", trials) for trials, root in sets]
-                )
-                for own in systems
-            ]
-            fitted[name] = Calibrator(**step.context).fit(scores, is_target, folds)
-            fitted[name].fusion_ = replace(fitted[name].fusion_, names=tuple(systems), trained_on=source)
-        min(fitted.values(), key=lambda own: own.figures_[0]).write(step.output, args.model)
-        rows = ([name, *own.figures_] for name, own in fitted.items())
-        write_tsv(
-            step.output(args.model / "candidates.tsv"), ["system", "cllr", "act_dcf", "min_dcf", "eer"], rows
-        )
+        args = step.args
+        lists, roots = [read_trials(path) for path in args.dev[::2]], args.dev[1::2]
+        raise_faults([fault for trials in lists for fault in trials.one_class_faults()])
+        is_target = np.concatenate([trials.is_target for trials in lists])
+        folds = np.repeat(range(len(lists)), [len(trials) for trials in lists])
+        trained_on = f"{len(lists)} folds of held-out background speakers" if len(lists) > 1 else f"{args.name}/"
+
+        def scores_of(system: str) -> np.ndarray:
+            files = [root / system / f"{args.name}.txt" for root in roots]
+            return np.concatenate(list(map(read_scores, files, lists)))
+
+        fitted = {}
+        for candidate in args.candidates:
+            name, _, members = candidate.partition("=")
+            systems = tuple((members or name).split(","))
+            model = Calibrator(**step.context).fit(list(map(scores_of, systems)), is_target, folds)
+            model.fusion_ = replace(model.fusion_, names=systems, trained_on=trained_on)
+            fitted[name] = model
+        min(fitted.values(), key=lambda model: model.figures_.cllr).write(step.output, args.model)
+        rows = ([name, *model.figures_] for name, model in fitted.items())
+        write_tsv(step.output(args.model / "candidates.tsv"), ["system", *Figures._fields], rows)
 
 
 if __name__ == "__main__":

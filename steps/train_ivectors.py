@@ -16,12 +16,12 @@ def main() -> None:
         from pyfa.models.speaker.opening import read_statistics_dir
         from pyfa.models.speaker.subspaces import IVectors
 
-        args, (background, ubm) = step.args, read_statistics_dir(step.args.stats, **step.context)
+        args = step.args
+        background, ubm = read_statistics_dir(args.stats, **step.context)
         model = IVectors(ubm, rank=args.rank, **step.context)
         model.fit(background).write(step.output, args.model)
-        write_archive(
-            step.output, args.model / "factors", zip(background.speaker, model.factors_, strict=True)
-        )
+        factors = zip(background.speaker, model.factors_, strict=True)
+        write_archive(step.output, args.model / "factors", factors)
         write_table(step.output(args.model / "utt2spk"), background.speaker)
 
 

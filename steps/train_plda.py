@@ -10,11 +10,7 @@ from pyfa.run.step import StepParser, run_script
 
 def main() -> None:
     parser = StepParser(__doc__, "speaker")
-    parser.add_input(
-        "vectors",
-        metavar="VECTORS",
-        help="the output of train_ivectors.py, or an scp file with utt2spk beside it",
-    )
+    parser.add_input("vectors", metavar="VECTORS", help="from train_ivectors.py, or an scp beside utt2spk")
     parser.add_paths(model="model.npz")
     with parser.start() as step:
         from pyfa.models.speaker.back_ends import PLDA

@@ -6,22 +6,18 @@ from pyfa.run.step import StepParser, run_script
 
 def main() -> None:
     parser = StepParser(__doc__, "speaker")
-    parser.add_argument(
-        "--nap", action="store_true", help="project out the directions in which sessions differ"
-    )
+    parser.add_argument("--nap", action="store_true", help="project out how sessions differ")
     parser.add_input("--cohort", metavar="STATS", help="keep these sessions out of the impostors")
     parser.add_paths("stats", "model", out="model.npz")
     with parser.start() as step:
-        from pyfa.io.sessions import read_sessions
+        from pyfa.io.sessions import open_source, read_sessions
         from pyfa.models.speaker.back_ends import SVM
         from pyfa.models.speaker.opening import load_model
-        from pyfa.models.speaker.scorer import open_source
 
         args = step.args
+        cohort = read_sessions(args.cohort) if args.cohort else None
         model = SVM(load_model(args.model, **step.context), args.nap, **step.context)
-        model.fit(open_source(args.stats), cohort=args.cohort and read_sessions(args.cohort)).write(
-            step.output, args.out
-        )
+        model.fit(open_source(args.stats), cohort=cohort).write(step.output, args.out)
 
 
 if __name__ == "__main__":

@@ -17,16 +17,12 @@ def main() -> None:
         from pyfa.io.nist_submission import write_submission
         from pyfa.io.trials import read_scores, read_trials
 
-        args, trials = step.args, read_trials(step.args.test / "trials")
-        scores, threshold = read_scores(args.scores, trials), step.settings["submission.threshold"]
-        write_submission(
-            step.output(args.out / args.scores.name),
-            trials,
-            scores,
-            threshold,
-            DataDir(args.test / "enroll"),
-            DataDir(args.test / "test"),
-        )
+        args = step.args
+        trials = read_trials(args.test / "trials")
+        scores = read_scores(args.scores, trials)
+        enroll, tests = DataDir(args.test / "enroll"), DataDir(args.test / "test")
+        file = step.output(args.out / args.scores.name)
+        write_submission(file, trials, scores, step.settings["submission.threshold"], enroll, tests)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ set -euo pipefail
 task=speaker
 . start_run.sh
 
-# Systems whose scores you add to $dir/scores in stage 6. They are measured with the others.
+# Systems that you add to stage 6, such as "mine mine+zt". They are measured with the others.
 own_systems=""
 
 if stage 0 "Prepare the data"; then
@@ -21,13 +21,18 @@ if stage 0 "Prepare the data"; then
   import_data.py speaker "${data:-data/local/nist}" data
 fi
 
-test_sets=$(cat data/dev_set data/test_sets) ubm_data=""
-[ ! -f data/ubm/utt2spk ] || ubm_data=ubm
 # local/calibrate.sh repeats stages 4 to 6 in each $fold, whose speakers are tested and not trained on.
-[ -z "$fold" ] || test_sets=dev
-dir=${fold:-exp} stats=${fold:-exp}/stats cohort=${fold:-exp}/cohort
+if [ -n "$fold" ]; then
+  dir=$fold trials=$fold test_sets=dev
+else
+  dir=exp trials=data test_sets=$(cat data/dev_set data/test_sets)
+fi
+stats=$dir/stats cohort=$dir/cohort
 
-parts="background $(for set in $test_sets; do echo $set/enroll $set/test; done)"
+ubm_data=""
+if [ -f data/ubm/utt2spk ]; then ubm_data=ubm; fi
+parts=background
+for set in $test_sets; do parts="$parts $set/enroll $set/test"; done
 
 # enrol NAME MODEL
 enrol() {
@@ -40,8 +45,13 @@ enrol() {
 score() {
   for set in $test_sets; do
     wanted $1:$set score_trials.py "${@:4}" --name $set --cohort $cohort --normalise "$(planned $1:$set)" \
-      $2 $dir/models/$3/$set $stats/$set/test ${fold:-data}/$set/trials $dir/scores/$1
+      $2 $dir/models/$3/$set $stats/$set/test $trials/$set/trials $dir/scores/$1
   done
+}
+
+# copy_scores FROM TO
+copy_scores() {
+  for set in $test_sets; do copy_results.py $set $dir/scores/$1 $dir/scores/$2; done
 }
 
 if stage 1 "Compute the features of the speech frames"; then
@@ -61,56 +71,68 @@ if stage 3 "Accumulate each session's statistics"; then
   done
 fi
 
-if stage 4 "See what the data supports, and train the session subspaces and the SVMs' impostors"; then
-  [ -n "$fold" ] || plan_verification.py --own "$own_systems" $stats/background $(under data $test_sets) exp/plan
+if stage 4 "Train the session subspace U, and choose the cohort and the SVMs' impostors"; then
+  if [ -z "$fold" ]; then # from here on, `wanted` runs what `systems` needs and the data supports
+    plan_verification.py --own "$own_systems" $stats/background $(under data $test_sets) exp/plan
+  fi
   wanted fa train_subspace.py $stats/background $dir/subspace/fa
   wanted fa_unlabelled train_subspace.py --unlabelled $stats/background $dir/subspace/fa_unlabelled
   for rank in $(planned ranks); do
     train_subspace.py --rank $rank $stats/background $dir/subspace/fa_r$rank
   done
 
-  apart=""
   wanted cohort choose_cohort.py $stats/background $cohort
-  ! wanted cohort || apart="--cohort $cohort"
-  wanted svm train_svm.py $apart $stats/background $dir/subspace/fa $dir/svm
-  wanted nap train_svm.py $apart --nap $stats/background exp/ubm $dir/nap
+  spare_cohort=$(wanted cohort echo --cohort $cohort)
+  wanted svm train_svm.py $spare_cohort $stats/background $dir/subspace/fa $dir/svm
+  wanted nap train_svm.py $spare_cohort --nap $stats/background exp/ubm $dir/nap
 fi
 
 if stage 5 "Enrol the speakers"; then
   enrol map exp/ubm
-  for name in fa fa_unlabelled $(printf 'fa_r%s ' $(planned ranks)); do
-    enrol $name $dir/subspace/$name
+  enrol fa $dir/subspace/fa
+  enrol fa_unlabelled $dir/subspace/fa_unlabelled
+  for rank in $(planned ranks); do
+    enrol fa_r$rank $dir/subspace/fa_r$rank
   done
   enrol svm $dir/svm
   enrol nap $dir/nap
 fi
 
 if stage 6 "Score the trials, add the later methods, calibrate, and export the best system"; then
+  # Table 1: the baseline
   score map exp/ubm map
+
+  # Table 3: factor analysis
   score fa $dir/subspace/fa fa
   score fa_model $dir/subspace/fa fa --scoring model_domain
+  score fa_unlabelled $dir/subspace/fa_unlabelled fa_unlabelled
+
+  # Table 2: the rank of U. Rank 0 is map, and the main rank is fa.
+  for rank in $(planned ranks); do
+    score fa_r$rank $dir/subspace/fa_r$rank fa_r$rank
+  done
+  wanted fa_r0 copy_scores map fa_r0
+  wanted main_rank copy_scores fa fa_r$(planned main_rank)
+
+  # Table 4: SVMs on supervectors
   score svm $dir/svm svm
   score nap $dir/nap nap
-  for name in fa_unlabelled $(printf 'fa_r%s ' $(planned ranks)); do
-    score $name $dir/subspace/$name $name
-  done
-  for name in $(planned same); do # fa_r0 is map, and the sweep's main rank is fa
-    for set in $test_sets; do
-      copy_results.py $set $dir/scores/$(planned same:$name) $dir/scores/$name
-    done
-  done
 
   . "$recipe_dir/local/later_methods.sh"
-  [ -n "$fold" ] || . "$recipe_dir/local/calibrate.sh"
+  . "$recipe_dir/local/calibrate.sh"
 fi
 
 if stage 7 "Write the tables and figures"; then
   options=(--about data --plan exp/plan)
-  $built_in || [ -n "$data" ] || options+=(--published "$recipe_dir/local/published.tsv")
-  for set in $([ -n "$data" ] || echo $test_sets); do
-    wanted submission:$set write_nist_submission.py data/$set exp/scores/$(planned submission:$set)/$set.txt exp/submission
-  done
+  if [ -z "$data" ]; then # the corpus is NIST's, or laid out like it
+    for set in $test_sets; do
+      wanted submission:$set write_nist_submission.py \
+        data/$set exp/scores/$(planned submission:$set)/$set.txt exp/submission
+    done
+    $built_in || options+=(--published "$recipe_dir/local/published.tsv")
+  fi
   report_verification.py "${options[@]}" $(under data $test_sets) exp/scores exp
   write_report.py speaker exp
-  show_results.py exp "$recipe_dir/path.sh" data/${test_sets##*[[:space:]]}/{enroll,test}
+  example=$(tail -n 1 data/test_sets)
+  show_results.py exp "$recipe_dir/path.sh" data/$example/enroll data/$example/test
 fi

@@ -33,7 +33,8 @@ class Fold(NamedTuple):
 
     def write(self, output: Output, sessions: Sessions, ubm: Ubm, folder: Path) -> None:
         """The others' sessions as background/, and its own as dev/enroll and dev/test."""
-        models, tests = ({trial[side] for trial in self.trials} for side in (0, 1))
+        models = {model for model, _, _ in self.trials}
+        tests = {test for _, test, _ in self.trials}
         sessions.without(self.people).write(output, folder / "background", ubm)
         sessions.only(models).write(output, folder / "dev/enroll", ubm, {key: key for key in models})
         sessions.only(tests).write(output, folder / "dev/test", ubm)
@@ -46,27 +47,27 @@ def make_folds(sessions: Sessions, count: int) -> list[Fold]:
     for key in spread_over_speakers(occasion):
         people.setdefault(sessions.person(key), []).append(key)
     repeated = {person for person, own in people.items() if len({occasion[key] for key in own}) > 1}
-    if (count := min(count, len(repeated) // 2)) < 2:
+    count = min(count, len(repeated) // 2)
+    if count < 2:
         return []
     order = sorted(people, key=lambda person: person not in repeated)[: count * _SPEAKERS_A_FOLD]
     order.sort(key=lambda person: (person not in repeated, sessions.sex(people[person][0])))
-    folds = (
-        Fold(
-            set(own),
-            _trials(
-                [key for person in own for key in people[person][:_SESSIONS_A_SPEAKER]], sessions, occasion
-            ),
-        )
-        for own in (order[number::count] for number in range(count))
-    )
-    return [fold for fold in folds if len({same for _, _, same in fold.trials}) == 2]
+    folds = []
+    for number in range(count):
+        dealt = order[number::count]
+        chosen = [key for person in dealt for key in people[person][:_SESSIONS_A_SPEAKER]]
+        trials = _trials(chosen, sessions, occasion)
+        if {is_target for _, _, is_target in trials} == {True, False}:
+            folds.append(Fold(set(dealt), trials))
+    return folds
 
 
 def _trials(
     chosen: Sequence[str], sessions: Sessions, occasion: Mapping[str, str]
 ) -> list[tuple[str, str, bool]]:
     """Every pair of sessions of two occasions and not of two sexes."""
-    sex, person = ({key: of(key) for key in chosen} for of in (sessions.sex, sessions.person))
+    sex = {key: sessions.sex(key) for key in chosen}
+    person = {key: sessions.person(key) for key in chosen}
     return [
         (model, test, person[model] == person[test])
         for model, test in combinations(sorted(chosen), 2)

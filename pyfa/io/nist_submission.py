@@ -23,22 +23,15 @@ def write_submission(
         for key, (name, _, _) in tests.segments.items()
         if name in files
     }
-    raise_faults(
-        [
-            f"{shown(enroll.path)}: model '{model}' is not in spk2gender"
-            for model in trials.models
-            if model not in sex
-        ]
-        + [f"{tests.where(key)} is not in reco2file_and_channel" for key in trials.tests if key not in sides]
-    )
+    no_sex = [model for model in trials.models if model not in sex]
+    faults = [f"{shown(enroll.path)}: model '{model}' is not in spk2gender" for model in no_sex]
+    faults += [f"{tests.where(key)} is not in reco2file_and_channel" for key in trials.tests if key not in sides]
+    raise_faults(faults)
 
-    def line(model: str, test: str, score: float) -> str:
+    lines = []
+    for (model, test), score in zip(trials.pairs(), scores.tolist(), strict=True):
         segment, channel = sides[test]
         decision = "t" if score > threshold else "f"
-        return (
-            f"{_CORE_CONDITION} {sex[model]} {model.upper()} {segment} {'ab'[channel]} {decision} {score!r}"
-        )
-
-    write_lines(
-        path, (line(*pair, score) for pair, score in zip(trials.pairs(), scores.tolist(), strict=True))
-    )
+        fields = [_CORE_CONDITION, sex[model], model.upper(), segment, "ab"[channel], decision, repr(score)]
+        lines.append(" ".join(fields))
+    write_lines(path, lines)

@@ -4,15 +4,16 @@ A session is one speaker's utterances of one recording, and goes by the id of th
 the matrix (G, 1 + D) whose rows are [N, F].
 """
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from pyfa.errors import UserError, raise_faults
-from pyfa.io.archive import Entry, Item, read_entries, read_scp, read_shape
+from pyfa.io.archive import Entry, Item, read_entries, read_scp, read_shape, read_shapes
 from pyfa.io.data_dir import invert
 from pyfa.io.given import as_speech
 from pyfa.io.model_dir import MODEL_FILE
@@ -50,7 +51,8 @@ class Sessions:
         return read_shape(next(iter(self.entries.values())))
 
     def person(self, session: str) -> str:
-        return self.speech.person.get(self.speaker[session], self.speaker[session])
+        speaker = self.speaker[session]
+        return self.speech.person.get(speaker, speaker)
 
     def sex(self, session: str) -> str:
         return self.speech.sex.get(self.speaker[session], "")
@@ -59,8 +61,11 @@ class Sessions:
     def people(self) -> set[str]:
         return set(map(self.person, self.speaker))
 
+    def in_order(self, sessions: Iterable[str]) -> "Sessions":
+        return replace(self, speaker={key: self.speaker[key] for key in sessions})
+
     def only(self, sessions: Iterable[str]) -> "Sessions":
-        return replace(self, speaker={key: self.speaker[key] for key in sorted(sessions)})
+        return self.in_order(sorted(sessions))
 
     def without(self, people: set[str]) -> "Sessions":
         return self.only(key for key in self.speaker if self.person(key) not in people)
@@ -75,62 +80,120 @@ class Sessions:
         """
         names, sizes = list(groups), np.array([len(sessions) for sessions in groups.values()], int)
         count = 1 if sizes.sum() <= size else 2 * -(-sizes.sum() // (2 * size))
-        numbers, shards = (np.cumsum(sizes) - sizes / 2) * count // sizes.sum(), []
-        for own in (np.flatnonzero(numbers == number) for number in np.unique(numbers)):
+        numbers = (np.cumsum(sizes) - sizes / 2) * count // sizes.sum()
+        shards = []
+        for number in np.unique(numbers):
+            own = np.flatnonzero(numbers == number)
             keys = [session for i in own for session in groups[names[i]]]
-            shards.append(
-                SpeakerShard([names[i] for i in own], sizes[own], keys, [self.entries[key] for key in keys])
-            )
+            entries = [self.entries[key] for key in keys]
+            shards.append(SpeakerShard([names[i] for i in own], sizes[own], keys, entries))
         return shards
 
     def write(self, output: Output, folder: Path, ubm: Ubm, names: Mapping[str, str] | None = None) -> None:
-        """As STATS, which is DATA too. `names` gives each session a new speaker. The archive is not copied."""
-        speaker, utterances = names or self.speaker, {key: self.utterances[key] for key in self.speaker}
+        """As STATS, which is DATA too, with no copy of the archive. `names` gives sessions new speakers."""
+        speaker = names or self.speaker
+        utterances = {key: self.utterances[key] for key in self.speaker}
         tables = {
             "utt2spk": {key: speaker[session] for session, own in utterances.items() for key in own},
             "spk2gender": {speaker[key]: self.sex(key) for key in self.speaker if self.sex(key)},
             "model2person": {speaker[key]: self.person(key) for key in self.speaker},
         }
         self.speech.write(output, folder, tables["utt2spk"], changed=tables)
-        places = {
-            key: entry.location for key in self.speaker if isinstance(entry := self.entries[key], Entry)
-        }
+        places = {key: cast(Entry, self.entries[key]).location for key in self.speaker}
         for name, table in {"stats.scp": places, "session2utt": utterances, "session2spk": speaker}.items():
             write_table(output(folder / name), table)
         write_lines(output(folder / "ubm_digest"), [self.ubm_digest])
         save_model(output(folder / MODEL_FILE), Backend(ubm))
 
 
-def holds_sessions(path: Path) -> bool:
-    return path.suffix == ".scp" or any((path / name).exists() for name in _LISTS)
+class Capacity(NamedTuple):
+    """What a background can train. For a test set, it is what remains when its speakers are masked."""
+
+    sessions: int
+    speakers: int
+    supervector_size: int
+    sample_rate: int  # 0 if the data came as features
+    has_cohort: bool
+    impostors: int  # sessions for the SVMs; 0 if they are of too few speakers
 
 
-def given_vectors(vectors: np.ndarray, speakers: Any) -> Sessions:
-    speech = as_speech([None] * len(vectors), None, speakers)
-    entries = dict(zip(speech.utterances, np.asarray(vectors, np.float32), strict=True))
+Source = Speech | Sessions
+
+
+def as_source(given: Any, speakers: Any = None, channel: str | None = None) -> Source:
+    """Speech of any kind, or statistics or vectors in memory or in a folder."""
+    if isinstance(given, str | os.PathLike) and _scp_of(Path(given)):
+        given = read_sessions(Path(given))
+    if not isinstance(given, Sessions):
+        return as_speech(given, None, speakers, channel)
+    if speakers is not None:
+        raise UserError("statistics have their own speakers, so give none beside them")
+    return given
+
+
+def open_source(path: Path) -> Source:
+    """A step's STATS, in whose place it also takes DATA."""
+    return read_sessions(path) if _scp_of(path) else Speech(path)
+
+
+def speech_of(source: Source) -> Speech:
+    return source.speech if isinstance(source, Sessions) else source
+
+
+def people_of(source: Source) -> set[str]:
+    return source.people if isinstance(source, Sessions) else set(source.person.values())
+
+
+def utterances_of(source: Source) -> list[str]:
+    if isinstance(source, Sessions):
+        return sorted(key for session in source.speaker for key in source.utterances[session])
+    return source.utterances
+
+
+def given_vectors(vectors: Any, speakers: Any) -> Sessions:
+    try:
+        rows = np.atleast_2d(np.asarray(vectors, np.float32))
+    except ValueError:
+        raise UserError("this model has no UBM, so it takes vectors of one length and not speech") from None
+    if rows.ndim != 2 or not np.isfinite(rows).all():
+        raise UserError("this model has no UBM, so it takes a matrix of finite values with a row a session")
+    speech = as_speech([None] * len(rows), None, speakers)
+    entries = dict(zip(speech.utterances, rows, strict=True))
     return Sessions(speech, entries, speech.speaker, each_alone(entries))
+
+
+def _scp_of(path: Path) -> Path | None:
+    if path.suffix == ".scp":
+        return path
+    return next((path / name for name in _LISTS if (path / name).exists()), None)
 
 
 def read_sessions(path: Path) -> Sessions:
     """A folder of statistics or vectors, or an scp file of vectors with utt2spk beside it."""
-    scp = next((path / name for name in _LISTS if (path / name).exists()), path)
-    if scp.is_dir():
+    if not (scp := _scp_of(path)):
+        exists(path / "stats.scp")  # so that a run can tell which stage would have made it
         raise UserError(f"{shown(path)} has no {' or '.join(_LISTS)}. accumulate_stats.py makes statistics.")
-    folder, entries = scp.parent, read_scp(scp)
+    if not (entries := read_scp(scp)):
+        raise UserError(f"{shown(scp)} lists no session")
+    folder = scp.parent
     if scp.name != "stats.scp":
-        speech = Speech(folder)
-        speaker = speech.speaker if speech.has("utt2spk") else {key: key for key in entries}
-        raise_faults([f"{shown(scp)}: '{key}' is not in utt2spk" for key in entries if key not in speaker])
-        return Sessions(speech, entries, {key: speaker[key] for key in entries}, each_alone(entries))
-    return Sessions(
-        Speech(
-            (not exists(folder / "utt2spk") and in_format_1_run(folder, "exp/feats{ending}/{part}")) or folder
-        ),
-        entries,
-        {key: row.value for key, row in read_table(folder / "session2spk").items()},
-        {key: row.fields for key, row in read_table(folder / "session2utt").items()},
-        read_text(folder / "ubm_digest").strip(),
-    )
+        return _vector_sessions(scp, entries)
+    old_features = None if exists(folder / "utt2spk") else in_format_1_run(folder, "exp/feats{ending}/{part}")
+    speaker = {key: row.value for key, row in read_table(folder / "session2spk").items()}
+    utterances = {key: row.fields for key, row in read_table(folder / "session2utt").items()}
+    digest = read_text(folder / "ubm_digest").strip()
+    return Sessions(Speech(old_features or folder), entries, speaker, utterances, digest)
+
+
+def _vector_sessions(scp: Path, entries: Mapping[str, Item]) -> Sessions:
+    speech = Speech(scp.parent)
+    speaker = speech.speaker if speech.has("utt2spk") else {key: key for key in entries}
+    raise_faults([f"{shown(scp)}: '{key}' is not in utt2spk" for key in entries if key not in speaker])
+    shapes = dict(zip(entries, read_shapes(entries.values()), strict=True))
+    size = next(iter(shapes.values()))[-1]
+    odd = [key for key, shape in shapes.items() if shape != (size,)]
+    raise_faults([f"{shown(scp)}: '{key}' is not a vector of {size} values" for key in odd])
+    return Sessions(speech, entries, {key: speaker[key] for key in sorted(entries)}, each_alone(entries))
 
 
 def maker_of(path: Path) -> Path | None:

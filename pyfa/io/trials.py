@@ -130,7 +130,7 @@ def write_scores(path: Path, trials: Trials, scores: np.ndarray) -> None:
     """One line for every trial."""
     if not np.isfinite(scores).all():
         raise ValueError("scores must be finite")
-    lines = (f"{m} {t} {score:.8g}" for (m, t), score in zip(trials.pairs(), scores.tolist(), strict=True))
+    lines = (f"{m} {t} {score:z.8g}" for (m, t), score in zip(trials.pairs(), scores.tolist(), strict=True))
     write_lines(path, lines)
 
 
@@ -141,10 +141,8 @@ def read_scores(path: Path, trials: Trials) -> np.ndarray:
     for index in np.flatnonzero(~np.isfinite(values)).tolist():
         columns.refuse(index, f"has the score {columns.values[index]}, which is not a finite number")
     models, tests = _places(trials.models, columns.models), _places(trials.tests, columns.tests)
-    keys, wanted = (
-        models * len(trials.tests) + tests,
-        trials.model_index * len(trials.tests) + trials.test_index,
-    )
+    keys = models * len(trials.tests) + tests
+    wanted = trials.model_index * len(trials.tests) + trials.test_index
     position = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)
     used = np.flatnonzero((models >= 0) & (tests >= 0) & (wanted[position] == keys))
     for index, _ in _repeats(position[used]):

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from pyfa.errors import UserError
 from pyfa.io.results import System
 from pyfa.io.tables import read_rows
 from pyfa.report.table import Result, Table, screen_table, with_interval
+from pyfa.report.verification_measures import Gain
 
 Published = Mapping[tuple[str, str], str]  # (system, test set) -> "minDCF / EER"
 
@@ -18,36 +19,26 @@ _LEGEND = (
     "EER is in percent, the DCFs are × 100 and not normalised. Brackets hold 95% intervals over speakers."
 )
 TERMS = {
-    "trial": "One test recording against one enrolled speaker, a model. In a target trial they are the same person.",
-    "EER": "The equal error rate, in percent: where as many targets are missed as impostors are accepted.",
-    "minDCF": "The least cost of 10 × misses + 99 × false alarms over all thresholds. Rejecting everything costs 10.",
+    "trial": "One test recording against one enrolled speaker. In a target trial they are the same person.",
+    "EER": "The equal error rate, in percent: where targets are missed as often as impostors are accepted.",
+    "minDCF": "The least 10 × P(miss) + 99 × P(false alarm) of any threshold. Rejecting everything costs 10.",
     "actDCF": "The same cost at the threshold that a true log-likelihood ratio would take.",
     "Cllr": "How far scores are from true log-likelihood ratios, in bits. Saying nothing costs 1.",
     "[low, high]": "A 95% interval, from drawing the speakers again at random.",
     "UBM, MAP": "One GMM of all speech, and the adaptation of its means to a speaker.",
     "supervector": "All the means of an adapted GMM, as one vector.",
-    "factor analysis, U": "U holds the directions in which a speaker's sessions differ. Each session's share is taken out.",
-    "rank": "The number of U's directions.",
-    "i-vector, PLDA": "A short vector for a whole session, and a model of how such vectors vary within and between speakers.",
-    "SVM, nuisance projection": "A linear classifier of one speaker against others, and the removal of session directions first.",
+    "U, rank": "The directions in which one speaker's sessions differ, and their number.",
+    "factor analysis": "Estimates each session's share along U, and takes it out.",
+    "i-vector": "A short vector for a whole session.",
+    "PLDA": "A model of how such vectors vary within and between speakers.",
+    "SVM": "A linear classifier of one speaker against others.",
+    "nuisance projection": "The removal of session directions before the SVM is trained.",
     "cohort": "Background sessions that serve as impostors, to standardise scores.",
-    "Z-, T-, ZT-norm": "Scores standardised by the model's on the cohort, by the test's against it, or by both in turn.",
+    "Z-, T-, ZT-norm": "Standardise by the model's scores on the cohort, by the test's, or by both in turn.",
     "adaptive S-norm": "The mean of Z- and T-norm, each from the highest cohort scores only.",
-    "whole band, mel cepstra": "Features of their own, which keep all frequencies, with linear or mel filters.",
+    "whole band, mel cepstra": "Features that keep all frequencies, with linear or mel filters.",
     "fusion": "A weighted sum of several systems' scores, calibrated as a log-likelihood ratio.",
 }
-
-
-class Gain(NamedTuple):
-    """How much lower a system's error is than a baseline's, with a paired 95% interval."""
-
-    system: str
-    baseline: str
-    test_set: str
-    metric: str
-    value: float
-    ci_low: float
-    ci_high: float
 
 
 def read_published(path: Path) -> Published:
@@ -63,19 +54,17 @@ def read_published(path: Path) -> Published:
 def summary(
     systems: Mapping[str, System], results: Sequence[Result], label: str, notes: Sequence[str]
 ) -> Table:
-    cells = {(r.system, r.test_set, r.metric): r for r in results if r.group == "all"}
-    shown = [own for own in systems.values() if own.is_headline] or list(systems.values())
-    figures = {
-        own: {
-            test: [r.with_interval, f"{cells[row, test, 'min_dcf'].value:.2f}"]
-            for (row, test, metric), r in cells.items()
-            if (row, metric) == (own.name, "eer")
-        }
-        for own in shown
-    }
-    title = f"Equal error rate in percent, and least detection cost × 100{f' ({label})' * bool(label)}. Lower is better."
-    more = [f"The report has all {len(systems)} rows."] * (len(shown) < len(systems))
-    return screen_table(title, ["EER [95% interval]", "minDCF"], figures, [*notes, *more])
+    overall = [result for result in results if result.group == "all"]
+    costs = {(r.system, r.test_set): r.value for r in overall if r.metric == "min_dcf"}
+    shown = [system for system in systems.values() if system.is_headline] or list(systems.values())
+    figures: dict[System, dict[str, list[str]]] = {system: {} for system in shown}
+    for r in overall:
+        if r.metric == "eer" and systems[r.system] in figures:
+            figures[systems[r.system]][r.test_set] = [r.with_interval, f"{costs[r.system, r.test_set]:.2f}"]
+    title = _labelled("Equal error rate in percent, and least detection cost × 100", label)
+    if len(shown) < len(systems):
+        notes = [*notes, f"The report has all {len(systems)} rows."]
+    return screen_table(f"{title}. Lower is better.", ["EER [95% interval]", "minDCF"], figures, notes)
 
 
 def full_tables(
@@ -87,49 +76,49 @@ def full_tables(
     notes: Sequence[str],
 ) -> list[Table]:
     """`label` says what the speech is, and goes into every title. The notes go below the last table."""
-    cells = {(r.system, r.test_set, r.metric): r.with_interval for r in results if r.group == "all"}
-    test_sets = list(dict.fromkeys(result.test_set for result in results))
-    tables = [
-        _table(
-            title, [row for row, own in systems.items() if own.table == title], test_sets, cells, published
-        )
-        for title in sorted(
-            {own.table for own in systems.values()}, key=lambda own: (own[:5] != "Table", own)
-        )
-    ]
-    if rows := list(
-        dict.fromkeys(result.system for result in results if result.metric in _CALIBRATION_NAMES)
-    ):
-        tables.append(_table("Calibrated systems", rows, test_sets, cells, {}, _CALIBRATION_NAMES))
+    table = partial(_table, list(dict.fromkeys(result.test_set for result in results)), published)
+    overall = {(r.system, r.test_set, r.metric): r.with_interval for r in results if r.group == "all"}
+    tables = []
+    titles = {system.table for system in systems.values()}
+    for title in sorted(titles, key=lambda title: (not title.startswith("Table"), title)):
+        cells = {key: cell for key, cell in overall.items() if systems[key[0]].table == title}
+        tables.append(table(title, cells))
+    calibrated = {key: cell for key, cell in overall.items() if key[2] in _CALIBRATION_NAMES}
+    tables.append(table("Calibrated systems", calibrated, _CALIBRATION_NAMES))
     by_label = {
         (f"{r.system}, {r.group}", r.test_set, r.metric): r.with_interval
         for r in results
         if r.group != "all" and systems[r.system].is_headline
     }
-    gain_cells = {
-        (f"{g.system} over {g.baseline}", g.test_set, g.metric): with_interval(*g[4:])
+    tables.append(table("By label", by_label))
+    falls = {
+        (f"{g.system} over {g.baseline}", g.test_set, g.metric): with_interval(g.value, g.ci_low, g.ci_high)
         for g in gains
         if g.system in ("fa", "fa+zt", "best")
     }
-    for title, own in {"By label": by_label, "Fall in error, with paired intervals": gain_cells}.items():
-        tables += (
-            [_table(title, list(dict.fromkeys(row for row, _, _ in own)), test_sets, own, {})] if own else []
-        )
+    tables.append(table("Fall in error, with paired intervals", falls))
+
+    tables = [replace(own, title=_labelled(own.title, label)) for own in tables if own.rows]
     legend = [_LEGEND]
-    if any("paper" in table.header for table in tables):
+    if any("paper" in own.header for own in tables):
         legend.append("paper: the published minDCF / EER on that year's male trials (Matrouf, 2012).")
     tables[-1] = replace(tables[-1], notes=["", *legend, *notes])
-    return [replace(table, title=f"{table.title} ({label})") if label else table for table in tables]
+    return tables
+
+
+def _labelled(title: str, label: str) -> str:
+    return f"{title} ({label})" if label else title
 
 
 def _table(
-    title: str,
-    rows: Sequence[str],
     test_sets: Sequence[str],
-    cells: Mapping[tuple[str, str, str], str],
     published: Published,
+    title: str,
+    cells: Mapping[tuple[str, str, str], str],
     metrics: Mapping[str, str] = METRIC_NAMES,
 ) -> Table:
+    """`cells` go by row, test set and metric."""
+    rows = list(dict.fromkeys(row for row, _, _ in cells))
     columns = [["system", *rows]]
     for test_set in test_sets:
         for metric, name in metrics.items():

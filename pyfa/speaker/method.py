@@ -12,7 +12,7 @@ from pyfa.speaker.subspace import Subspace
 
 @dataclass(frozen=True)
 class Method:
-    """With a PLDA, the subspace gives i-vectors, unless vectors are given. Without, it is U; rank 0 is MAP."""
+    """The subspace is U, and rank 0 is MAP. With a PLDA it gives i-vectors, unless vectors are given."""
 
     subspace: Subspace
     plda: Plda | None

@@ -80,9 +80,8 @@ class FrameScorer:
         projections = subspace.project(stats.first) - weighted.project(models)
         factors = np.linalg.solve(subspace.precisions(stats.counts)[0], projections.T).T
         models += subspace.expand(factors)
-        scores = self.ratio(frames, models, np.arange(len(models))) - 0.5 * (factors**2).sum(axis=1) / len(
-            frames
-        )
+        log_priors = -0.5 * (factors**2).sum(axis=1) / len(frames)
+        scores = self.ratio(frames, models, np.arange(len(models))) + log_priors
         return scores[:-1] - scores[-1]
 
     def _log_ratio(self, frames: np.ndarray, offsets: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from pyfa.speaker.subspace import Subspace
 
 FRAME_SCORINGS = ("hybrid", "model_domain")
 OFFSET_SCORINGS = (*FRAME_SCORINGS, "linear")  # their speakers are enrolled alike, as D y
-SCORINGS = (*OFFSET_SCORINGS, "cosine", "svm", "plda")
+SUBSPACE_SCORINGS = (*OFFSET_SCORINGS, "cosine")  # the others are "svm" and "plda"
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ class Backend:
         """Of an enrolled speaker."""
         if self.plda:
             return 2 * len(self.plda.between) + 1
-        return (self.ubm.gmm.means.size if self.ubm else 0) + (self.scoring == "svm")
+        size = self.ubm.gmm.means.size if self.ubm else 0
+        return size + 1 if self.impostors else size  # an SVM has a bias
 
     @cached_property
     def digest(self) -> str:
@@ -65,6 +66,7 @@ class Backend:
         family = "offsets" if self.scoring in OFFSET_SCORINGS else self.scoring
         arrays = [self.subspace.basis] if self.subspace else []
         arrays += [self.plda.diagonalising] if self.plda else []
+        arrays += [self.impostors.gram.diagonal()] if self.impostors else []
         content = b"".join(map(np.ndarray.tobytes, arrays)) + (self.ubm.digest if self.ubm else "").encode()
         return f"{family}:{hashlib.sha1(content).hexdigest()}"
 

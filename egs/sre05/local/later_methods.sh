@@ -1,20 +1,25 @@
-# shellcheck shell=bash disable=SC2154,SC2034
-# The methods that the paper lacks, sourced by run.sh.
+# shellcheck shell=bash disable=SC2154,SC2034  # the variables are shared with run.sh
+# The methods that the paper lacks. Sourced by run.sh.
 
-# later_methods ENDING UBM BACKGROUND
+# paper_methods ENDING UBM BACKGROUND RANK: the paper's own, on other features or with more data.
+paper_methods() {
+  local ending=$1 ubm=$2 background=$3 rank=$4 fa=$dir/subspace/fa$1
+
+  enrol map$ending $ubm
+  score map$ending $ubm map$ending
+
+  wanted fa$ending train_subspace.py --rank $rank $background $fa
+  enrol fa$ending $fa
+  score fa$ending $fa fa$ending
+  score fa_model$ending $fa fa$ending --scoring model_domain
+}
+
+# later_methods ENDING BACKGROUND
 later_methods() {
-  local ending=$1 ubm=$2 background=$3 fa=$dir/subspace/fa$1
-  local cosine=$dir/subspace/fa_cosine$1 extractor=$dir/subspace/ivector$1 plda=$dir/ivector$1
+  local ending=$1 background=$2
+  local cosine=$dir/subspace/fa_cosine$ending extractor=$dir/subspace/ivector$ending plda=$dir/ivector$ending
 
-  if [ -n "$ending" ]; then # the paper's own systems, on other features or with more data
-    wanted fa$ending train_subspace.py --rank $(planned fa$ending) $background $fa
-    enrol map$ending $ubm
-    enrol fa$ending $fa
-    score map$ending $ubm map$ending
-    score fa$ending $fa fa$ending
-    score fa_model$ending $fa fa$ending --scoring model_domain
-  fi
-  score fa_linear$ending $fa fa$ending --scoring linear
+  score fa_linear$ending $dir/subspace/fa$ending fa$ending --scoring linear
 
   wanted fa_cosine$ending train_subspace.py --scoring cosine $background $cosine
   enrol fa_cosine$ending $cosine
@@ -26,20 +31,22 @@ later_methods() {
   score ivector$ending $plda ivector$ending
 }
 
-later_methods "" exp/ubm $stats/background
+later_methods "" $stats/background
 
-# _aug trains on copies of the background through simulated channels too.
-if wanted ending_aug && [ -z "$fold" ]; then
+# _aug also trains on copies of the background through simulated channels.
+if wanted features_aug; then
   perturb_features.py channel exp/feats/background exp/feats_aug/background
   accumulate_stats.py --role background exp/feats_aug/background exp/ubm exp/stats_aug/background
 fi
-wanted ending_aug later_methods _aug exp/ubm $dir/stats_aug/background
+if wanted systems_aug; then
+  paper_methods _aug exp/ubm $dir/stats_aug/background $(setting augmentation.rank)
+  later_methods _aug $dir/stats_aug/background
+fi
 
-# _wide and _mel have features, a UBM and statistics of their own. A fold shares those of the run.
+# _wide and _mel have features, a UBM, statistics and a cohort of their own.
 for name in wide mel; do
-  wanted ending_$name || continue
   stats=$dir/stats_$name cohort=$dir/cohort_$name
-  if [ -z "$fold" ]; then
+  if wanted features_$name; then
     for part in $ubm_data $parts; do
       make_features.py --front-end $name data/$part exp/feats_$name/$part
     done
@@ -48,7 +55,10 @@ for name in wide mel; do
       accumulate_stats.py --role ${part#*/} exp/feats_$name/$part exp/ubm_$name $stats/$part
     done
   fi
-  wanted cohort_$name choose_cohort.py $stats/background $cohort
-  later_methods _$name exp/ubm_$name $stats/background
+  if wanted systems_$name; then
+    wanted cohort_$name choose_cohort.py $stats/background $cohort
+    paper_methods _$name exp/ubm_$name $stats/background $(setting subspace.rank)
+    later_methods _$name $stats/background
+  fi
 done
 stats=$dir/stats cohort=$dir/cohort

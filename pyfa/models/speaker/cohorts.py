@@ -1,21 +1,25 @@
-"""Choose a cohort from the background, and normalise scores by it."""
+"""Choose a cohort and the SVMs' impostors from the background, and normalise scores by a cohort."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from pyfa.errors import UserError
 from pyfa.io.data_dir import invert
 from pyfa.io.sessions import Sessions
-from pyfa.models.speaker.scorer import Pairs
+from pyfa.models.speaker.pairs import Pairs
 from pyfa.settings import Settings
 from pyfa.speaker.normalisation import ADAPTIVE, CohortScores, FlatCohortError, adaptive_normalise, normalise
 from pyfa.speaker.sampling import spread_over_speakers
 
-# ZT-norm needs the scores of each cohort model on two other speakers.
-LEAST_COHORT_SPEAKERS = 3
-_PEOPLE = {"m": "men", "f": "women", "": "speakers of unknown sex"}
+# From the indices of models and of tests to their scores. The cohort's indices follow those of the pairs.
+Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def has_enough_speakers(cohort: Sessions) -> bool:
+    """ZT-norm needs the scores of each cohort model on two other speakers."""
+    return len(cohort.people) >= 3
 
 
 def choose_cohort(background: Sessions, settings: Settings) -> Sessions:
@@ -24,10 +28,11 @@ def choose_cohort(background: Sessions, settings: Settings) -> Sessions:
     def drawn(pool: list[str]) -> list[str]:
         size = min(settings["cohort.sessions"], int(settings["cohort.max_share"] * len(pool)))
         chosen = spread_over_speakers(background.only(pool).speaker)[:size]
-        return chosen if len(background.only(chosen).people) >= LEAST_COHORT_SPEAKERS else []
+        return chosen if has_enough_speakers(background.only(chosen)) else []
 
-    by_sex = invert({key: background.sex(key) for key in background.speaker}).values()
-    return background.only([key for pool in by_sex for key in drawn(pool)] or drawn(list(background.speaker)))
+    pools = invert({key: background.sex(key) for key in background.speaker}).values()
+    by_sex = [key for pool in pools for key in drawn(pool)]
+    return background.only(by_sex or drawn(list(background.speaker)))
 
 
 def choose_impostors(background: Sessions, cohort: Sessions | None, settings: Settings) -> Sessions:
@@ -35,107 +40,73 @@ def choose_impostors(background: Sessions, cohort: Sessions | None, settings: Se
     return background.only(spread_over_speakers(pool.speaker)[: settings["svm.impostors"]])
 
 
-def matched_by_sex(cohort: Sessions, sex: str) -> bool:
-    people = {cohort.person(key) for key in cohort.speaker if cohort.sex(key) == sex}
-    return bool(sex) and len(people) >= LEAST_COHORT_SPEAKERS
-
-
-def cohort_notes(
-    background: Sessions, tested: Mapping[str, set[str]], sexes: set[str], has_svms: bool, settings: Settings
-) -> list[str]:
-    """For the table. `tested` has each test set's people, and `sexes` those of the models."""
-    cohort, notes = choose_cohort(background, settings), []
-    for name, people in tested.items():
-        if shared := len(background.people & people):
-            notes.append(
-                f"{shared} background speakers are also enrolled or tested in {name}. They are masked out of its "
-                "cohort and SVM impostors, but the UBM and U have seen them."
-            )
-        if len(cohort.without(people).people) < LEAST_COHORT_SPEAKERS:
-            notes.append(
-                f"No Z-, T-, ZT- or S-norm in {name}: a cohort needs {LEAST_COHORT_SPEAKERS} background speakers who are neither enrolled nor tested."
-            )
-    sizes = Counter(map(cohort.sex, cohort.speaker))
-    notes += [
-        f"The background names too few {_PEOPLE[sex]}: their cohort is not matched by sex."
-        for sex in sorted(sexes)
-        if sex and sizes and not matched_by_sex(cohort, sex)
-    ]
-    if any(size < settings["cohort.sessions"] for size in sizes.values()):
-        listed = ", ".join(f"{size} for {_PEOPLE[sex]}" for sex, size in sorted(sizes.items()))
-        notes.append(f"Cohort sessions: {listed}, not {settings['cohort.sessions']}.")
-    if (
-        has_svms
-        and (count := len(choose_impostors(background, cohort, settings).speaker)) < settings["svm.impostors"]
-    ):
-        notes.append(f"The SVMs train against {count:,} sessions, not {settings['svm.impostors']:,}.")
-    return notes
+def is_matched(cohort: Sessions, sex: str) -> bool:
+    """Whether models of this sex are normalised by their own sex alone, and not by the whole cohort."""
+    return bool(sex) and has_enough_speakers(cohort.only(k for k in cohort.speaker if cohort.sex(k) == sex))
 
 
 def normalised_scores(
-    score: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    pairs: Pairs,
-    model_sexes: Sequence[str],
-    cohort: Sessions,
-    kinds: Sequence[str],
-    settings: Settings,
+    score: Score, pairs: Pairs, sex: Mapping[Any, str], cohort: Sessions, kinds: Sequence[str], settings: Settings
 ) -> dict[str, np.ndarray]:
-    """score(models, tests) takes indices, in which the cohort's follow those of the pairs."""
-    sexes, cohort_sexes = np.array(model_sexes), np.array([cohort.sex(key) for key in cohort.speaker])
-    members = {sex: (cohort_sexes == sex) | (not matched_by_sex(cohort, sex)) for sex in set(model_sexes)}
-    plain, scores = _with_cohort(
-        score, pairs, sexes, members, np.array([*map(cohort.person, cohort.speaker)]), kinds
-    )
+    """The plain scores under "", and those of each kind under its name. `sex` is that of the models."""
+    model_sexes = np.array([sex.get(name, "") for name in pairs.models])
+    cohort_sexes = np.array([cohort.sex(key) for key in cohort.speaker])
+    # For each sex, a mask of its pairs and a mask of the cohort's sessions that serve them.
+    groups = [
+        ((model_sexes == own)[pairs.model_index], (cohort_sexes == own) | (not is_matched(cohort, own)))
+        for own in np.unique(model_sexes)
+    ]
+    plain, scores = _score_with_cohort(score, pairs, _needed(pairs, groups, cohort, kinds))
     rows = {"": plain} | {kind: np.empty(len(plain)) for kind in kinds}
     try:
-        for sex, chosen in members.items():
-            own = (sexes == sex)[pairs.model_index]
-            models, model_index = np.unique(pairs.model_index[own], return_inverse=True)
-            tests, test_index = np.unique(pairs.test_index[own], return_inverse=True)
-            blocks = (
-                (scores.models, models, chosen),
-                (scores.tests, chosen, tests),
-                (scores.cohort, chosen, chosen),
+        for chosen, members in groups:
+            models, model_index = np.unique(pairs.model_index[chosen], return_inverse=True)
+            tests, test_index = np.unique(pairs.test_index[chosen], return_inverse=True)
+            part = CohortScores(
+                scores.models[np.ix_(models, members)],
+                scores.tests[np.ix_(members, tests)],
+                scores.cohort[np.ix_(members, members)],
             )
-            part = CohortScores(*(block[np.ix_(first, second)] for block, first, second in blocks))
             for kind in set(kinds) - {ADAPTIVE}:
-                rows[kind][own] = normalise(kind, plain[own], model_index, test_index, part)
+                rows[kind][chosen] = normalise(kind, plain[chosen], model_index, test_index, part)
         if ADAPTIVE in kinds:
             top = settings["cohort.adaptive_sessions"]
-            rows[ADAPTIVE] = adaptive_normalise(plain, *pairs[2:], scores.models, scores.tests, top)
+            indices = pairs.model_index, pairs.test_index
+            rows[ADAPTIVE] = adaptive_normalise(plain, *indices, scores.models, scores.tests, top)
     except FlatCohortError:
         raise UserError(
-            f"the scores of the cohort have no variance. Check that the sessions of {cohort.speech.path} are not "
-            "copies of one recording, or set 'normalisations: []'."
+            f"the scores of the cohort have no variance. Check that the sessions of {cohort.speech.path} "
+            "are not copies of one recording, or set 'normalisations: []'."
         ) from None
     return rows
 
 
-def _with_cohort(
-    score: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    pairs: Pairs,
-    sexes: np.ndarray,
-    members: dict[str, np.ndarray],
-    people: np.ndarray,
-    kinds: Sequence[str],
-) -> tuple[np.ndarray, CohortScores]:
-    """Score the pairs and what the normalisations need, in one pass over the tests and the cohort."""
-    models, tests, size = len(pairs.models), len(pairs.tests), len(people)
-    of_models, of_tests = (np.full(shape, ADAPTIVE in kinds) for shape in ((models, size), (size, tests)))
-    of_cohort = np.zeros((size, size), bool)
-    for sex, own in members.items():
-        tried = np.unique(pairs.test_index[(sexes == sex)[pairs.model_index]])
-        of_models[np.ix_(sexes == sex, own)] |= "z" in kinds or "zt" in kinds
-        of_tests[np.ix_(own, tried)] |= "t" in kinds or "zt" in kinds
-        of_cohort[np.ix_(own, own)] |= "zt" in kinds
-    of_cohort &= people[:, None] != people
+def _needed(
+    pairs: Pairs, groups: Sequence[tuple[np.ndarray, np.ndarray]], cohort: Sessions, kinds: Sequence[str]
+) -> CohortScores:
+    """Masks of the cohort's scores that these kinds of normalisation use."""
+    size = len(cohort.speaker)
+    of_models = np.full((len(pairs.models), size), ADAPTIVE in kinds)
+    of_tests = np.full((size, len(pairs.tests)), ADAPTIVE in kinds)
+    of_cohort = np.full((size, size), False)
+    for chosen, members in groups:
+        of_models[np.ix_(np.unique(pairs.model_index[chosen]), members)] |= "z" in kinds or "zt" in kinds
+        of_tests[np.ix_(members, np.unique(pairs.test_index[chosen]))] |= "t" in kinds or "zt" in kinds
+        of_cohort[np.ix_(members, members)] |= "zt" in kinds
+    people = np.array([cohort.person(key) for key in cohort.speaker])
+    return CohortScores(of_models, of_tests, of_cohort & (people[:, None] != people))
 
-    # Each block of CohortScores: where its models and its tests begin, and which of its pairs are needed.
-    blocks = [(0, tests, of_models), (models, 0, of_tests), (models, tests, of_cohort)]
+
+def _score_with_cohort(score: Score, pairs: Pairs, needed: CohortScores) -> tuple[np.ndarray, CohortScores]:
+    """Score the pairs and what is needed of the cohort together, so that each test is prepared once."""
+    models, tests = len(pairs.models), len(pairs.tests)
+    masks = needed.models, needed.tests, needed.cohort
+    corners = np.array([(0, tests), (models, 0), (models, tests)])  # the first model and test of each mask
     indices = [np.column_stack([pairs.model_index, pairs.test_index])]
-    indices += [np.argwhere(needed) + np.array([row, column]) for row, column, needed in blocks]
-    plain, *parts = np.split(score(*np.vstack(indices).T), np.cumsum([len(part) for part in indices])[:-1])
-    matrices = [np.full(needed.shape, np.nan) for _, _, needed in blocks]
-    for matrix, (_, _, needed), part in zip(matrices, blocks, parts, strict=True):
-        matrix[needed] = part
+    indices += [np.argwhere(mask) + corner for mask, corner in zip(masks, corners, strict=True)]
+    boundaries = np.cumsum([len(part) for part in indices])[:-1]
+    plain, *parts = np.split(score(*np.vstack(indices).T), boundaries)
+    matrices = [np.full(mask.shape, np.nan) for mask in masks]
+    for matrix, mask, part in zip(matrices, masks, parts, strict=True):
+        matrix[mask] = part
     return plain, CohortScores(*matrices)

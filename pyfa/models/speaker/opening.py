@@ -8,26 +8,25 @@ from pyfa.errors import UserError
 from pyfa.io.model_dir import read_whole
 from pyfa.io.sessions import Sessions, maker_of, read_sessions
 from pyfa.io.tables import shown
-from pyfa.models.estimator import Estimator, PathLike
+from pyfa.models.estimator import PathLike
 from pyfa.models.speaker.model import SpeakerModel
 from pyfa.models.speaker.scorer import Scorer
-from pyfa.models.speaker.verifier import Calibrator, Verifier
+from pyfa.models.speaker.calibrator import Calibrator
+from pyfa.models.speaker.verifier import Verifier
 from pyfa.speaker.system import Backend, ExportedVerifier, Fusion
 
 
 def opened(stored: Backend | ExportedVerifier | Fusion, options: Mapping[str, Any], **settings: Any) -> Any:
-    own: Estimator
-    if isinstance(stored, Fusion):
-        own = calibrator = Calibrator(**settings)
-        calibrator.fusion_ = stored
+    model: Any
+    if isinstance(stored, Backend):
+        model = SpeakerModel.of(stored, **settings)
+    elif isinstance(stored, ExportedVerifier):
+        model = Verifier(stored, **settings)
     else:
-        own = (
-            SpeakerModel.of(stored, **settings)
-            if isinstance(stored, Backend)
-            else Verifier(stored, **settings)
-        )
-    own.adopt(options)
-    return own
+        model = Calibrator(**settings)
+        model.fusion_ = stored
+    model.adopt(options)
+    return model
 
 
 def load_scorer(path: PathLike, **settings: Any) -> Scorer:

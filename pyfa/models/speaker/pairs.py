@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,6 +19,19 @@ from pyfa.speaker.subspace import Subspace
 _SHARD_FRAMES = 100_000
 _SHARD_TESTS = 64
 _MODELS_AT_ONCE = 512
+
+
+class Pairs(NamedTuple):
+    """Pair i is models[model_index[i]] against tests[test_index[i]]."""
+
+    models: Sequence[Any]
+    tests: Sequence[Any]
+    model_index: np.ndarray
+    test_index: np.ndarray
+
+    @classmethod
+    def all_of(cls, models: Sequence[Any], tests: Sequence[Any]) -> "Pairs":
+        return cls(models, tests, *np.indices((len(models), len(tests))).reshape(2, -1))
 
 
 class Test(NamedTuple):
@@ -38,12 +51,12 @@ class ByFrames:
         stats = read_statistics([test.statistics for test in tests])
 
         def score_pairs(bank: np.ndarray, models: np.ndarray, sessions: np.ndarray) -> np.ndarray:
-            offsets, scores = bank.reshape(len(bank), *stats.first.shape[1:]), np.empty(len(models))
-            for index in np.unique(sessions):
-                own, frames = sessions == index, cast(Shard, tests[index].features).frames()
-                scores[own] = self.score(
-                    frames, offsets, models[own], self.subspace, stats[index : index + 1]
-                )
+            offsets = bank.reshape(len(bank), *stats.first.shape[1:])
+            scores = np.empty(len(models))
+            for i in np.unique(sessions):
+                own = sessions == i
+                frames = cast(Shard, tests[i].features).frames()
+                scores[own] = self.score(frames, offsets, models[own], self.subspace, stats[i : i + 1])
             return scores
 
         return score_pairs
@@ -57,18 +70,7 @@ class ByVectors:
 
     def prepare(self, tests: Sequence[Test]) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
         vectors = self.vectors(read_statistics([test.statistics for test in tests]))
-
-        def score_pairs(bank: np.ndarray, models: np.ndarray, sessions: np.ndarray) -> np.ndarray:
-            return vector_scores(bank, vectors)[sessions, models]
-
-        return score_pairs
-
-
-class _Job(NamedTuple):
-    tests: Sequence[Test]
-    models: list[Item]
-    model_index: np.ndarray
-    test_index: np.ndarray
+        return lambda bank, models, sessions: vector_scores(bank, vectors)[sessions, models]
 
 
 def score_pairs(
@@ -82,21 +84,21 @@ def score_pairs(
     """Return the score of models[model_index[i]] on tests[test_index[i]], for every i."""
     order = np.argsort(test_index, kind="stable")
     sorted_tests = test_index[order]
+    # A test counts for at least this many frames, which bounds the tests of a shard.
     least = _SHARD_FRAMES / (_SHARD_TESTS if isinstance(scorer, ByFrames) else SHARD_SESSIONS)
     shard_of_test = np.cumsum([max(test.frames, least) for test in tests]) // _SHARD_FRAMES
     jobs = []
     for start, end in pairwise([0, *np.flatnonzero(np.diff(shard_of_test[sorted_tests])) + 1, len(order)]):
         own_models, local_models = np.unique(model_index[order[start:end]], return_inverse=True)
         own_tests, local_tests = np.unique(sorted_tests[start:end], return_inverse=True)
-        jobs.append(
-            _Job([tests[i] for i in own_tests], [models[i] for i in own_models], local_models, local_tests)
-        )
+        items = [models[i] for i in own_models], [tests[i] for i in own_tests]
+        jobs.append(Pairs(*items, local_models, local_tests))
     scores = np.empty(len(order))
     scores[order] = np.concatenate(list(runner.map(partial(_score_job, scorer), jobs, "tests")))
     return scores
 
 
-def _score_job(scorer: ByFrames | ByVectors, job: _Job) -> np.ndarray:
+def _score_job(scorer: ByFrames | ByVectors, job: Pairs) -> np.ndarray:
     score, scores = scorer.prepare(job.tests), np.empty(len(job.model_index))
     for start in range(0, len(job.models), _MODELS_AT_ONCE):
         bank = read_vectors(job.models[start : start + _MODELS_AT_ONCE])

@@ -1,7 +1,6 @@
 """Train a subspace over shards of whole speakers: the session subspace U, or an i-vector extractor."""
 
 import logging
-import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -14,7 +13,7 @@ from pyfa.models.speaker.model import SpeakerModel
 from pyfa.runner import Runner
 from pyfa.speaker import factor_analysis, subspace
 from pyfa.speaker.subspace import Subspace, SubspaceStats
-from pyfa.speaker.system import SCORINGS, Backend
+from pyfa.speaker.system import SUBSPACE_SCORINGS, Backend
 
 logger = logging.getLogger(__name__)
 
@@ -35,12 +34,11 @@ class Extension(SpeakerModel):
     """A model that is built on another, whose settings it takes over."""
 
     def __init__(self, base: SpeakerModel, **settings: Any) -> None:
+        if not isinstance(base, SpeakerModel) or not hasattr(base, "backend_"):
+            raise UserError(f"{type(self).__name__} is built on a fitted model, such as pyfa.UBM().fit(audio)")
         super().__init__(**base._shared() | settings)
         self.base = base
-
-    def _background(self, audio: Any, speakers: Any) -> Sessions:
-        self._options = self.base.options | self._options
-        return self.base.statistics(audio, speakers, role="background")
+        self._options = base.options | self._options
 
 
 class FactorAnalysis(Extension):
@@ -51,69 +49,60 @@ class FactorAnalysis(Extension):
     def __init__(
         self, ubm: SpeakerModel, scoring: str = "hybrid", labelled: bool = True, **settings: Any
     ) -> None:
-        if scoring not in SCORINGS[:4]:
-            raise UserError(f"the scoring must be one of {', '.join(SCORINGS[:4])}, not {scoring!r}")
-        self.SECTIONS = ("cosine",) * (scoring == "cosine") + self.SECTIONS
+        if scoring not in SUBSPACE_SCORINGS:
+            raise UserError(f"the scoring must be one of {', '.join(SUBSPACE_SCORINGS)}, not {scoring!r}")
+        if scoring == "cosine":  # which has a rank of its own
+            self.SECTIONS = ("cosine", *self.SECTIONS)
         super().__init__(ubm, **settings)
         self.scoring, self.labelled = scoring, labelled
 
     def fit(self, audio: Any, speakers: Any = None) -> Self:
-        background = self._background(audio, speakers)
-        groups = background.by_speaker() if self.labelled else each_alone(background.speaker)
-        rank = self._rank(background, len(groups) * self.labelled)
-        relevance = self.settings["enroll.relevance"] if self.labelled else None
-        self._train(background, groups, rank, relevance, self.settings["subspace.iterations"])
+        """`factors_` then holds each session's x."""
+        background = self.base.statistics(audio, speakers, role="background")
+        rank = self._rank(background, len(background.by_speaker()) if self.labelled else 0)
+        self._train(background, rank, self.settings["subspace.iterations"])
         return self
 
-    def _rank(self, background: Sessions, voices: int) -> int:
-        wanted = self.settings[f"{self.SECTIONS[0]}.rank"]
-        greatest = subspace.greatest_rank(
-            len(background.speaker), voices, math.prod(self.base.gmm_.means.shape)
-        )
+    def _rank(self, background: Sessions, speakers: int) -> int:
+        wanted, sessions = self.settings[f"{self.SECTIONS[0]}.rank"], len(background.speaker)
+        greatest = subspace.greatest_rank(sessions, speakers, self.base.gmm_.means.size)
         if greatest == 0:
             raise UserError(
-                f"{background.speech.path}: {len(background.speaker)} sessions of {voices or 'any'} speakers cannot "
-                "show how sessions differ. Give speakers who have several, or train without the speakers' labels."
+                f"{background.speech.path}: {sessions} sessions of {speakers or 'any'} speakers cannot show "
+                "how sessions differ. Give speakers who have several, or train without the speakers' labels."
             )
         if greatest < wanted:
             logger.warning("The rank is %d, not %d: the data supports no more.", greatest, wanted)
         return min(wanted, greatest)
 
-    def _train(
-        self,
-        background: Sessions,
-        groups: dict[str, list[str]],
-        rank: int,
-        relevance: float | None,
-        iterations: int,
-    ) -> None:
-        shards = background.shards(groups)
-        boundaries = np.cumsum([len(shard.entries) for shard in shards])[:-1]
-
-        def advance(state: _State, iteration: int) -> _State:
-            jobs = list(zip(shards, np.split(state.factors, boundaries), strict=True))
-            results = self.runner.map(
-                partial(_accumulate, state.subspace, state.previous, relevance), jobs, "sessions"
-            )
-            total, factors, frames = next(results)
-            all_factors = [factors]
-            for sums, factors, count in results:
-                total += sums
-                frames += count
-                del sums  # or it would stay while the next shard is worked on
-                all_factors.append(factors)
-            objectives = (*state.objectives, total.objective / frames)
-            logger.info("Iteration %d: objective %.6f a frame", iteration + 1, objectives[-1])
-            new = _updated(self.runner, total)
-            new = subspace.with_standard_prior(new, total, frames) if self.scoring == "plda" else new
-            return _State(new, state.subspace, np.vstack(all_factors), objectives)
-
-        shape, scale = (*self.base.gmm_.means.shape, rank), self.settings["subspace.initial_scale"]
-        start = subspace.random_subspace(shape, scale, np.random.default_rng(0))
-        first = _State(start, None, np.zeros((len(background.speaker), rank), np.float32), ())
-        state = self.runner.iterate("U", first, iterations, advance)
+    def _train(self, background: Sessions, rank: int, iterations: int) -> None:
+        shards = background.shards(background.by_speaker() if self.labelled else each_alone(background.speaker))
+        shape = *self.base.gmm_.means.shape, rank
+        start = subspace.random_subspace(shape, self.settings["subspace.initial_scale"], np.random.default_rng(0))
+        state = _State(start, None, np.zeros((len(background.speaker), rank), np.float32), ())
+        state = self.runner.iterate("U", state, iterations, partial(self._iteration, shards))
         self.backend_ = Backend(self.base.ubm_, self.scoring, state.subspace, state.objectives)
         self.factors_ = state.factors[np.argsort([key for shard in shards for key in shard.sessions])]
+
+    def _iteration(self, shards: list[SpeakerShard], state: _State, iteration: int) -> _State:
+        boundaries = np.cumsum([len(shard.entries) for shard in shards])[:-1]
+        jobs = list(zip(shards, np.split(state.factors, boundaries), strict=True))
+        relevance = self.settings["enroll.relevance"] if self.labelled else None
+        accumulate = partial(_accumulate, state.subspace, state.previous, relevance)
+        results = self.runner.map(accumulate, jobs, "sessions")
+        total, factors, frames = next(results)
+        all_factors = [factors]
+        for sums, factors, count in results:
+            total += sums
+            frames += count
+            del sums  # or it would stay while the next shard is worked on
+            all_factors.append(factors)
+        objective = total.objective / frames
+        logger.info("Iteration %d: objective %.6f a frame", iteration + 1, objective)
+        updated = _updated(self.runner, total)
+        if self.scoring == "plda":
+            updated = subspace.with_standard_prior(updated, total, frames)
+        return _State(updated, state.subspace, np.vstack(all_factors), (*state.objectives, objective))
 
 
 class IVectors(FactorAnalysis):
@@ -126,11 +115,12 @@ class IVectors(FactorAnalysis):
         self.scoring = "plda"
 
     def fit(self, audio: Any, speakers: Any = None) -> Self:
-        background = self._background(audio, speakers)
-        voices = len(background.by_speaker()) % len(background.speaker)  # none, if nobody has two sessions
-        groups, iterations = each_alone(background.speaker), self.settings["ivector.iterations"]
-        self._train(background, groups, self._rank(background, voices), None, iterations)
-        self.factors_ = np.array(list(self.each_session(self.method.vectors, background, "i-vectors")))
+        """`factors_` then holds each session's i-vector. Speakers only limit the rank, for PLDA."""
+        background = self.base.statistics(audio, speakers, role="background")
+        count = len(background.by_speaker())
+        rank = self._rank(background, count if count < len(background.speaker) else 0)
+        self._train(background, rank, self.settings["ivector.iterations"])
+        self.factors_ = self.session_rows(self.method.vectors, background)
         return self
 
     transform = SpeakerModel.session_factors
@@ -138,11 +128,8 @@ class IVectors(FactorAnalysis):
 
 def _updated(runner: Runner, stats: SubspaceStats) -> Subspace:
     parts = [slice(g, g + _UPDATE_GAUSSIANS) for g in range(0, len(stats.moments), _UPDATE_GAUSSIANS)]
-    return Subspace(
-        np.concatenate(
-            list(runner.threads.map(partial(subspace.update, stats), parts, "update")), dtype=np.float32
-        )
-    )
+    rows = runner.threads.map(partial(subspace.update, stats), parts, "update")
+    return Subspace(np.concatenate(list(rows), dtype=np.float32))
 
 
 def _accumulate(

@@ -6,7 +6,6 @@ a test's vector the same score whether or not it is projected.
 
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -26,10 +25,6 @@ def gram_of(vectors: np.ndarray, runner: Runner) -> np.ndarray:
     return reduce(operator.iadd, runner.threads.map(lambda part: part @ part.T, parts, "Gram matrix"))
 
 
-def in_order(sessions: Sessions, ids: list[str]) -> Sessions:
-    return replace(sessions, speaker={key: sessions.speaker[key] for key in ids})
-
-
 def enrol_svms(
     owner: Estimator,
     impostors: Impostors,
@@ -40,36 +35,25 @@ def enrol_svms(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Each group's weights and bias. Neither its own speaker nor a masked one is among its negatives."""
     runner, people = owner.runner, np.array(impostors.people)
-    is_stranger, fit = (
-        ~np.isin(people, list(masked)),
-        partial(svm.fit, impostors.gram, cost=owner.settings["svm.cost"]),
-    )
+    is_stranger = ~np.isin(people, list(masked))
+    fit = partial(svm.fit, impostors.gram, cost=owner.settings["svm.cost"])
 
     def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         parts = np.array_split(right, _PRODUCT_PARTS, axis=1)
         return np.hstack(list(runner.threads.map(partial(np.matmul, left), parts, "products")))
 
     for shard in sessions.shards(groups):
-        vectors, boundaries = supervectors(in_order(sessions, shard.sessions)), np.cumsum(shard.sizes)[:-1]
-        own_vectors, cross_grams = (
-            np.split(vectors, boundaries),
-            np.split(product(vectors, impostors.vectors.T), boundaries),
-        )
-        targets = [
-            svm.Target(
-                own @ own.T,
-                cross_gram,
-                np.flatnonzero(is_stranger & (people != sessions.person(groups[name][0]))),
-            )
-            for own, cross_gram, name in zip(own_vectors, cross_grams, shard.speakers, strict=True)
-        ]
-        if not all(len(target.negatives) for target in targets):
-            raise UserError(
-                "an SVM needs impostors who are neither enrolled nor tested, and the model has none"
-            )
-        fits = list(runner.map(fit, targets, "SVMs"))
-        shares = product(np.array([own[1] for own in fits], np.float32), impostors.vectors)
-        for name, own, (weights, _, bias), share in zip(
-            shard.speakers, own_vectors, fits, shares, strict=True
-        ):
-            yield name, np.append(weights @ own + share, bias).astype(np.float32)
+        vectors = supervectors(sessions.in_order(shard.sessions))
+        boundaries = np.cumsum(shard.sizes)[:-1]
+        positives = np.split(vectors, boundaries)
+        cross_grams = np.split(product(vectors, impostors.vectors.T), boundaries)
+        targets = []
+        for name, own, cross_gram in zip(shard.speakers, positives, cross_grams, strict=True):
+            negatives = np.flatnonzero(is_stranger & (people != sessions.person(groups[name][0])))
+            if not len(negatives):
+                raise UserError("an SVM needs impostors who are neither enrolled nor tested, and has none")
+            targets.append(svm.Target(own @ own.T, cross_gram, negatives))
+        own_weights, impostor_weights, biases = zip(*runner.map(fit, targets, "SVMs"), strict=True)
+        shares = product(np.array(impostor_weights, np.float32), impostors.vectors)
+        for i, name in enumerate(shard.speakers):
+            yield name, np.append(own_weights[i] @ positives[i] + shares[i], biases[i]).astype(np.float32)

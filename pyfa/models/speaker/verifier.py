@@ -1,61 +1,25 @@
-"""Calibrated log-likelihood ratios: from the scores of one model or several, and from recordings."""
+"""The exported verifier: from recordings to calibrated log-likelihood ratios."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from pyfa.errors import UserError
+from pyfa.io.enrolled import Speakers
 from pyfa.io.given import is_single
-from pyfa.io.sessions import each_alone, read_vectors
-from pyfa.metrics.detection import DetCurve, calibration_metrics
-from pyfa.models.estimator import Estimator
+from pyfa.io.sessions import Source, each_alone, read_vectors
+from pyfa.models.speaker.calibrator import Calibrator
 from pyfa.models.speaker.model import SpeakerModel
-from pyfa.models.speaker.scorer import Pairs, Scorer, Source, Speakers
-from pyfa.speaker.calibration import Decision, fit_calibration
+from pyfa.models.speaker.pairs import Pairs
+from pyfa.models.speaker.scorer import Scorer
+from pyfa.speaker.calibration import Decision
 from pyfa.speaker.method import vector_scores
 from pyfa.speaker.normalisation import adaptive_normalise
 from pyfa.speaker.system import FRAME_SCORINGS, ExportedVerifier, Fusion, Member
 
 _MEMBER_KEYS = "enroll.relevance", "enroll.iterations", "scoring.top_gaussians", "cohort.adaptive_sessions"
-
-
-class Calibrator(Estimator):
-    """Logistic regression from one system's scores, or several systems', to log-likelihood ratios."""
-
-    TASK, SECTIONS = "speaker", ("decision",)
-    fusion_: Fusion
-
-    def fit(self, scores: Any, is_target: Any, folds: Any = None) -> Self:
-        """`scores` has the shape of `is_target`, or is a list of such arrays, one a system.
-
-        `figures_` are Cllr, actDCF, minDCF and EER. With `folds`, each is then calibrated on the others.
-        """
-        is_target = np.asarray(is_target, bool).ravel()
-        if is_target.all() or not is_target.any() or np.size(scores) % len(is_target):
-            raise UserError("calibration needs both target and non-target trials, and a score for each")
-        columns, threshold = (
-            np.reshape(scores, (-1, len(is_target))).T,
-            self.settings.options("decision", Decision).threshold,
-        )
-        whole, folds = fit_calibration(columns, is_target, threshold), np.ravel(0 if folds is None else folds)
-        ratios = whole.apply(columns)
-        for own in (folds == fold for fold in np.unique(folds) if len(np.unique(folds)) > 1):
-            ratios[own] = fit_calibration(columns[~own], is_target[~own], threshold).apply(columns[own])
-        (cost, cllr), curve = calibration_metrics(ratios, is_target), DetCurve.of(ratios, is_target)
-        self.fusion_, self.figures_ = (
-            Fusion(("",) * columns.shape[1], whole),
-            (cllr, cost, curve.min_dcf, curve.eer),
-        )
-        return self
-
-    def transform(self, scores: Any) -> np.ndarray:
-        is_fused = len(self.fusion_.names) > 1
-        return self.fusion_.calibration.apply(np.stack(scores if is_fused else [scores], axis=-1))
-
-    def _stored(self) -> Fusion:
-        return self.fusion_
 
 
 class Verifier(Scorer):
@@ -75,25 +39,22 @@ class Verifier(Scorer):
         cohorts: Sequence[Any] = (),
         trained_on: str = "",
     ) -> Self:
-        """The models come in the order of the scores that were calibrated, and share the first one's settings."""
-        fusion, members = fusion.fusion_ if isinstance(fusion, Calibrator) else fusion, []
+        """The models come in the order in which their scores were calibrated. A cohort may be None."""
+        if not isinstance(models, Sequence) or len(cohorts) not in (0, len(models)):
+            raise UserError("a verifier takes a list of models and, if any, a list with a cohort for each")
+        first = models[0]
+        decision = (fusion if isinstance(fusion, Calibrator) else first).settings.options("decision", Decision)
+        fusion = fusion.fusion_ if isinstance(fusion, Calibrator) else fusion
         if len(models) != len(fusion.names):
             raise UserError(f"the calibration is of {len(fusion.names)} systems, not {len(models)}")
-        for model, cohort in zip(models, cohorts or [None] * len(models), strict=True):
-            if model.backend_.scoring == "svm" or (
-                cohort is not None and model.backend_.scoring in FRAME_SCORINGS
-            ):
-                raise UserError("one file cannot hold an SVM, nor a cohort that is scored by its frames")
-            members.append(
-                Member(model.backend_, *(() if cohort is None else _cohort_vectors(model, cohort)))
-            )
-        settings = models[0].settings
-        own = cls(
-            ExportedVerifier(trained_on, tuple(members), fusion, settings.options("decision", Decision)),
-            **models[0]._shared(),
-        )
-        own._options = {key: settings[key] for key in _MEMBER_KEYS}
-        return own
+        options = {key: first.settings[key] for key in _MEMBER_KEYS}
+        for key, value in options.items():
+            if any(model.settings[key] != value for model in models):
+                raise UserError(f"the models of one verifier must agree on the setting {key}")
+        members = tuple(map(_member, models, cohorts or [None] * len(models)))
+        verifier = cls(ExportedVerifier(trained_on, members, fusion, decision), **first._shared())
+        verifier._options = options
+        return verifier
 
     @property
     def decision(self) -> Decision:
@@ -108,64 +69,76 @@ class Verifier(Scorer):
     def models(self) -> list[SpeakerModel]:
         return [SpeakerModel.of(member.backend, **self._shared()) for member in self.stored.members]
 
+    def score(self, enrolment: Any, test: Any, channel: str | None = None) -> float:
+        """The log-likelihood ratio that the test is of the enrolled speaker. Each recording is a session."""
+        sessions = [enrolment] if is_single(enrolment) else list(enrolment)
+        if not sessions:
+            raise UserError("enrolment needs at least one recording")
+        if not is_single(test):
+            raise UserError("score takes one test recording. For several, use enroll and score_trials")
+        speaker = self.enroll(sessions, [0] * len(sessions), channel)
+        return self.score_trials(speaker, [test], channel=channel).item()
+
     @property
     def digest(self) -> str:
-        return hashlib.sha1(
-            " ".join(member.backend.digest for member in self.stored.members).encode()
-        ).hexdigest()
+        return hashlib.sha1(" ".join(model.digest for model in self.models).encode()).hexdigest()
 
-    def score(self, enrolment: Any, test: Any, channel: str | None = None) -> float:
-        """The log-likelihood ratio that the test's speaker is the enrolled one. Each recording is a session."""
-        if not (sessions := [enrolment] if is_single(enrolment) else list(enrolment)):
-            raise UserError("enrolment needs at least one recording")
-        return self.score_trials(
-            self.enroll(sessions, [0] * len(sessions), channel), [test], channel=channel
-        ).item()
+    @property
+    def vector_size(self) -> int:
+        return sum(model.vector_size for model in self.models)
 
-    def speaker_vectors(
-        self, source: Source, without: Iterable[Source] = ()
-    ) -> Iterator[tuple[str, np.ndarray]]:
+    def source(self, given: Any, speakers: Any = None, channel: str | None = None) -> Source:
+        return self.models[0].source(given, speakers, channel)
+
+    def speaker_vectors(self, source: Source, masked: set[str]) -> Iterator[tuple[str, np.ndarray]]:
         """The models' vectors, end to end."""
-        for parts in zip(*(model.speaker_vectors(source) for model in self.models), strict=True):
-            yield parts[0][0], np.concatenate([vector for _, vector in parts])
+        for parts in zip(*(model.speaker_vectors(source, masked) for model in self.models), strict=True):
+            names, vectors = zip(*parts, strict=True)
+            yield names[0], np.concatenate(vectors)
+
+    def scored_by(self, scoring: str) -> Scorer:
+        raise UserError("an exported model is calibrated for its own scoring, and takes no other")
+
+    def facts(self, name: str) -> dict[str, Any]:
+        return {"is_calibrated": True}
 
     def _score(
         self, speakers: Speakers, tests: Source, pairs: Pairs, cohort: Any, kinds: Sequence[str]
     ) -> dict[str, np.ndarray]:
         if kinds:
             raise UserError("an exported model has its own cohort, and takes no other normalisation")
-        ends = np.cumsum([member.backend.vector_size for member in self.stored.members])
-        whole = read_vectors([speakers[name] for name in pairs.models])
-        if whole.shape[1] != ends[-1]:
-            raise UserError("the speakers' vectors are not of this model's size. Enrol them with it.")
-        parts = zip(self.models, self.stored.members, np.split(whole, ends[:-1], axis=1), strict=True)
-        scores = [self._member_scores(*own, tests, pairs) for own in parts]
+        boundaries = np.cumsum([model.vector_size for model in self.models])[:-1]
+        vectors = np.split(read_vectors([speakers[name] for name in pairs.models]), boundaries, axis=1)
+        parts = zip(self.models, self.stored.members, vectors, strict=True)
+        scores = [_member_scores(*part, tests, pairs) for part in parts]
         return {"": self.stored.fusion.calibration.apply(np.stack(scores, axis=-1))}
-
-    def _member_scores(
-        self, model: SpeakerModel, member: Member, vectors: np.ndarray, tests: Source, pairs: Pairs
-    ) -> np.ndarray:
-        sessions, cohort = model.statistics(tests, role="test"), member.cohort_models
-        plain = model.plain_scores(list(vectors), model.tests(sessions, pairs.tests), *pairs[2:])
-        if cohort is None:
-            return plain
-        make, chosen = model.test_vectors, sessions.only(pairs.tests)
-        of_tests = np.array(
-            list(model.each_session(lambda stats: vector_scores(cohort, make(stats)), chosen, "cohort"))
-        )
-        of_models = vector_scores(vectors, cohort if member.cohort_tests is None else member.cohort_tests)
-        return adaptive_normalise(
-            plain, *pairs[2:], of_models.T, of_tests.T, self.settings["cohort.adaptive_sessions"]
-        )
 
     def _stored(self) -> ExportedVerifier:
         return self.stored
 
 
-def _cohort_vectors(model: SpeakerModel, cohort: Any) -> tuple[np.ndarray, np.ndarray | None]:
+def _member(model: SpeakerModel, cohort: Any) -> Member:
+    scoring = model.backend_.scoring
+    if scoring == "svm" or (cohort is not None and scoring in FRAME_SCORINGS):
+        raise UserError("one file cannot hold an SVM, nor a cohort that is scored by its frames")
+    if cohort is None:
+        return Member(model.backend_)
     sessions = model.statistics(cohort, role="background")
-    models = np.array([vector for _, vector in model.vectors_of(sessions, each_alone(sessions.speaker), set)])
-    is_cosine = model.backend_.scoring == "cosine"
-    return models, None if is_cosine else np.array(
-        list(model.each_session(model.test_vectors, sessions, "cohort"))
-    )
+    models = [vector for _, vector in model.vectors_of(sessions, each_alone(sessions.speaker), set())]
+    tests = None if scoring == "cosine" else model.session_rows(model.test_vectors, sessions)
+    return Member(model.backend_, np.array(models), tests)
+
+
+def _member_scores(
+    model: SpeakerModel, member: Member, vectors: np.ndarray, tests: Source, pairs: Pairs
+) -> np.ndarray:
+    sessions = model.statistics(tests, role="test")
+    indices = pairs.model_index, pairs.test_index
+    plain = model.plain_scores(list(vectors), model.tests(sessions, pairs.tests), *indices)
+    cohort, make = member.cohort_models, model.test_vectors
+    if cohort is None:
+        return plain
+    of_tests = model.session_rows(lambda stats: vector_scores(cohort, make(stats)), sessions.in_order(pairs.tests))
+    of_models = vector_scores(vectors, cohort if member.cohort_tests is None else member.cohort_tests)
+    top = model.settings["cohort.adaptive_sessions"]
+    return adaptive_normalise(plain, *indices, of_models.T, of_tests.T, top)

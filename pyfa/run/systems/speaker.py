@@ -1,12 +1,11 @@
-"""Verification systems. A row is a system, perhaps an ending, and perhaps a normalisation: fa_linear_wide+as."""
+"""Verification systems. A row's name is a system, perhaps an ending, perhaps a normalisation: fa_wide+as."""
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pyfa.errors import UserError
-from pyfa.io.results import Plan, System
+from pyfa.io.results import System
 from pyfa.settings import Settings
 
 BEST, FUSION = "best", "fusion"
@@ -23,19 +22,17 @@ _FAMILIES = {
 }
 _CALIBRATED = {FUSION: "Calibrated fusion", BEST: "Lowest Cllr in development"}
 _ENDINGS = {"_aug": "simulated channels", "_wide": "whole band", "_mel": "mel cepstra"}
-_NORMS = {"z": "Z-norm", "t": "T-norm", "zt": "ZT-norm", "as": "adaptive S-norm"}
-_FRONT_ENDS, _SVMS, _BY_VECTORS = ("_wide", "_mel"), ("svm", "nap"), ("fa_linear", "fa_cosine", "ivector")
-_TAKEN_ENDINGS = {"map": _FRONT_ENDS} | dict.fromkeys(["fa", "fa_model", *_BY_VECTORS], tuple(_ENDINGS))
+NORMS = {"z": "Z-norm", "t": "T-norm", "zt": "ZT-norm", "as": "adaptive S-norm"}
+SVMS = ("svm", "nap")
+_BY_VECTORS = ("fa_linear", "fa_cosine", "ivector")
+_TAKEN_ENDINGS = {"map": ("_wide", "_mel")} | dict.fromkeys(["fa", "fa_model", *_BY_VECTORS], tuple(_ENDINGS))
 _TABLES = {
     "map": "Table 1. The MAP baseline",
     "fa": "Table 3. Factor analysis",
     "svm": "Table 4. An SVM on compensated supervectors",
 }
-_SWEEP_TABLE, _OTHER_TABLE = (
-    "Table 2. Factor analysis by the rank of U",
-    "Systems that the paper gives no figures for",
-)
-_TELEPHONE_RATE = 8000
+_SWEEP_TABLE = "Table 2. Factor analysis by the rank of U"
+_OTHER_TABLE = "Systems that the paper gives no figures for"
 
 
 class Name(NamedTuple):
@@ -65,6 +62,10 @@ class Name(NamedTuple):
         return self.rank is None and self.family != "fa_unlabelled"
 
     @property
+    def is_exportable(self) -> bool:
+        return self.family not in SVMS and (not self.norm or (self.norm == "as" and self.family in _BY_VECTORS))
+
+    @property
     def model(self) -> "Name":
         """Systems that differ only in scoring share one, and its enrolled speakers."""
         return self.plain._replace(family="fa") if self.family in ("fa_model", "fa_linear") else self.plain
@@ -76,227 +77,62 @@ class Name(NamedTuple):
 
 def describe(text: str) -> System:
     name = Name.of(text)
-    words = (
-        _FAMILIES[name.family] if name.is_known else _CALIBRATED.get(text, "A system of this recipe's own")
-    )
-    parts = (
-        words,
-        _ENDINGS.get(name.ending),
-        name.rank is not None and f"rank {name.rank}",
-        _NORMS.get(name.norm),
-    )
+    if not name.is_known:
+        words = [_CALIBRATED.get(text, "A system of this recipe's own")]
+    elif name.rank is not None:
+        words = [_FAMILIES[name.family], f"rank {name.rank}"]
+    else:
+        words = [_FAMILIES[name.family], _ENDINGS.get(name.ending, "")]
+    description = ", ".join(filter(None, [*words, NORMS.get(name.norm)]))
+    if name.rank is not None:
+        return System(text, description, _SWEEP_TABLE, text, name.rank, is_headline=False)
     table = _OTHER_TABLE if name.ending or name.norm == "as" else _TABLES.get(name.family, _OTHER_TABLE)
-    is_headline = name.rank is None and (not name.norm or (name.norm == "zt" and table != _OTHER_TABLE))
-    description = ", ".join(own for own in parts if own)
-    return System(
-        text,
-        description,
-        table if name.rank is None else _SWEEP_TABLE,
-        str(name.plain),
-        name.rank,
-        name.norm,
-        is_headline,
-    )
+    is_headline = not name.is_known or not name.norm or (name.norm == "zt" and table != _OTHER_TABLE)
+    return System(text, description, table, str(name.plain), None, name.norm, is_headline)
+
+
+class Request(NamedTuple):
+    systems: list[Name]  # to score, each with all its normalisations
+    calibrated: dict[str, list[Name]]  # with the rows that each is made of
+    candidates: list[str]  # those of the calibrated that best is chosen from
+
+
+def requested(settings: Settings) -> Request:
+    listed = _checked(settings, "systems")
+    if not listed:
+        raise UserError("The setting 'systems' is empty.")
+    candidates = []
+    if Name(BEST) in listed:
+        candidates = _checked(settings, "best.among")
+        if not candidates or Name(BEST) in candidates:
+            raise UserError("The setting 'best.among' must name rows to choose from, such as fa_linear+as.")
+    calibrated = {str(name): [name] for name in candidates}
+    if Name(FUSION) in (*listed, *candidates):
+        calibrated[FUSION] = _checked(settings, "fusion.systems")
+        if not calibrated[FUSION] or not all(name.is_known for name in calibrated[FUSION]):
+            raise UserError("The setting 'fusion.systems' must name rows to fuse, such as fa_linear+as.")
+    for row in (row for name in candidates for row in calibrated[str(name)]):
+        if not row.is_exportable:
+            raise UserError(
+                f"'{row}' cannot be part of best, since one file could not reproduce it. 'best.among' "
+                "takes any system but svm and nap, with +as on fa_linear, fa_cosine and ivector only."
+            )
+    rows = [name for name in listed if name.is_known] + [row for own in calibrated.values() for row in own]
+    systems = sorted(dict.fromkeys(row.plain for row in rows), key=lambda name: name.rank is not None)
+    return Request(systems, calibrated, list(map(str, candidates)))
 
 
 def _checked(settings: Settings, key: str) -> list[Name]:
     names = [Name.of(text) for text in dict.fromkeys(map(str.lower, settings[key]))]
-    for name in (name for name in names if str(name) not in _CALIBRATED):
-        if not name.is_known:
-            (nearest,) = difflib.get_close_matches(
-                str(name.plain), [*_FAMILIES, *_CALIBRATED, "fa_r20"], n=1, cutoff=0
-            )
+    known = [*_FAMILIES, *_CALIBRATED]
+    for name in names:
+        if not name.is_known and str(name) not in _CALIBRATED:
+            (nearest,) = difflib.get_close_matches(str(name.plain), [*known, "fa_r20"], n=1, cutoff=0)
             raise UserError(
-                f"'{name.plain}' is not a system. The nearest is '{nearest}'. The setting '{key}' takes "
-                f"{', '.join([*_FAMILIES, *_CALIBRATED])} and fa_r<rank>, and some of them with _aug, _wide or _mel."
+                f"'{name}' is not a system. The nearest is '{nearest}'. The setting '{key}' takes "
+                f"{', '.join(known)} and fa_r<rank>, and some of them with _aug, _wide or _mel."
             )
-        if name.norm and not (
-            name.is_normalised and name.norm in (settings["normalisations"] if key == "systems" else _NORMS)
-        ):
+        norms = settings["normalisations"] if key == "systems" else NORMS
+        if name.norm and not (name.is_normalised and name.norm in norms):
             raise UserError(f"The setting '{key}' names '{name}', a row that 'normalisations' does not give.")
     return names
-
-
-def requested(settings: Settings) -> tuple[list[Name], dict[str, list[Name]], list[str]]:
-    """The systems to score; what is to be calibrated, with its rows; and which of those are candidates for best."""
-    if not (listed := _checked(settings, "systems")):
-        raise UserError("The setting 'systems' is empty.")
-    candidates = _checked(settings, "best.among") if Name(BEST) in listed else []
-    if Name(BEST) in listed and (not candidates or Name(BEST) in candidates):
-        raise UserError("The setting 'best.among' must name rows to choose from, such as fa_linear+as.")
-    calibrated = {str(name): [name] for name in candidates}
-    if Name(FUSION) in (*listed, *candidates):
-        calibrated[FUSION] = _checked(settings, "fusion.systems")
-        if not calibrated[FUSION] or {*map(str, calibrated[FUSION])} & {*_CALIBRATED}:
-            raise UserError("The setting 'fusion.systems' must name rows to fuse, such as fa_linear+as.")
-    for row in (row for name in candidates for row in calibrated[str(name)]):
-        if row.family in _SVMS or row.norm not in (("", "as") if row.family in _BY_VECTORS else ("",)):
-            raise UserError(
-                f"'{row}' cannot be part of best, since one file could not reproduce it. The setting "
-                "'best.among' takes any system but svm and nap, with +as on fa_linear, fa_cosine and ivector only."
-            )
-    rows = [
-        *(name for name in listed if str(name) not in _CALIBRATED),
-        *(row for own in calibrated.values() for row in own),
-    ]
-    systems = sorted(dict.fromkeys(row.plain for row in rows), key=lambda name: name.rank is not None)
-    return systems, calibrated, list(map(str, candidates))
-
-
-class Facts(NamedTuple):
-    """What a background supports. For a test set, its cohort and impostors are what masking leaves of them."""
-
-    sessions: int
-    speakers: int
-    size: int  # of a supervector
-    sample_rate: int  # 0 if the data came as features
-    has_cohort: bool
-    has_impostors: bool
-
-    def greatest_rank(self, name: Name, settings: Settings) -> int:
-        copies = settings["augmentation.copies"] if name.ending == "_aug" else 0
-        return (
-            min(self.sessions * (1 + copies) - self.speakers * (name.family != "fa_unlabelled"), self.size)
-            // 2
-        )
-
-    def obstacle(self, name: Name, settings: Settings) -> str:
-        greatest = self.greatest_rank(name._replace(ending=""), settings)
-        if name.ending == "_aug" and self.sample_rate < _TELEPHONE_RATE:
-            return f"simulated channels need audio, and a features.sample_rate of {_TELEPHONE_RATE} or more"
-        if name.ending and not self.sample_rate:
-            return "another front end needs audio, and the data has only features"
-        if name.family == "ivector" and self.speakers < 3:
-            return "the background has too few speakers"
-        if name.family == "fa_unlabelled" and not greatest:
-            return "the background has only one session"
-        if name.family != "map" and name.rank != 0 and not greatest:
-            return (
-                f"{'only one' if self.sessions > self.speakers else 'no'} background speaker has two sessions"
-            )
-        if (name.rank or 0) > greatest:
-            return f"the data supports no rank above {greatest}"
-        return "too few background speakers are left to serve as impostors" * (
-            name.family in _SVMS and not self.has_impostors
-        )
-
-
-def _wanted_rank(name: Name, settings: Settings) -> int:
-    section = {"ivector": "ivector", "fa_cosine": "cosine"}.get(
-        name.family, "augmentation" if name.ending == "_aug" else "subspace"
-    )
-    return name.rank or settings[f"{section}.rank"]
-
-
-def make_plan(
-    settings: Settings,
-    whole: Facts,
-    tests: Mapping[str, Facts],
-    folds: Sequence[Facts],
-    own: Sequence[str] = (),
-) -> Plan:
-    """Calibration is on the test set `dev` if there is one, and else on the folds. `own` are the recipe's own systems."""
-    (asked, calibrated, candidates), plan, left_out = requested(settings), Plan(), dict[str, list[str]]()
-    norms = [norm for norm in _NORMS if norm in settings["normalisations"]]
-
-    def rows_of(facts: Facts, systems: Iterable[Name]) -> list[Name]:
-        usable = (name for name in systems if not facts.obstacle(name, settings))
-        return [
-            name._replace(norm=norm)
-            for name in usable
-            for norm in ("", *norms * (name.is_normalised and facts.has_cohort))
-        ]
-
-    for name in asked:
-        reasons = {
-            f"in {test}, {reason}"
-            for test, facts in tests.items()
-            if (reason := facts.obstacle(name, settings))
-        }
-        for reason in [everywhere] if (everywhere := whole.obstacle(name, settings)) else sorted(reasons):
-            left_out.setdefault(reason, []).append(str(name))
-    plan.notes += [f"No {', '.join(names)}: {reason}." for reason, names in left_out.items()]
-    scored = {test: rows_of(facts, asked) for test, facts in tests.items()}
-    if not any(scored.values()):
-        raise UserError(" ".join(["The setting 'systems' leaves nothing to run.", *plan.notes]))
-    plan.jobs = _jobs(settings, whole, scored)
-    plan.rows = {str(row): [test for test in tests if row in scored[test]] for row in rows_of(whole, asked)}
-    plan.rows |= {text: list(tests) for text in own}
-    for model in dict.fromkeys(
-        Name("fa") if row.family in _SVMS else row.model for row in rows_of(whole, asked)
-    ):
-        if (
-            model.family != "map"
-            and model.rank is None
-            and (rank := whole.greatest_rank(model, settings)) < _wanted_rank(model, settings)
-        ):
-            plan.notes.append(
-                f"The rank of {model} is {rank}, not {_wanted_rank(model, settings)}: the data supports no more."
-            )
-
-    # Where development has no cohort, a row stands without its normalisation.
-    development = [tests["dev"]] if "dev" in tests else folds
-    usable = (
-        set(rows_of(whole, asked)).intersection(*(rows_of(facts, asked) for facts in development))
-        if development
-        else set()
-    )
-    made_of = {
-        text: list(dict.fromkeys(row if row in usable else row.plain for row in rows if row.plain in usable))
-        for text, rows in calibrated.items()
-    }
-    choices = {FUSION: [FUSION] * (FUSION in calibrated), BEST: candidates}
-    for text, among in (
-        (text, [own for own in among if made_of[own]]) for text, among in choices.items() if among
-    ):
-        if not among:
-            reason = (
-                "the data supports none of its systems"
-                if development
-                else "too few background speakers have two sessions"
-            )
-            plan.notes.append(f"No {text}: {reason}.")
-            continue
-        plan.rows[text] = [
-            test for test in tests if all(row in scored[test] for own in among for row in made_of[own])
-        ]
-        plan.jobs[text] = [f"{own}={','.join(map(str, made_of[own]))}" for own in among]
-        plan.jobs[f"{text}:sets"] = plan.rows[text]
-        plan.notes += [
-            f"No {text} in {test}: masking its speakers leaves no cohort."
-            for test in tests
-            if test not in plan.rows[text]
-        ]
-    if plan.rows.get(BEST):
-        plan.jobs |= {"export": plan.rows[BEST][:1]} if whole.sample_rate else {}
-        plan.notes += ["No model.npz: the data came as features, so there is no front end to store."] * (
-            not whole.sample_rate
-        )
-    if "dev" not in tests and (rows := [row for own in made_of.values() for row in own]):
-        plan.fold_jobs = _jobs(settings, whole, {"dev": [*(row.plain for row in rows), *rows]})
-        plan.jobs["folds"] = range(1, len(folds) + 1)
-        plan.jobs["fold_stats"] = list(
-            dict.fromkeys(f"stats{row.ending}/background" for row in (Name("map"), *rows))
-        )
-    row = settings["submission.system"].lower()
-    plan.jobs |= {f"submission:{test}": [row] for test in plan.rows.get(row, ())}
-    return plan
-
-
-def _jobs(settings: Settings, whole: Facts, scored: Mapping[str, list[Name]]) -> dict[str, Sequence[object]]:
-    """MODEL has its rank, MODEL/SET is an enrolment, and SYSTEM:SET has the normalisations of its scores."""
-    jobs: dict[str, list[object]] = {"ranks": [], "same": []}
-    main_rank = min(settings["subspace.rank"], whole.greatest_rank(Name("fa"), settings))
-    for test, row in ((test, row) for test, rows in scored.items() for row in rows):
-        if row.rank in (0, main_rank):  # it is map or fa over again
-            alias, row = str(row), Name("fa" if row.rank else "map")
-            jobs[f"same:{alias}"] = [row]
-            jobs["same"].append(alias)
-        jobs["ranks"] += [row.rank] if row.rank else []
-        jobs.setdefault(f"{row.plain}:{test}", []).extend([row.norm] if row.norm else [])
-        jobs[f"{row.model}/{test}"] = jobs[f"ending{row.ending}"] = []
-        for model in (row.model, *[Name("fa")] * (row.family == "svm")):
-            jobs[str(model)] = [min(_wanted_rank(model, settings), whole.greatest_rank(model, settings))]
-        if row.norm or (row.family in _SVMS and whole.has_cohort):
-            jobs[f"cohort{row.ending.removeprefix('_aug')}"] = []
-    return {key: list(dict.fromkeys(own)) for key, own in jobs.items()}

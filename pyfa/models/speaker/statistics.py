@@ -1,0 +1,59 @@
+"""From speech to each session's statistics on a UBM."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+import numpy as np
+
+from pyfa.errors import UserError
+from pyfa.gmm import DiagGmm
+from pyfa.io.archive import Item, keep_arrays
+from pyfa.io.data_dir import invert
+from pyfa.io.feature_set import Shard
+from pyfa.io.sessions import Sessions, Source, speech_of, utterances_of
+from pyfa.models.estimator import Estimator
+from pyfa.models.skipping import check_skipped, require_usable, warn_of_skipped
+from pyfa.speaker.scoring import session_statistics
+from pyfa.speaker.system import Ubm
+
+SHARD_FRAMES = 50_000
+ROLES = ("background", "enroll", "test")
+
+Keep = Callable[[Iterable[tuple[str, np.ndarray]]], Mapping[str, Item]]
+
+
+def accumulate(owner: Estimator, ubm: Ubm, source: Source, role: str, keep: Keep | None) -> Sessions:
+    """`keep` stores the matrices as they come. Without it they go to the runner's scratch space."""
+    if role not in ROLES:
+        raise UserError(f"the role must be one of {', '.join(ROLES)}, not {role!r}")
+    speech, ids = speech_of(source), utterances_of(source)
+    features = speech.features(ubm.front_end, owner.runner, owner.settings["features.channel"])
+    if role != "background":
+        require_usable(speech, features, ids)
+    usable, skipped = speech.usable(features, ids)
+    check_skipped(owner.settings, speech, skipped, len(ids))
+    warn_of_skipped(speech, skipped)
+
+    session = {key: key if role == "test" else f"{speech.speaker[key]} {speech.session[key]}" for key in usable}
+    utterances = {own[0]: own for own in sorted(invert(session).values())}
+    groups = features.packed_groups(utterances, SHARD_FRAMES)
+    shards = [[features.shard(utterances[key]) for key in keys] for keys in groups]
+    parts = owner.runner.map(partial(_matrices, ubm.gmm), shards, "statistics")
+    matrices = (matrix for part in parts for matrix in part)
+    entries = keep(matrices) if keep else keep_arrays(matrices, owner.runner.scratch())
+    speaker = {key: speech.speaker[key] for key in utterances}
+    return Sessions(speech, entries, speaker, utterances, ubm.digest, skipped)
+
+
+def can_reuse(sessions: Sessions, ubm: Ubm, role: str) -> bool:
+    """Whether these statistics serve as they are. If not, they can be made again from their speech."""
+    if sessions.ubm_digest == ubm.digest:
+        return role != "test" or all(len(sessions.utterances[key]) == 1 for key in sessions.speaker)
+    if not (sessions.speech.has_audio or sessions.speech.stored):
+        raise UserError(f"{sessions.speech.path} was made with another UBM or other features. Make it again.")
+    return False
+
+
+def _matrices(ubm: DiagGmm, sessions: list[Shard]) -> list[tuple[str, np.ndarray]]:
+    each = ((own.ids[0], session_statistics(ubm, own.frames())) for own in sessions)
+    return [(key, np.column_stack([stats.counts[0], stats.first[0]])) for key, stats in each]
