@@ -12,7 +12,8 @@ from pyfa.run.step import StepParser, run_script
 
 def main() -> None:
     parser = StepParser(__doc__, "speaker")
-    parser.add_argument("--scoring", choices=["hybrid", "model_domain", "linear"], help="default: the model's")
+    scorings = ["hybrid", "model_domain", "linear", "svm"]
+    parser.add_argument("--scoring", choices=scorings, help="default: the model's own")
     parser.add_input("--cohort", metavar="STATS", help="impostor sessions, from choose_cohort.py")
     parser.add_argument(
         "--normalise", metavar="'KIND KIND...'", help="of z, t, zt and as (default: `normalisations`)"

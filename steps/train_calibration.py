@@ -31,7 +31,9 @@ def main() -> None:
         raise_faults([fault for trials in lists for fault in trials.one_class_faults()])
         is_target = np.concatenate([trials.is_target for trials in lists])
         folds = np.repeat(range(len(lists)), [len(trials) for trials in lists])
-        trained_on = f"{len(lists)} folds of held-out background speakers" if len(lists) > 1 else f"{args.name}/"
+        trained_on = f"{args.name}/"
+        if len(lists) > 1:
+            trained_on = f"{len(lists)} folds of held-out background speakers"
 
         def scores_of(system: str) -> np.ndarray:
             files = [root / system / f"{args.name}.txt" for root in roots]

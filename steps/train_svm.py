@@ -16,7 +16,7 @@ def main() -> None:
 
         args = step.args
         cohort = read_sessions(args.cohort) if args.cohort else None
-        model = SVM(load_model(args.model, **step.context), args.nap, **step.context)
+        model = SVM(load_model(args.model, **step.context), args.nap)
         model.fit(open_source(args.stats), cohort=cohort).write(step.output, args.out)
 
 

@@ -25,7 +25,9 @@ def write_submission(
     }
     no_sex = [model for model in trials.models if model not in sex]
     faults = [f"{shown(enroll.path)}: model '{model}' is not in spk2gender" for model in no_sex]
-    faults += [f"{tests.where(key)} is not in reco2file_and_channel" for key in trials.tests if key not in sides]
+    faults += [
+        f"{tests.where(key)} is not in reco2file_and_channel" for key in trials.tests if key not in sides
+    ]
     raise_faults(faults)
 
     lines = []

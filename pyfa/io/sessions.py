@@ -100,8 +100,9 @@ class Sessions:
         }
         self.speech.write(output, folder, tables["utt2spk"], changed=tables)
         places = {key: cast(Entry, self.entries[key]).location for key in self.speaker}
-        for name, table in {"stats.scp": places, "session2utt": utterances, "session2spk": speaker}.items():
-            write_table(output(folder / name), table)
+        write_table(output(folder / "stats.scp"), places)
+        write_table(output(folder / "session2utt"), utterances)
+        write_table(output(folder / "session2spk"), speaker)
         write_lines(output(folder / "ubm_digest"), [self.ubm_digest])
         save_model(output(folder / MODEL_FILE), Backend(ubm))
 
@@ -178,11 +179,14 @@ def read_sessions(path: Path) -> Sessions:
     folder = scp.parent
     if scp.name != "stats.scp":
         return _vector_sessions(scp, entries)
-    old_features = None if exists(folder / "utt2spk") else in_format_1_run(folder, "exp/feats{ending}/{part}")
+    tables = folder
+    if not exists(folder / "utt2spk"):
+        features = in_format_1_run(folder, "exp/feats{ending}/{part}")
+        tables = features or in_format_1_run(folder, "data/{part}") or folder
     speaker = {key: row.value for key, row in read_table(folder / "session2spk").items()}
     utterances = {key: row.fields for key, row in read_table(folder / "session2utt").items()}
     digest = read_text(folder / "ubm_digest").strip()
-    return Sessions(Speech(old_features or folder), entries, speaker, utterances, digest)
+    return Sessions(Speech(tables), entries, speaker, utterances, digest)
 
 
 def _vector_sessions(scp: Path, entries: Mapping[str, Item]) -> Sessions:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pyfa.errors import UserError
 from pyfa.jit import compiled
 from pyfa.metrics.bootstrap import resample_speakers
 
@@ -66,7 +67,12 @@ class DetCurve:
 
 def detection_errors(scores: Any, is_target: Any) -> tuple[float, float]:
     """The EER in percent and minDCF × 100, from scores and their truths of any one shape."""
-    curve = DetCurve.of(np.ravel(scores), np.ravel(is_target).astype(bool))
+    if np.shape(scores) != np.shape(is_target):
+        raise UserError(f"the scores have the shape {np.shape(scores)}, and the truths {np.shape(is_target)}")
+    try:
+        curve = DetCurve.of(np.ravel(scores), np.ravel(is_target).astype(bool))
+    except ValueError as error:
+        raise UserError(f"error rates {error}") from None
     return curve.eer, curve.min_dcf
 
 

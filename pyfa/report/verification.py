@@ -19,7 +19,9 @@ class Report:
     systems: Mapping[str, System]
     about: str  # what the speech is, where a test set does not say
 
-    def write_tables(self, output: Output, folder: Path, notes: Sequence[str], published: Path | None) -> None:
+    def write_tables(
+        self, output: Output, folder: Path, notes: Sequence[str], published: Path | None
+    ) -> None:
         results = [result for own in self.evaluations for result in own.results]
         gains = [gain for own in self.evaluations for gain in own.gains]
         write_tsv(output(folder / "results.tsv"), Result._fields, [r for r in results if r.test_set != "dev"])
@@ -47,11 +49,13 @@ class Report:
             curves[title] = {self.systems[row]: curve for row, curve in own.curves.items()}
             ranked = ((self.systems[r.system].size, r) for r in own.results if r.group == "all")
             sweeps[title] = [(rank, result) for rank, result in ranked if rank is not None]
-            objectives[title] = dict(made["objectives"] for made in own.origins.values() if "objectives" in made)
+            origins = own.origins.values()
+            objectives[title] = dict(made["objectives"] for made in origins if "objectives" in made)
         figures.draw_det(output(folder / "det.png"), curves)
         if all(sweeps.values()):
             figures.draw_ranks(output(folder / "rank.png"), sweeps)
         if all(objectives.values()):
             first, *others = objectives.values()
-            is_shared = all(own == first for own in others)  # by the test sets of one run
-            figures.draw_objectives(output(folder / "objective.png"), {self.about: first} if is_shared else objectives)
+            if all(own == first for own in others):  # as with the test sets of one run
+                objectives = {self.about: first}
+            figures.draw_objectives(output(folder / "objective.png"), objectives)

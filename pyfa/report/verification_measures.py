@@ -106,8 +106,8 @@ def _measure(
     values = [*detection.detection_errors(scores, labels[0])]
     draws = [*detection.bootstrap(scores, *labels, replicates).T]
     if is_calibrated:
-        values += detection.calibration_metrics(scores, labels[0])
-        draws += [*detection.bootstrap_calibration(scores, *labels, replicates).T]
+        values.extend(detection.calibration_metrics(scores, labels[0]))
+        draws.extend(detection.bootstrap_calibration(scores, *labels, replicates).T)
     return dict(zip((*METRICS, *CALIBRATION_METRICS), zip(values, draws, strict=True), strict=False))
 
 

@@ -58,7 +58,7 @@ class Backend:
         if self.plda:
             return 2 * len(self.plda.between) + 1
         size = self.ubm.gmm.means.size if self.ubm else 0
-        return size + 1 if self.impostors else size  # an SVM has a bias
+        return size + 1 if self.scoring == "svm" else size  # an SVM has a bias
 
     @cached_property
     def digest(self) -> str:

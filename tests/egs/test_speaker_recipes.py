@@ -15,19 +15,8 @@ synth:
    test_speakers: 3, test_sessions: 2, seconds: 4}
 ubm: {gaussians: 4, iterations: 2}
 """
-NORMALISED = [
-    "map",
-    "fa",
-    "fa_model",
-    "fa_linear",
-    "svm",
-    "nap",
-    "ivector",
-    "fa_cosine",
-    "fa_cosine_wide",
-    "fa_cosine_mel",
-]
-PLAIN = ["fusion", "best", "fa_unlabelled", *(f"fa_r{rank}" for rank in range(0, 101, 20))]
+# Another CPU rounds differently and so finds another UBM, which moves an EER by up to about a point.
+TOLERANCES = {"eer": 1.5, "min_dcf": 0.6, "act_dcf": 0.8, "cllr": 0.05}
 
 
 def run(recipe, work_dir, *options):
@@ -41,42 +30,44 @@ def step_lines(printed):
     return [line.strip() for line in printed.splitlines() if ".py " in line]
 
 
-def figures(work_dir, test_sets, more=()):
-    """(row, test set, metric) -> value, once every row is known to be there with a score for each trial."""
-    lines = (work_dir / "exp/results.tsv").read_text().splitlines()
-    results = [row for row in csv.DictReader(lines, delimiter="\t") if row["group"] == "all"]
-    rows = [f"{system}{kind}" for system in (*NORMALISED, *more) for kind in ("", "+z", "+t", "+zt", "+as")]
-    assert {(r["system"], r["test_set"]) for r in results} == {
-        (row, name) for row in rows + PLAIN for name in test_sets
-    }
-    for result in results:
-        scores = work_dir / "exp/scores" / result["system"] / f"{result['test_set']}.txt"
-        assert len(scores.read_text().splitlines()) == int(result["n"])
-    return {(r["system"], r["test_set"], r["metric"]): float(r["value"]) for r in results}
+def overall(path):
+    with path.open() as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["group"] == "all"]
+    return {(row["system"], row["test_set"], row["metric"]): row for row in rows}
+
+
+def figures(recipe, work_dir):
+    """(row, test set, metric) -> value, once each is known to be near the released one."""
+    ours, released = overall(work_dir / "exp/results.tsv"), overall(ROOT / f"tests/egs/released/{recipe}.tsv")
+    assert ours.keys() == released.keys()
+    for (system, test_set, metric), row in ours.items():
+        theirs = released[system, test_set, metric]
+        scores = work_dir / "exp/scores" / system / f"{test_set}.txt"
+        assert len(scores.read_text().splitlines()) == int(row["n"]) == int(theirs["n"])
+        assert float(row["value"]) == pytest.approx(float(theirs["value"]), abs=TOLERANCES[metric]), row
+    return {key: float(row["value"]) for key, row in ours.items()}
 
 
 def test_sre05_resumes_and_does_not_depend_on_the_jobs(tmp_path):
     config, work_dir = tmp_path / "tiny.yaml", tmp_path / "a run"
     config.write_text(TINY)
-    assert "Table 3. Factor analysis (synthetic" in run("sre05", work_dir, "--config", config, "--nj", "2")
+    assert "(synthetic" in run("sre05", work_dir, "--config", config, "--nj", "2")
+    assert "Table 3. Factor analysis (synthetic" in (tables := (work_dir / "exp/results.txt").read_text())
+    assert "published" not in tables
     scores, submission = (work_dir / "exp" / name / "sre05.txt" for name in ("scores/fa+zt", "submission"))
     first = scores.read_text()
     assert len(first.splitlines()) == len(submission.read_text().splitlines()) > 0
 
-    assert all(line.endswith("up to date") for line in step_lines(run("sre05", work_dir)))
+    assert {line.rpartition(": ")[2] for line in step_lines(run("sre05", work_dir))} == {"up to date"}
     again = step_lines(run("sre05", work_dir, "--stage", "6", "--stop-stage", "6", "--nj", "1", "--force"))
-    assert again == [
-        "score_trials.py fa exp/scores",
-        "calibrate_scores.py exp/calibration",
-        "export_verifier.py exp",
-    ]
+    assert [line.split()[0] for line in again] == ["score_trials.py"]
     assert scores.read_text() == first
 
 
 @pytest.mark.slow
 def test_sre05_on_the_built_in_corpus(tmp_path):
     assert "synthetic" in run("sre05", tmp_path)
-    value = figures(tmp_path, ["sre05", "sre06"])
+    value = figures("sre05", tmp_path)
     for name, model_prefix in (("sre05", "M"), ("sre06", "T")):
         assert value["fa", name, "min_dcf"] < value["map", name, "min_dcf"]
         submission = (tmp_path / f"exp/submission/{name}.txt").read_text()
@@ -86,7 +77,7 @@ def test_sre05_on_the_built_in_corpus(tmp_path):
 @pytest.mark.slow
 def test_librispeech(tmp_path, corpora):
     assert "13,507 trials, 459 of them targets" in run("librispeech", tmp_path, "--corpus", corpora)
-    value = figures(tmp_path, ["recorded", "channels"], ["fa_linear_aug", "map_wide"])
+    value = figures("librispeech", tmp_path)
     for condition in ("recorded", "channels"):
         assert value["fa", condition, "min_dcf"] < value["map", condition, "min_dcf"]
     assert value["fa", "channels", "eer"] <= 0.8 * value["map", "channels", "eer"]

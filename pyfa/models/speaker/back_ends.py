@@ -34,7 +34,9 @@ class PLDA(Extension):
             sessions = self.base.statistics(sessions, role="background")
         groups = sessions.by_speaker()
         if not 3 <= len(groups) < len(sessions.speaker):
-            raise UserError(f"{sessions.speech.path}: PLDA needs three speakers, and one with several sessions")
+            raise UserError(
+                f"{sessions.speech.path}: PLDA needs three speakers, and one with several sessions"
+            )
         shards, vectors = sessions.shards(groups), self.base.method.vectors
         parts = self.runner.map(lambda shard: vectors(read_statistics(shard.entries)), shards, "vectors")
         sizes = np.concatenate([shard.sizes for shard in shards])

@@ -46,7 +46,12 @@ def is_matched(cohort: Sessions, sex: str) -> bool:
 
 
 def normalised_scores(
-    score: Score, pairs: Pairs, sex: Mapping[Any, str], cohort: Sessions, kinds: Sequence[str], settings: Settings
+    score: Score,
+    pairs: Pairs,
+    sex: Mapping[Any, str],
+    cohort: Sessions,
+    kinds: Sequence[str],
+    settings: Settings,
 ) -> dict[str, np.ndarray]:
     """The plain scores under "", and those of each kind under its name. `sex` is that of the models."""
     model_sexes = np.array([sex.get(name, "") for name in pairs.models])

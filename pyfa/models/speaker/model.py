@@ -14,7 +14,16 @@ from pyfa.io.archive import Item, keep_arrays
 from pyfa.io.enrolled import Speakers
 from pyfa.io.feature_set import Features
 from pyfa.io.given import shaped
-from pyfa.io.sessions import Sessions, Source, as_source, each_alone, given_vectors, read_statistics, speech_of, utterances_of
+from pyfa.io.sessions import (
+    Sessions,
+    Source,
+    as_source,
+    each_alone,
+    given_vectors,
+    read_statistics,
+    speech_of,
+    utterances_of,
+)
 from pyfa.io.speech import Speech
 from pyfa.models.skipping import require_usable
 from pyfa.models.speaker.cohorts import has_enough_speakers, normalised_scores
@@ -43,7 +52,7 @@ class SpeakerModel(Scorer):
     def scored_by(self, scoring: str) -> "SpeakerModel":
         """The same model, with the scoring "hybrid", "model_domain", "linear" or "cosine"."""
         own = self.backend_.scoring
-        allowed = SUBSPACE_SCORINGS if own in SUBSPACE_SCORINGS else (own,)
+        allowed = (*SUBSPACE_SCORINGS, "svm") if own in SUBSPACE_SCORINGS else (own,)
         if scoring not in allowed:
             raise UserError(f"this model cannot be scored by '{scoring}', only by {', '.join(allowed)}")
         model = SpeakerModel.of(replace(self.backend_, scoring=scoring), **self._shared())
@@ -81,7 +90,9 @@ class SpeakerModel(Scorer):
         if isinstance(source, Sessions) and not source.ubm_digest:
             plda = self.backend_.plda
             if plda is None or source.shape != plda.mean.shape:
-                raise UserError(f"{source.speech.path}: this model takes no vectors of {source.shape[0]} values")
+                raise UserError(
+                    f"{source.speech.path}: this model takes no vectors of {source.shape[0]} values"
+                )
             return source
         if isinstance(source, Sessions) and can_reuse(source, self.ubm_, role):
             return source
@@ -95,7 +106,11 @@ class SpeakerModel(Scorer):
         """Each utterance's frames, less their session's share: o_t - Σ_g γ_g(t) U_g x."""
         gmm, subspace = self.gmm_, self.method.subspace
         scorer = FrameScorer(gmm, top=1)
-        return self._each_utterance(audio, lambda x: scorer.compensate(x, subspace, session_statistics(gmm, x)))
+
+        def compensated(frames: np.ndarray) -> np.ndarray:
+            return scorer.compensate(frames, subspace, session_statistics(gmm, frames))
+
+        return self._each_utterance(audio, compensated)
 
     def posteriors(self, audio: Any) -> Any:
         """(T, G) for each utterance: each frame's probability of each Gaussian of the UBM."""
@@ -127,7 +142,8 @@ class SpeakerModel(Scorer):
         method = self.method
         if self.backend_.scoring != "svm":
             return method.tests
-        return partial(svm.supervectors, method.subspace, weights=self.gmm_.weights, relevance=method.relevance)
+        weights = self.gmm_.weights
+        return partial(svm.supervectors, method.subspace, weights=weights, relevance=method.relevance)
 
     def facts(self, name: str) -> dict[str, Any]:
         facts: dict[str, Any] = {"scoring": self.backend_.scoring}
@@ -167,12 +183,16 @@ class SpeakerModel(Scorer):
         backend, method = self.backend_, self.method
         if backend.scoring == "plda" and not backend.plda:
             raise UserError("i-vectors need a PLDA to enrol with. Train one with train_plda.py or pyfa.PLDA")
-        if backend.impostors:
+        if backend.scoring == "svm":
+            if not backend.impostors:
+                raise UserError("this model has no impostors for an SVM. train_svm.py and pyfa.SVM add them")
             supervectors = partial(self.supervectors, backend.impostors.directions)
             yield from enrol_svms(self, backend.impostors, supervectors, sessions, groups, masked)
             return
         shards = sessions.shards(groups, VECTOR_SHARD_SESSIONS)
-        parts = self.runner.map(lambda s: method.models(read_statistics(s.entries), s.sizes), shards, "models")
+        parts = self.runner.map(
+            lambda s: method.models(read_statistics(s.entries), s.sizes), shards, "models"
+        )
         for shard, rows in zip(shards, parts, strict=True):
             yield from zip(shard.speakers, rows, strict=True)
 

@@ -9,9 +9,9 @@ from pyfa.io.model_dir import read_whole
 from pyfa.io.sessions import Sessions, maker_of, read_sessions
 from pyfa.io.tables import shown
 from pyfa.models.estimator import PathLike
+from pyfa.models.speaker.calibrator import Calibrator
 from pyfa.models.speaker.model import SpeakerModel
 from pyfa.models.speaker.scorer import Scorer
-from pyfa.models.speaker.calibrator import Calibrator
 from pyfa.models.speaker.verifier import Verifier
 from pyfa.speaker.system import Backend, ExportedVerifier, Fusion
 

@@ -34,7 +34,9 @@ def accumulate(owner: Estimator, ubm: Ubm, source: Source, role: str, keep: Keep
     check_skipped(owner.settings, speech, skipped, len(ids))
     warn_of_skipped(speech, skipped)
 
-    session = {key: key if role == "test" else f"{speech.speaker[key]} {speech.session[key]}" for key in usable}
+    session = {
+        key: key if role == "test" else f"{speech.speaker[key]} {speech.session[key]}" for key in usable
+    }
     utterances = {own[0]: own for own in sorted(invert(session).values())}
     groups = features.packed_groups(utterances, SHARD_FRAMES)
     shards = [[features.shard(utterances[key]) for key in keys] for keys in groups]

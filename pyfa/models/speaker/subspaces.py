@@ -35,7 +35,9 @@ class Extension(SpeakerModel):
 
     def __init__(self, base: SpeakerModel, **settings: Any) -> None:
         if not isinstance(base, SpeakerModel) or not hasattr(base, "backend_"):
-            raise UserError(f"{type(self).__name__} is built on a fitted model, such as pyfa.UBM().fit(audio)")
+            raise UserError(
+                f"{type(self).__name__} is built on a fitted model, such as pyfa.UBM().fit(audio)"
+            )
         super().__init__(**base._shared() | settings)
         self.base = base
         self._options = base.options | self._options
@@ -76,9 +78,11 @@ class FactorAnalysis(Extension):
         return min(wanted, greatest)
 
     def _train(self, background: Sessions, rank: int, iterations: int) -> None:
-        shards = background.shards(background.by_speaker() if self.labelled else each_alone(background.speaker))
-        shape = *self.base.gmm_.means.shape, rank
-        start = subspace.random_subspace(shape, self.settings["subspace.initial_scale"], np.random.default_rng(0))
+        groups = background.by_speaker() if self.labelled else each_alone(background.speaker)
+        shards = background.shards(groups)
+        gaussians, dimension = self.base.gmm_.means.shape
+        scale = self.settings["subspace.initial_scale"]
+        start = subspace.random_subspace((gaussians, dimension, rank), scale, np.random.default_rng(0))
         state = _State(start, None, np.zeros((len(background.speaker), rank), np.float32), ())
         state = self.runner.iterate("U", state, iterations, partial(self._iteration, shards))
         self.backend_ = Backend(self.base.ubm_, self.scoring, state.subspace, state.objectives)

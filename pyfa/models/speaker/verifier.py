@@ -43,7 +43,8 @@ class Verifier(Scorer):
         if not isinstance(models, Sequence) or len(cohorts) not in (0, len(models)):
             raise UserError("a verifier takes a list of models and, if any, a list with a cohort for each")
         first = models[0]
-        decision = (fusion if isinstance(fusion, Calibrator) else first).settings.options("decision", Decision)
+        decider = fusion if isinstance(fusion, Calibrator) else first
+        decision = decider.settings.options("decision", Decision)
         fusion = fusion.fusion_ if isinstance(fusion, Calibrator) else fusion
         if len(models) != len(fusion.names):
             raise UserError(f"the calibration is of {len(fusion.names)} systems, not {len(models)}")
@@ -138,7 +139,8 @@ def _member_scores(
     cohort, make = member.cohort_models, model.test_vectors
     if cohort is None:
         return plain
-    of_tests = model.session_rows(lambda stats: vector_scores(cohort, make(stats)), sessions.in_order(pairs.tests))
+    tested = sessions.in_order(pairs.tests)
+    of_tests = model.session_rows(lambda stats: vector_scores(cohort, make(stats)), tested)
     of_models = vector_scores(vectors, cohort if member.cohort_tests is None else member.cohort_tests)
     top = model.settings["cohort.adaptive_sessions"]
     return adaptive_normalise(plain, *indices, of_models.T, of_tests.T, top)

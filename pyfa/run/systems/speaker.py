@@ -63,7 +63,8 @@ class Name(NamedTuple):
 
     @property
     def is_exportable(self) -> bool:
-        return self.family not in SVMS and (not self.norm or (self.norm == "as" and self.family in _BY_VECTORS))
+        norms = ("", "as") if self.family in _BY_VECTORS else ("",)
+        return self.family not in SVMS and self.norm in norms
 
     @property
     def model(self) -> "Name":

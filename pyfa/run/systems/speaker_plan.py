@@ -148,7 +148,9 @@ class Planner:
             plan.jobs[system] = candidates
             plan.jobs[f"{system}:sets"] = plan.rows[system] = sets
             lacking = [name for name in self.tests if name not in sets]
-            plan.notes += [f"No {system} in {name}: masking its speakers leaves no cohort." for name in lacking]
+            plan.notes += [
+                f"No {system} in {name}: masking its speakers leaves no cohort." for name in lacking
+            ]
 
 
 def _greatest_rank(name: Name, capacity: Capacity, copies: int = 0) -> int:
