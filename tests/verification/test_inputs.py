@@ -34,7 +34,7 @@ def test_the_parts_of_one_session_count_as_one_but_each_test_stands_alone(experi
 
 def test_the_segments_of_one_recording_are_one_session(audio_run, tmp_path):
     (tmp_path / "wav.scp").write_text(f"call {audio_run.file('s00-0')}\n")
-    (tmp_path / "segments").write_text("a call 0 0.7\nb call 0.7 1.5\n")
+    (tmp_path / "segments").write_text("a call 0.6 1.5\nb call 0.8 1.5\n")
     (tmp_path / "utt2spk").write_text("a s00\nb s00\n")
     ubm = pyfa.load(audio_run.path / "exp/ubm")
     assert ubm.statistics(tmp_path).utterances == {"a": ["a", "b"]}
