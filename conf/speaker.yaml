@@ -1,7 +1,8 @@
 # Defaults for speaker verification. A recipe's conf/ and --config lay their values over these.
 # pyfa/settings/schema.py gives each setting's type and range.
 
-# fa_r<rank> is fa at another rank. A system that the data cannot support is left out, and the table says so.
+# docs/verification.md defines the systems. One that the data cannot support is left out, and the table says so.
+# fa_r<rank> is fa at another rank.
 # The ending _aug also trains on simulated channels, and _wide and _mel use those front ends.
 # best is exported as exp/model.npz.
 systems:

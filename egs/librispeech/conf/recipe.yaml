@@ -1,5 +1,4 @@
-# Laid over conf/speaker.yaml. The protocol fixes the sizes. The rest was chosen on the development
-# folds: see README.md.
+# Laid over conf/speaker.yaml. The protocol fixes the sizes, and the rest suits the development folds.
 systems:
   [map, fa, fa_model, fa_linear, svm, nap, fa_unlabelled, fa_r0, fa_r20, fa_r40, fa_r60, fa_r80, fa_r100, ivector,
    fa_linear_aug, fa_cosine, map_wide, best]
