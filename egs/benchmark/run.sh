@@ -73,10 +73,10 @@ fi
 
 if stage 2 "Give Kaldi the same recogniser, and choose its beam" && [ -s exp/peers/kaldi ]; then
   if has_phone_task; then
-    "$scripts/make_kaldi_system.py" "${phones[@]}" $train $lang $dir/si exp/kaldi
+    "$scripts/make_kaldi_system.py" "${phones[@]}" --kaldi-bin "$(<exp/peers/kaldi)" $train $lang $dir/si exp/kaldi
   fi
   if has_task decode; then
-    "$scripts/choose_kaldi_beam.py" exp/feats/test exp/kaldi
+    "$scripts/choose_kaldi_beam.py" --kaldi-bin "$(<exp/peers/kaldi)" exp/feats/test exp/kaldi
   fi
 fi
 

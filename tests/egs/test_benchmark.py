@@ -32,9 +32,9 @@ import comparison  # noqa: E402
 import generate_sessions  # noqa: E402
 import kaldi_programs  # noqa: E402
 import make_kaldi_system  # noqa: E402
-import recipe_runs  # noqa: E402
 import speaker_tasks  # noqa: E402
 import stopwatch  # noqa: E402
+import time_recipe  # noqa: E402
 
 
 def run_sh(*arguments, cwd, status=0, **environment):
@@ -180,7 +180,7 @@ def test_the_generated_experiments_have_the_papers_sizes():
     assert sum(own.trials for own in sizes.test_sets.values()) == 18_732
     assert generate_sessions.million_trials(1.0).test_sets["million"].trials == 1_000_000
     for share, utterances in ((1.0, 25_102), (0.1, 2464)):
-        *speakers, each = recipe_runs.tidigits_sizes(share).values()
+        *speakers, each = time_recipe.tidigits_sizes(share).values()
         assert sum(speakers) * each == utterances
 
 
@@ -190,7 +190,7 @@ def test_the_generated_experiments_have_the_papers_sizes():
 )
 def test_the_stages_that_count_as_training_are_the_recipes_own(name, first, after):
     script = (ROOT / "egs" / name / "run.sh").read_text()
-    start, last = recipe_runs.EXPERIMENTS[name].training
+    start, last = time_recipe.EXPERIMENTS[name].training
     assert f'stage {start} "{first}' in script
     assert f'stage {last + 1} "{after}' in script
 
@@ -206,7 +206,7 @@ def test_the_timed_recognisers_have_the_settings_of_speechocean762():
 def test_the_settings_that_the_benchmark_lays_over_others_are_valid(tmp_path):
     overlays = [("asr", RECIPE / "conf/phones.yaml"), ("speaker", RECIPE / "conf/ubm.yaml")]
     overlays += [("benchmark", RECIPE / f"conf/{name}.yaml") for name in ("quick", "long")]
-    for name, experiment in recipe_runs.EXPERIMENTS.items():
+    for name, experiment in time_recipe.EXPERIMENTS.items():
         (tmp_path / name).write_text(experiment.settings(0.1, is_brief=True).as_yaml())
         overlays.append((experiment.task, tmp_path / name))
     for task, path in overlays:
@@ -241,7 +241,7 @@ def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
         "two_threads": (0, 0, 0, 0, 0, {"train.a": 10.0, "train.b": 6.0, "plan.a": 1.0}),
         "whole": (600, 1100, 5e9, 90, 2e9, {}),
     }.items():
-        put(times / f"sre05.{size}.json", json.dumps(recipe_runs.Cost(*cost)._asdict()))
+        put(times / f"sre05.{size}.json", json.dumps(time_recipe.Cost(*cost)._asdict()))
 
     settings = {"tasks": list(found), "recipes": {"threads": ["sre05"], "long": ["sre05"]}}
     local("report_tasks", times, "out", **settings)
@@ -279,7 +279,7 @@ def test_a_quick_benchmark_agrees_with_kaldi_and_reports_bob_as_absent(corpora, 
     no_packages = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": ""}
     assert "bob.learn.em is absent" in run_sh(*options, cwd=tmp_path, **no_packages)
     ratios = {row[0]: row[-1] for row in rows(work / "exp/results.tsv")[1:]}
-    assert list(ratios) == list(comparison.SPEED_UP_TARGETS)
+    assert list(ratios) == ["mfcc", "ubm_stats", "u_iteration", "train_pass", "decode", "decode_stranded"]
     assert [task for task, ratio in ratios.items() if ratio == "absent"] == ["u_iteration"]
     remarks = " ".join((work / "exp/results.txt").read_text().split())
     assert "the cepstra of each of 400 utterances" in remarks

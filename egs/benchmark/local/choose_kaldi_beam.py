@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from kaldi_programs import percent_errors, required_kaldi, run_program, spell_transcripts
+from kaldi_programs import Kaldi, percent_errors, run_program, spell_transcripts
 
 from pyfa.io.data_dir import DataDir
 from pyfa.io.tables import read_text, write_lines, write_table
@@ -24,9 +24,10 @@ def narrowest_beam(beams: Sequence[float], margin: float, error_rate: Callable[[
 
 def main() -> None:
     parser = StepParser(__doc__, "benchmark")
+    parser.add_argument("--kaldi-bin", type=str, help="Kaldi's programs (default: on PATH)")
     parser.add_paths("data", out="beam, the table sweep, and widest.txt")
     with parser.start() as step:
-        kaldi, out_dir = required_kaldi(), step.args.out
+        kaldi, out_dir = Kaldi(step.args.kaldi_bin), step.args.out
         references, beams = DataDir(step.args.data).text, step.settings["kaldi.beams"]
         lines = read_text(step.args.data / "feats.scp").encode().splitlines(keepends=True)
         lists = [b"".join(lines[start : start + SHARD_SIZE]) for start in range(0, len(lines), SHARD_SIZE)]

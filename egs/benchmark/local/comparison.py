@@ -17,14 +17,6 @@ from pyfa.errors import UserError
 from pyfa.io.tables import decode_file, read_text
 
 WHOLE_SET = 2500  # utterances
-SPEED_UP_TARGETS = {
-    "mfcc": 2,
-    "ubm_stats": 8,
-    "u_iteration": 10,
-    "train_pass": 3,
-    "decode": 5,
-    "decode_stranded": 2,
-}
 
 
 class Comparison(NamedTuple):
@@ -37,10 +29,6 @@ class Comparison(NamedTuple):
     @property
     def ratio(self) -> float:
         return self.theirs.seconds / self.ours.seconds if self.theirs else math.nan
-
-    @property
-    def ratio_with_start_up(self) -> float:
-        return sum(self.theirs) / sum(self.ours) if self.theirs else math.nan
 
 
 @dataclass(frozen=True)

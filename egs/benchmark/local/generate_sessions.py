@@ -7,8 +7,8 @@ within a subspace. It is for timing only: its error rates mean nothing.
 """
 
 import math
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class Sizes(NamedTuple):
     test_sets: dict[str, TestSet]
 
 
-def paper_sizes(share: float) -> Sizes:
+def paper_sizes(share: float, frames: int = 9000) -> Sizes:
     """A session is the speech in one side of a five-minute call. NIST tries a test on about 11 models."""
 
     def scaled(count: float, least: int) -> int:
@@ -48,11 +48,7 @@ def paper_sizes(share: float) -> Sizes:
     test_sets = {}
     for name, (models, trials) in years.items():
         test_sets[name] = TestSet(scaled(models, 2), scaled(trials, 4), min(11, scaled(models, 2)))
-    return Sizes(9000, scaled(10_000_000 / 9000, 1), scaled(124, 6), scaled(2938, 12), test_sets)
-
-
-def brief_sessions(share: float) -> Sizes:
-    return paper_sizes(share)._replace(frames=900)
+    return Sizes(frames, scaled(10_000_000 / 9000, 1), scaled(124, 6), scaled(2938, 12), test_sets)
 
 
 def million_trials(share: float) -> Sizes:
@@ -101,7 +97,8 @@ def trials_of(models: list[str], tests: list[str], sizes: TestSet) -> Iterator[t
 
 
 def main() -> None:
-    kinds = {"sre05": paper_sizes, "brief": brief_sessions, "trials": million_trials}
+    kinds: dict[str, Callable[[float], Sizes]]
+    kinds = {"sre05": paper_sizes, "brief": partial(paper_sizes, frames=900), "trials": million_trials}
     parser = StepParser(__doc__, "benchmark")
     parser.add_argument("kind", choices=kinds, help="brief is sre05 with short sessions")
     parser.add_argument("share", type=float, help="of its size")

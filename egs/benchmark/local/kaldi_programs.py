@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from benchmark_layout import KALDI_SYSTEM, PEERS
+from benchmark_layout import KALDI_SYSTEM
 
 from pyfa.errors import UserError
-from pyfa.io.tables import read_table, read_text
+from pyfa.io.tables import read_table
 from pyfa.io.tracking import note_read
 from pyfa.metrics.word_errors import ErrorCounts, align
 
@@ -20,13 +20,13 @@ Transcripts = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Kaldi:
-    folder: str
+    folder: str | None
 
     def command(self, program: str, *arguments: object) -> list[str]:
         """Kaldi's own builds keep their programs in several folders, so PATH is searched too."""
         path = shutil.which(program, path=self.folder) or shutil.which(program)
         if path is None:
-            raise UserError(f"Kaldi's {program} is neither in {self.folder} nor on PATH")
+            raise UserError(f"Kaldi's {program} is neither in --kaldi-bin nor on PATH")
         note_read(path)
         return [path, *map(str, arguments)]
 
@@ -50,18 +50,6 @@ class Kaldi:
             mixtures = re.findall(rf"<{tag}>\s*\[(.*?)\]", text, re.DOTALL)
             found[name] = np.array(" ".join(mixtures).split(), float)
         return found
-
-
-def installed_kaldi() -> Kaldi | None:
-    folder = read_text(PEERS / "kaldi")
-    return Kaldi(folder) if folder else None
-
-
-def required_kaldi() -> Kaldi:
-    kaldi = installed_kaldi()
-    if kaldi is None:
-        raise UserError("Kaldi is absent. Give run.sh the folder of its programs with --kaldi-bin.")
-    return kaldi
 
 
 def run_program(command: Sequence[str], source: bytes = b"") -> bytes:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmark_layout import first_of
-from kaldi_programs import Kaldi, required_kaldi
+from kaldi_programs import Kaldi
 
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
@@ -112,9 +112,10 @@ def make_graph(kaldi: Kaldi, language: Language, lm_weight: float, penalty: floa
 
 def main() -> None:
     parser = StepParser(__doc__, "asr")
+    parser.add_argument("--kaldi-bin", type=str, help="Kaldi's programs (default: on PATH)")
     parser.add_paths("data", "lang", "model", out="the model, the graphs, words.txt and decode.conf")
     with parser.start() as step, tempfile.TemporaryDirectory() as temporary:
-        args, kaldi, folder = step.args, required_kaldi(), Path(temporary)
+        args, kaldi, folder = step.args, Kaldi(step.args.kaldi_bin), Path(temporary)
         model = Recogniser.load(args.model, **step.context)
         system, (lm_weight, penalty, _) = model.system_, model.weights
         language = Lang.load(args.lang, **step.context).language(system.phones, system.states_per_phone)

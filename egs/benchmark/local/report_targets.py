@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from comparison import SPEED_UP_TARGETS, WHOLE_SET, Comparison, figure_of, read_comparisons
-from recipe_runs import Cost, read_cost
+from comparison import WHOLE_SET, Comparison, figure_of, read_comparisons
+from time_recipe import Cost, read_cost
 
 from pyfa.io.tables import write_lines
 from pyfa.report.table import Table
@@ -16,6 +16,7 @@ from pyfa.runner import usable_cores
 from pyfa.settings import Settings
 
 GIGABYTE = 1e9
+SPEED_UPS = {"mfcc": 2, "ubm_stats": 8, "u_iteration": 10, "train_pass": 3, "decode": 5, "decode_stranded": 2}
 PAPER_MINUTES = {"sre05": 30, "tidigits": 60}
 
 
@@ -33,7 +34,7 @@ class Target(NamedTuple):
 
 
 def task_targets(found: Mapping[str, Comparison]) -> Iterator[Target]:
-    for task, limit in SPEED_UP_TARGETS.items():
+    for task, limit in SPEED_UPS.items():
         if task in found and found[task].theirs:
             yield Target(f"{task}: times as fast as its peer", found[task].ratio, "at least", limit)
     if products := found.get("ubm_products"):

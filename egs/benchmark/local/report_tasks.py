@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from comparison import SPEED_UP_TARGETS, WHOLE_SET, Comparison, figure_of, read_comparisons
+from comparison import WHOLE_SET, Comparison, figure_of, read_comparisons
 
 from pyfa.io.tables import write_lines
 from pyfa.report.figure import drawing
@@ -16,6 +16,7 @@ from pyfa.report.table import Table
 from pyfa.run.step import StepParser, run_script
 
 ABSENT = "absent"
+TASKS_WITH_PEERS = ("mfcc", "ubm_stats", "u_iteration", "train_pass", "decode", "decode_stranded")
 
 
 def hardware() -> str:
@@ -35,7 +36,7 @@ def table(rows: Sequence[Comparison], clock: str, utterances: int) -> Table:
         ours = [row.task, row.peer, *map(figure_of, row.ours)]
         if row.theirs is None:
             return [*ours, ABSENT, "", "", ""]
-        return [*ours, *map(figure_of, (*row.theirs, row.ratio, row.ratio_with_start_up))]
+        return [*ours, *map(figure_of, (*row.theirs, row.ratio, sum(row.theirs) / sum(row.ours)))]
 
     notes = [f"{row.task}: {row.remark}." for row in rows]
     if utterances < WHOLE_SET:
@@ -50,11 +51,8 @@ def draw(path: Path, rows: Sequence[Comparison]) -> None:
         axes, ratios = figure.subplots(), [figure_of(row.ratio) if row.theirs else ABSENT for row in rows]
         names = [f"{row.task}: {ratio}\n{row.peer}" for row, ratio in zip(rows, ratios, strict=True)]
         axes.barh(names, [0 if math.isnan(row.ratio) else row.ratio for row in rows], height=0.6)
-        targets = [SPEED_UP_TARGETS[row.task] for row in rows]
-        axes.plot(targets, names, "|", color="C1", markersize=24, markeredgewidth=2, label="target")
         axes.set(xlabel="the peer's seconds / pyfa's, without start-up")
         axes.invert_yaxis()
-        figure.legend(loc="outside lower right", markerscale=0.5)
 
 
 def main() -> None:
@@ -64,7 +62,7 @@ def main() -> None:
     with parser.start() as step:
         settings, out_dir = step.settings, step.args.out_dir
         found = read_comparisons(step.args.times_dir, settings["tasks"])
-        rows = [found[task] for task in SPEED_UP_TARGETS if task in found]
+        rows = [found[task] for task in TASKS_WITH_PEERS if task in found]
         header = "task\tpeer\tpyfa_seconds\tpeer_seconds\tratio"
         write_lines(step.output(out_dir / "results.tsv"), [header, *map(tsv_line, rows)])
         text = table(rows, settings["timing.clock"], settings["utterances"])

@@ -1,5 +1,6 @@
 """The tasks of the front end and of speaker verification."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -80,17 +81,19 @@ def ubm_stats(bench: Bench) -> list[Comparison]:
 
 
 def product_seconds(bench: Bench, gmm: DiagGmm) -> float:
-    """The time a frame of the two products alone, on a block that stays in the cache, at its best size."""
+    """The CPU time a frame of the two products alone, on the best size of block that stays in the cache."""
     packed = gmm.pack()
 
-    def multiply(block: int) -> None:
+    def multiply(block: int) -> float:
         frames = np.ones((block, packed.shape[1]), np.float32)
         scores, moments = np.empty((block, len(packed)), np.float32), np.empty_like(packed)
+        started = time.process_time()
         for _ in range(PRODUCT_FRAMES // block):
             np.matmul(frames, packed.T, out=scores)
             np.matmul(scores.T, frames, out=moments)
+        return (time.process_time() - started) / PRODUCT_FRAMES
 
-    return min(bench.watch.time_call(partial(multiply, block)) for block in PRODUCT_BLOCKS) / PRODUCT_FRAMES
+    return min(bench.watch.best(partial(multiply, block)) for block in PRODUCT_BLOCKS)
 
 
 def u_iteration(bench: Bench) -> list[Comparison]:

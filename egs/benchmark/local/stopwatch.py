@@ -106,14 +106,3 @@ class Stopwatch:
         start_up = self.best(lambda: run(least))
         seconds = self.best(lambda: run(whole)) - start_up
         return Timing(seconds if seconds > 0 else math.nan, start_up)
-
-    def time_call(self, function: Callable[[], object]) -> float:
-        clock = time.perf_counter if self.clock == "wall" else time.process_time
-
-        def run() -> float:
-            started = clock()
-            function()
-            return clock() - started
-
-        with pinned(1):
-            return self.best(run)

@@ -4,12 +4,14 @@
 import json
 import shutil
 
+from benchmark_layout import PEERS
 from comparison import Bench
-from kaldi_programs import installed_kaldi
+from kaldi_programs import Kaldi
 from recognition_tasks import decode, train_pass
 from speaker_tasks import mfcc, u_iteration, ubm_stats
 from stopwatch import Stopwatch, depend_on_timed_code, empty_folder
 
+from pyfa.io.tables import read_text
 from pyfa.run.step import StepParser, run_script
 
 TASKS = {task.__name__: task for task in (mfcc, ubm_stats, u_iteration, train_pass, decode)}
@@ -23,7 +25,8 @@ def main() -> None:
         depend_on_timed_code()
         args, watch = step.args, step.settings.options("timing", Stopwatch)
         scratch = empty_folder(args.out / "scratch")
-        comparisons = TASKS[args.task](Bench(watch, scratch / "pyfa", scratch / "peer", installed_kaldi()))
+        kaldi = Kaldi(folder) if (folder := read_text(PEERS / "kaldi")) else None
+        comparisons = TASKS[args.task](Bench(watch, scratch / "pyfa", scratch / "peer", kaldi))
         step.output(args.out / f"{args.task}.json").write_text(json.dumps(comparisons, indent=1))
         shutil.rmtree(scratch)
 
