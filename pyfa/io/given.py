@@ -69,7 +69,9 @@ class GivenSpeech(Speech):
         self._items, self._side = {f"{index:08}": item for index, item in enumerate(items)}, channel
         self._set("wav.scp", self._items)
         self.utterances = list(self._items)
-        if text is not None:
+        if text is None:
+            self.text = {}
+        else:
             self._set("text", (" ".join(words_of(own)) for own in self.one_each(text, "transcripts")))
         names = self.one_each(range(len(items)) if speakers is None else speakers, "speakers")
         numbered = {name: f"{number:08}" for number, name in enumerate(dict.fromkeys(names))}

@@ -23,7 +23,10 @@ def model_file(path: str | os.PathLike[str]) -> Path:
 
 def model_name(path: Path) -> str:
     file = model_file(os.path.abspath(path))
-    return file.parent.name if file.name == MODEL_FILE else file.stem
+    if file.name == MODEL_FILE:
+        return file.parent.name
+    methods = file.parent.parent.name  # format 1 kept sw2+sp as +sp/sw/sw2.npz
+    return file.stem + methods if methods.startswith("+") else file.stem
 
 
 def read_whole(path: str | os.PathLike[str], *kinds: type) -> tuple[Any, dict[str, Any]]:

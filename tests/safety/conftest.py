@@ -72,6 +72,7 @@ class Run:
     def results(self):
         exp = self.folder / "exp"
         files = [exp / "results.tsv", *exp.glob("scores/*/*.txt"), *exp.glob("decode/*/*.txt")]
+        files += exp.glob("submission/*")
         assert len(files) > 5
         return {str(path.relative_to(exp)): path.read_text() for path in files}
 

@@ -9,21 +9,20 @@ TASKS = {"sre05": "speaker", "tidigits": "asr"}
 
 # Values for the keys where halving, doubling and the like find none that acts.
 VALUES = {
-    "best.among": [["si"], ["map"]],
+    "best.among": [["si"]],
     "fusion.systems": [["map"]],
     "classes.counts": [[4]],
     "cohort.sessions": [5],
     "features.sample_rate": [7000],
     "perturbation.speeds": [[1.1]],
     "perturbation.warps": [[0.9]],
-    "submission.system": ["map"],
     "ubm.kaldi_model": ["exp/ubm/final.dubm"],
 }
 
 # Keys that their steps only hand on, in a model or the plan, and a value that must change the results.
 HANDED_ON = {
-    "sre05": {},
-    "tidigits": {},
+    "sre05": {"augmentation.rank": 2, "best.among": ["map"], "submission.system": "map"},
+    "tidigits": {"fine.states_per_phone": 2, "perturbation.gaussian_factor": 1},
 }
 
 # Keys that act only on input that the built-in corpora do not have. Each has a test that gives it to them.
@@ -42,7 +41,10 @@ pytestmark = pytest.mark.slow
 
 def test_every_setting_changes_the_work_of_a_step(unbroken):
     probe = [sys.executable, Path(__file__).with_name("probe_settings.py"), TASKS[unbroken.recipe]]
-    command = [*probe, json.dumps(VALUES), *TESTED_ELSEWHERE, *HANDED_ON[unbroken.recipe]]
+    left_out = [*TESTED_ELSEWHERE, *HANDED_ON[unbroken.recipe]]
+    if unbroken.recipe == "tidigits":  # there it cannot change without features.delta_deltas
+        left_out.append("features.keep_energy")
+    command = [*probe, json.dumps(VALUES), *left_out]
     done = subprocess.run(command, cwd=unbroken.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-5000:]
     found = json.loads(done.stdout)
