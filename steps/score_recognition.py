@@ -21,11 +21,14 @@ def main() -> None:
         from pyfa.io.data_dir import DataDir
         from pyfa.io.results import Plan, by_name, description_in
         from pyfa.report.recognition import Scoring
+        from pyfa.report.recognition_tables import BASELINE
         from pyfa.run.systems.asr import describe
 
         args = step.args
         tests = {name: DataDir(path) for name, path in by_name(args.tests, args.name).items()}
         plan = Plan.for_report(args.plan, args.about, args.decodes, tests)
+        if not args.plan:
+            plan.rows = dict(sorted(plan.rows.items(), key=lambda row: row[0] != BASELINE))
         about = description_in(args.about)
         scoring = Scoring(args.decodes, describe, about, step.settings, step.output, args.out)
         scoring.write(tests, plan, args.published)

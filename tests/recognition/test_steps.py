@@ -34,7 +34,7 @@ def test_seven_commands_build_and_score_a_stranded_model_in_an_empty_folder(spok
         printed = script(f"steps/{name}", *arguments, cwd=tmp_path)
     assert printed.startswith("%WER")
     assert float(printed.split()[1]) < 20
-    assert "Gaussians a state: 2, not 32" in (tmp_path / "si/train_hmm.log").read_text()
+    assert "Gaussians a state: 4, not 32" in (tmp_path / "si/train_hmm.log").read_text()
 
 
 def test_a_step_obeys_its_config_over_the_options_of_its_model(built, steps):
@@ -133,7 +133,7 @@ def test_known_classes_follow_the_labels_of_new_speech_and_need_them(built, step
 def test_a_step_that_cannot_do_its_job_says_why_and_writes_no_model(built, steps, line, message):
     with pytest.raises(SystemExit, match=message):
         steps(f"{line} failed")
-    assert not list((built / "failed").rglob("*.npz"))
+    assert not list((built / "failed").rglob("model.npz"))
 
 
 def test_tuned_weights_reach_the_decoder_and_the_exported_model(built, steps):

@@ -82,6 +82,8 @@ class Lang(Estimator):
         **settings: Any,
     ) -> Self:
         """For training transcripts, or a data directory. With no lexicon, each word gets its own phones."""
+        if isinstance(text, str | os.PathLike) and not os.path.isdir(text):
+            raise UserError(f"'{text}' is not a data directory. Give one, or a list of transcripts.")
         if isinstance(text, Speech | str | os.PathLike):
             speech = as_speech(text)
         else:
@@ -90,7 +92,7 @@ class Lang(Estimator):
         lang = cls(lexicon or {}, lm, **settings)
         spellings = commonest_spellings(chain.from_iterable(speech.text.values()), lang.case_sensitive)
         if not spellings:
-            raise UserError("there are no words to train on. Give a list of transcripts, or a data directory")
+            raise UserError(f"{speech.path}: the transcripts have no words to train on")
         if lexicon is None:
             lang._invent_phones(spellings)
         lang.look_up(speech, list(speech.text))
