@@ -47,4 +47,6 @@ def test_the_tutorial_builds_its_systems_and_adds_a_stage(tmp_path):
     script.write_text(edited)
     assert re.search(r"^noisy ", run(last), re.MULTILINE)
     assert error_rates(folder / "run/exp/results.tsv")["noisy", "all"] < 20
+    for summary in ("results/summary.txt", "run/exp/summary.txt"):
+        assert "synthetic" in (folder / summary).read_text()
     assert "noisy" in (folder / "run/exp/tuned/weights.txt").read_text()

@@ -1,7 +1,6 @@
 """Time-marked words: `utterance channel start duration word`, in seconds from the utterance's start."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -43,11 +42,10 @@ def write_ctm(path: Path, words: Iterable[TimedWord]) -> None:
 
 
 def write_alignments(output: Output, folder: Path, alignments: Iterable[tuple[str, Alignment]]) -> None:
-    with ExitStack() as files:
-        words, phones = (
-            files.enter_context(output(folder / f"{name}.ctm").open("w", encoding="utf-8"))
-            for name in ("words", "phones")
-        )
+    with (
+        output(folder / "words.ctm").open("w", encoding="utf-8") as words,
+        output(folder / "phones.ctm").open("w", encoding="utf-8") as phones,
+    ):
 
         def states() -> Iterator[tuple[str, np.ndarray]]:
             for key, own in alignments:

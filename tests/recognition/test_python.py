@@ -86,6 +86,16 @@ def test_tuning_lasts_in_an_export_until_a_weight_is_given(built, tmp_path):
     assert pyfa.load(tmp_path / "tuned.npz", penalty=3).weights.penalty == 3
 
 
+def test_an_exported_models_grammar_serves_another_model(built, models, tmp_path):
+    lang = pyfa.Lang.from_text(["ONE TWO", "SIX TWO", "SIX"], model="bigram")
+    pyfa.load(built / "si", lang=lang).export(tmp_path / "bigram.npz")
+    phones = models["si"].phones_
+    ours, theirs = (own.language(phones, 5).bigram for own in (lang, pyfa.load(tmp_path / "bigram.npz").lang))
+    assert len(ours.pairs) == 6
+    for name in ("unigrams", "backoffs", "pairs", "log_probs"):
+        np.testing.assert_array_equal(getattr(theirs, name), getattr(ours, name))
+
+
 def test_classes_learn_labels_from_a_list_and_keep_them(built, tmp_path):
     files, _, speakers = listed(built / "data/train")
     labels = [("low", "high")[int(speaker[-1]) % 2] for speaker in speakers]
@@ -160,6 +170,8 @@ FRAMES = np.zeros((200, 39))
         (lambda si: si.predict("missing.wav"), "missing.wav"),
         (lambda si: si.align(FRAMES, "TEN"), "'TEN' has no pronunciation"),
         (lambda si: si.align([FRAMES, FRAMES[:2]], ["ONE", "ONE"]), "item 1: cannot be aligned"),
+        (lambda si: si.posteriors(FRAMES[:2], "ONE"), "item 0: cannot be aligned.*it has 2$"),
+        (lambda si: pyfa.Retrained(si, gaussians="4"), "whole number"),
         (lambda si: si.tune([FRAMES]), "item 0 has no transcript"),
         (lambda si: si.with_states(mean=0), "'mean' is not one of"),
         (lambda si: si.with_states(means=si.states_.means[0]), "of the shape"),

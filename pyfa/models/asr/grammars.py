@@ -20,6 +20,10 @@ def estimate(key: Key, sentences: Iterable[Sequence[str]], lexicon: Lexicon) -> 
             f"'{min(marks)}' marks the edge of a sentence in a language model. Take it out of the text."
         )
     bigram = estimate_bigram(([ids[key(word)] for word in own] for own in sentences), len(ids))
+    return as_arpa(bigram, lexicon)
+
+
+def as_arpa(bigram: Bigram, lexicon: Lexicon) -> Arpa:
     unigrams = {word: (bigram.unigrams[i], bigram.backoffs[i]) for i, word in enumerate(lexicon.words)}
     unigrams[END] = bigram.unigrams[-1], 0.0
     unigrams[START] = -math.inf, bigram.backoffs[-1]

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -131,7 +132,9 @@ class Retrained(Refinement):
 
     def __init__(self, base: Recogniser, gaussians: int = 0, **settings: Any) -> None:
         super().__init__(base, **settings)
-        self.gaussians = gaussians
+        if not isinstance(gaussians, Integral):
+            raise UserError(f"'gaussians' must be a whole number, not {gaussians!r}")
+        self.gaussians = int(gaussians)
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         had = start.model.gaussians

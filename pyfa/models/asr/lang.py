@@ -23,6 +23,7 @@ from pyfa.models.asr import grammars
 from pyfa.models.estimator import Estimator, PathLike
 
 MAX_WORDS = 10_000
+_SILENCE = "language.silence_probability"
 # Training reads the second only for a word that the first lacks, so one more word retrains nothing.
 LEXICON_FILE, MORE_WORDS_FILE, GRAMMAR_FILE = "lexicon.txt", "more_words.txt", "lm.arpa"
 
@@ -52,6 +53,7 @@ class Lang(Estimator):
         self._words = self._read(lexicon)  # by key
         self._lm = lm
         self._folder: Path | None = None
+        self._stored_language: Language | None = None
         self._languages: dict[tuple[tuple[str, ...], int], Language] = {}
         self.notes: list[str] = []
 
@@ -61,6 +63,10 @@ class Lang(Estimator):
             raise UserError(f"{folder}: it has no {LEXICON_FILE}. Give a folder from prepare_lang.py.")
         lang = cls(Path(folder, LEXICON_FILE), **settings)
         lang._folder = Path(folder)
+        if setup := lang._file("setup.npz"):  # a training set of format 1, which holds its grammar
+            language, _ = read_whole(setup, Language)
+            lang._stored_language = language
+            lang.settings = lang.settings.changed({_SILENCE: language.silence_probability})
         return lang
 
     @classmethod
@@ -70,6 +76,7 @@ class Lang(Estimator):
         for word, phones in zip(language.lexicon.entry_words, language.lexicon.entry_phones, strict=True):
             entries.setdefault(word, []).append(phones)
         lang = cls(entries, **settings)
+        lang._stored_language = language
         lang._languages[language.lexicon.phones, language.lexicon.states_per_phone] = language
         return lang
 
@@ -138,6 +145,8 @@ class Lang(Estimator):
 
     @cached_property
     def grammar(self) -> Arpa | None:
+        if language := self._stored_language:
+            return grammars.as_arpa(language.bigram, language.lexicon)
         file = self._lm or self._file(GRAMMAR_FILE)
         return read_arpa(Path(file)) if file else None
 
@@ -177,16 +186,11 @@ class Lang(Estimator):
         return self._languages[phones, states_per_phone]
 
     def _build(self, lexicon: Lexicon) -> Language:
-        if setup := self._file("setup.npz"):  # a training set of format 1, which holds its grammar
-            old, _ = read_whole(setup, Language)
-            if lexicon.words != old.lexicon.words:
-                raise UserError(f"{setup}: its grammar is not of these words. Use prepare_lang.py.")
-            return Language(lexicon, old.bigram, old.silence_probability)
         if self.grammar:
             bigram = grammars.bigram_of(self.key, self.grammar, lexicon)
         else:
             bigram = free_loop(len(lexicon.words))
-        return Language(lexicon, bigram, self.settings["language.silence_probability"])
+        return Language(lexicon, bigram, self.settings[_SILENCE])
 
     def _lexicon(self, phones: tuple[str, ...], states_per_phone: int) -> Lexicon:
         words = (word.made_of(phones) for word in (self._more | self._words).values())

@@ -24,7 +24,6 @@ from pyfa.models.asr.lang import Lang
 from pyfa.models.asr.normalising import normalise_training
 from pyfa.models.asr.training_set import TrainingSet
 from pyfa.models.estimator import Estimator, PathLike
-from pyfa.models.skipping import refuse
 
 _WEIGHT_KEYS = "decoding.lm_weight", "decoding.penalty", "stranded.smoothing"
 
@@ -165,11 +164,13 @@ class Recogniser(Estimator):
         found = aligning.posteriors(speech, self.system_, self._smoothing(), by_gaussian=True)
         return _in_order(audio, found)
 
-    def training_set(self, speech: Speech, system: AcousticSystem | None = None) -> TrainingSet:
+    def training_set(
+        self, speech: Speech, system: AcousticSystem | None = None, *, may_skip: bool = True
+    ) -> TrainingSet:
         """Transcribed speech as this model hears it, or as `system` does."""
         system = system or self.system_
         training = TrainingSet(
-            self, speech, self._lang(), system.front_end, system.states_per_phone, system.phones
+            self, speech, self._lang(), system.front_end, system.states_per_phone, system.phones, may_skip
         )
         normalise_training(training, system.normaliser)
         return training
@@ -222,9 +223,7 @@ class Recogniser(Estimator):
         if not speech.has("text"):
             found = self.recognise(speech)
             speech.text = {key: tuple(timed.word for timed in words) for key, words in found.items()}
-        training = self.training_set(speech)
-        refuse(speech, training.skipped)
-        return training
+        return self.training_set(speech, may_skip=False)
 
 
 def _in_order(audio: Any, results: Iterable[tuple[str, Any]]) -> Any:

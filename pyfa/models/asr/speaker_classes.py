@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,9 +56,9 @@ class SpeakerClasses(Estimator):
 
     def __init__(self, count: int = 2, **settings: Any) -> None:
         super().__init__(**settings)
-        if not isinstance(count, int) or count < 2 or count & (count - 1):
-            raise UserError(f"classes are made by halving, so use 2, 4, 8 and so on, not {count}")
-        self.count = count
+        if not isinstance(count, Integral) or count < 2 or count & (count - 1):
+            raise UserError(f"classes are made by halving, so use 2, 4, 8 and so on, not {count!r}")
+        self.count = int(count)
         self._table: dict[str, str] = {}  # training utterance -> the name of its class
         self._lengths: Mapping[str, int] = {}  # their frames, by which a list of arrays is known again
 
@@ -145,6 +146,8 @@ class SpeakerClasses(Estimator):
 
     def predict(self, audio: Any) -> Any:
         """The name of each utterance's class."""
+        if self.classes_ is _NOT_LEARNT:
+            raise UserError("these classes are only labels, with no classifier: call fit with them")
         speech = as_speech(audio)
         found, unusable = assign(self.classes_, speech, speech.utterances, self)
         refuse(speech, unusable)

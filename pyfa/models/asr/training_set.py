@@ -59,6 +59,7 @@ class TrainingSet:
         front_end: FrontEndSpec,
         states_per_phone: int,
         phones: tuple[str, ...] | None = None,
+        may_skip: bool = True,
     ) -> None:
         self.owner, self.settings, self.runner = owner, owner.settings, owner.runner
         self.speech = speech
@@ -69,6 +70,8 @@ class TrainingSet:
         words = lang.look_up(speech, usable, phones)
         self.least_phones = _least_phones(speech, usable, words)
         self.ids = self._alignable(states_per_phone)
+        if not may_skip:
+            refuse(speech, self.skipped)
         check_skipped(self.settings, speech, self.skipped, len(speech.utterances) - len(speech.original))
 
         spoken = {typed: words[typed] for key in self.ids for typed in speech.text[key]}

@@ -65,7 +65,7 @@ def describe(text: str) -> System:
     if text == BEST:
         return System(text, "The fewest errors in tuning", _BEYOND)
     if name.family not in _FAMILIES or not set(name.methods) <= _METHODS.keys():
-        return System(text, "A system of this recipe's own", _BEYOND)
+        return System(text, "A system of your own", _BEYOND)
     words = _FAMILIES[name.family].format(name.classes or "its")
     table = _TABLE_1 if name.family in ("si_adult", "si", *_ORACLES) else _TABLE_2
     if name.methods:
