@@ -112,7 +112,7 @@ if stage 10 "Score, and write the report"; then
   wanted figures plot_models.py --about data --data $train --out exp/figures \
     --classes $(under $dir/classes $(planned class_counts)) --models $(under $dir $(planned drawn))
   options=(--about data --plan exp/plan)
-  if ! $built_in && [ -z "$data" ]; then # this is TIDIGITS itself
+  if [ -z "$data" ] && [ ! -s data/description ]; then # TIDIGITS itself; synthetic speech has a description
     options+=(--published "$recipe_dir/conf/published.tsv")
   fi
   score_recognition.py "${options[@]}" $(under data $test_sets) exp/decode exp

@@ -41,6 +41,20 @@ def test_the_built_in_corpus_fills_every_row(tmp_path):
     assert "  paper" not in (tmp_path / "exp/results.txt").read_text()
 
 
+def test_published_figures_need_a_corpus_that_is_not_marked_as_synthetic(tmp_path):
+    def table(folder, *options):
+        command = [ROOT / "egs/tidigits/run.sh", "--config=tiny.yaml", f"--work-dir={folder}", *options]
+        subprocess.run(command, cwd=tmp_path, check=True)
+        return (tmp_path / folder / "exp/results.txt").read_text()
+
+    sizes = "synth: {men: 2, women: 2, boys: 0, girls: 0, utterances: 8}"
+    (tmp_path / "tiny.yaml").write_text(f"systems: [si, sgmm]\n{sizes}\ntuning: {{held_out_fraction: 0}}")
+    assert "  paper" not in table("built_in")
+    assert "  paper" not in table("marked", "--corpus", "built_in/data/local/corpus")
+    (tmp_path / "built_in/data/local/corpus/synthetic-tidigits.txt").unlink()
+    assert "  paper" in table("unmarked", "--corpus", "built_in/data/local/corpus")
+
+
 def test_open_digits(tmp_path, corpora):
     results = run("open_digits", tmp_path, 0.8, "--corpus", corpora)
     assert len(results) == 24 * 7

@@ -1,11 +1,14 @@
 """Lexicons, plans and held-out speakers, and runs on corpora that are too small for the defaults."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from pyfa.data.holding_out import hold_out
 from pyfa.errors import UserError
 from pyfa.io.speech import Speech
 from pyfa.io.tables import write_table
+from pyfa.models.asr.hmms import affordable_gaussians
 from pyfa.models.asr.lang import Lang
 from pyfa.run.systems.asr import Facts, make_plan, requested
 from pyfa.settings import load_settings
@@ -58,6 +61,17 @@ def test_case_can_tell_words_apart(tmp_path):
 def test_a_corpus_like_tidigits_gets_all_20_systems_at_the_papers_size():
     plan = plan_of(settings())
     assert (sum("+" not in name for name in plan.rows.keys() - {"best"}), plan.notes) == (20, [])
+
+
+@pytest.mark.parametrize(
+    ("frames", "expected"),
+    [(2_000_000, (32, [])), (20_400, (4, ["Gaussians a state: 4, not 32, for 20,400 training frames."]))],
+)
+def test_mixtures_shrink_with_a_note_only_where_frames_are_few(frames, expected):
+    language = SimpleNamespace(lexicon=SimpleNamespace(state_count=102))
+    raw = SimpleNamespace(frames={"all": frames})
+    training = SimpleNamespace(settings=settings(), ids=["all"], raw=raw, language=language)
+    assert affordable_gaussians(training) == expected
 
 
 def test_rows_are_left_out_with_a_note():

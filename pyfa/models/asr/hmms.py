@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -132,7 +131,7 @@ class Retrained(Refinement):
 
     def __init__(self, base: Recogniser, gaussians: int = 0, **settings: Any) -> None:
         super().__init__(base, **settings)
-        if not isinstance(gaussians, Integral):
+        if not isinstance(gaussians, int | np.integer):
             raise UserError(f"'gaussians' must be a whole number, not {gaussians!r}")
         self.gaussians = int(gaussians)
 

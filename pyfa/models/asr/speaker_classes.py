@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
 
 from pyfa.asr.system import Classes
 from pyfa.errors import UserError
@@ -56,7 +57,7 @@ class SpeakerClasses(Estimator):
 
     def __init__(self, count: int = 2, **settings: Any) -> None:
         super().__init__(**settings)
-        if not isinstance(count, Integral) or count < 2 or count & (count - 1):
+        if not isinstance(count, int | np.integer) or count < 2 or count & (count - 1):
             raise UserError(f"classes are made by halving, so use 2, 4, 8 and so on, not {count!r}")
         self.count = int(count)
         self._table: dict[str, str] = {}  # training utterance -> the name of its class
