@@ -9,8 +9,8 @@ from pyfa import gmm
 from pyfa.io.feature_set import FeatureSet, Shard
 from pyfa.io.speech import Speech
 from pyfa.models.asr.recogniser import Recogniser
-from pyfa.models.speaker.model import SHARD_FRAMES
 from pyfa.models.speaker.opening import load_model
+from pyfa.models.speaker.statistics import SHARD_FRAMES
 from pyfa.run.step import Step, StepParser, run_script
 
 
