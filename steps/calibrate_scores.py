@@ -14,13 +14,12 @@ def main() -> None:
     with parser.start() as step:
         import numpy as np
 
-        from pyfa.io.model_dir import read_whole
         from pyfa.io.results import write_origin
         from pyfa.io.trials import read_scores, read_trials, write_scores
-        from pyfa.speaker.system import Fusion
+        from pyfa.models.speaker.opening import read_fusion
 
         args = step.args
-        fusion, _ = read_whole(args.calibration, Fusion)
+        fusion = read_fusion(args.calibration)
         trials = read_trials(args.trials)
         files = [args.systems / system / f"{args.name}.txt" for system in fusion.names]
         scores = np.column_stack([read_scores(file, trials) for file in files])

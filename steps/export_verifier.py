@@ -13,15 +13,14 @@ def main() -> None:
     parser.add_paths(out="model.npz")
     with parser.start() as step:
         from pyfa.errors import UserError
-        from pyfa.io.model_dir import read_whole
         from pyfa.io.results import description_in, read_origin
         from pyfa.io.sessions import read_sessions
         from pyfa.models.speaker.opening import load_model
         from pyfa.models.speaker.verifier import Verifier
-        from pyfa.speaker.system import Fusion
+        from pyfa.models.speaker.opening import read_fusion
 
         args = step.args
-        fusion, _ = read_whole(args.calibration, Fusion)
+        fusion = read_fusion(args.calibration)
         models, cohorts = [], []
         for system in fusion.names:
             folder = args.systems / system

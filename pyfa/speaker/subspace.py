@@ -95,10 +95,8 @@ def accumulate(
 ) -> tuple[SubspaceStats, np.ndarray]:
     """The E step, given each session's B (H, R). Returns the sums, and the factors x (H, R)."""
     gaussians, _, rank = subspace.basis.shape
-    factors, second_moments = (
-        np.empty_like(projections),
-        np.empty((len(stats), rank, rank), projections.dtype),
-    )
+    factors = np.empty_like(projections)
+    second_moments = np.empty((len(stats), rank, rank), projections.dtype)
     objective = 0.0
     for start in range(0, len(stats), _SESSIONS_AT_ONCE):
         own = slice(start, start + _SESSIONS_AT_ONCE)

@@ -80,10 +80,10 @@ def test_a_silent_recording_is_not_enrolled(audio_run):
 
 
 def test_one_background_speaker_gives_the_rows_that_need_no_others(experiment):
-    run = experiment(speakers=1, sessions=3, systems=EVERY_KIND, ubm={"gaussians": 64}).run()
-    assert {row["system"] for row in run.rows()} == {*EVERY_KIND.split()}
+    run = experiment(speakers=1, sessions=3, systems=EVERY_KIND, ubm={"gaussians": 64}).run("--stop-stage", 6)
+    assert {path.name for path in (run.path / "exp/scores").iterdir()} == {*EVERY_KIND.split()}
     for note in ("6 Gaussians, not 64", "No Z-, T-, ZT- or S-norm", "The rank of fa is 1, not 2"):
-        assert note in run.text("exp/results.txt")
+        assert note in run.text("exp/plan/notes")
 
 
 @pytest.mark.slow

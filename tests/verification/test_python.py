@@ -190,6 +190,7 @@ MISUSE = {
     "not on i-vectors": lambda own: pyfa.SVM(own.ivectors).fit(*own.background),
     "no impostors": lambda own: own.fa.scored_by("svm").enroll(own.test),
     "of the shape": lambda own: pyfa.Calibrator().fit(np.ones((4, 2)), [0, 1, 0, 1]),
+    "a number for each trial": lambda own: pyfa.Calibrator().fit([1, 2], [0, 1], folds=[1, 2, 3]),
     "both target and non-target": lambda own: pyfa.Calibrator().fit([1, 2], [1, 1]),
     "of 2 systems, not 1": lambda own: pyfa.Verifier.of([own.fa], calibrated(own, 2)),
     "cannot hold an SVM": lambda own: pyfa.Verifier.of([own.models["svm"]], calibrated(own)),

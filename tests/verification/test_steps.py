@@ -118,6 +118,13 @@ def test_inputs_that_do_not_belong_together_are_refused(full_run, tmp_path, line
         full_run.step(line.format(tests="exp/stats/test/test corpus/test/trials"), tmp_path / "out")
 
 
+def test_a_calibration_from_python_is_not_applied_to_systems_that_it_cannot_name(full_run, tmp_path):
+    pyfa.Calibrator().fit([[0, 1, 2, 3], [1, 0, 3, 1]], [0, 1, 0, 1]).save(tmp_path / "own")
+    paths = tmp_path / "own", "corpus/test/trials", "exp/scores/fa", tmp_path / "out"
+    with pytest.raises(SystemExit, match="does not name its systems"):
+        full_run.step("calibrate_scores.py", *paths)
+
+
 def test_a_ubm_made_with_other_features_is_refused(experiment, full_run):
     run = experiment(features={"normalise": "mean"}).write()
     run.step("make_features.py --task speaker corpus/background feats")

@@ -33,6 +33,8 @@ class Calibrator(Estimator):
         scores, is_target = np.asarray(scores), np.asarray(is_target, bool).ravel()
         if shape not in (scores.shape, scores.shape[1:]) or not np.isfinite(scores).all():
             raise UserError(f"calibration needs finite scores of the shape {shape}, or a list of such arrays")
+        if folds is not None and np.shape(folds) != shape:
+            raise UserError(f"the folds must have the shape {shape}, with a number for each trial")
         if is_target.all() or not is_target.any():
             raise UserError("calibration needs both target and non-target trials")
         columns = scores.reshape(-1, len(is_target)).T

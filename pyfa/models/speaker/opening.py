@@ -33,6 +33,14 @@ def load_scorer(path: PathLike, **settings: Any) -> Scorer:
     return opened(*read_whole(path, Backend, ExportedVerifier), **settings)
 
 
+def read_fusion(path: Path) -> Fusion:
+    """A calibration whose systems a step can find by their names."""
+    fusion, _ = read_whole(path, Fusion)
+    if not all(fusion.names):
+        raise UserError(f"{shown(path)} does not name its systems. Make it with train_calibration.py.")
+    return fusion
+
+
 def read_with_maker(path: Path, **settings: Any) -> tuple[Sessions, SpeakerModel | None]:
     """Statistics or vectors, and the model that made them if it was pyfa's."""
     sessions, maker = read_sessions(path), maker_of(path)

@@ -40,7 +40,7 @@ class Verifier(Scorer):
         trained_on: str = "",
     ) -> Self:
         """The models come in the order in which their scores were calibrated. A cohort may be None."""
-        if not isinstance(models, Sequence) or len(cohorts) not in (0, len(models)):
+        if not isinstance(models, Sequence) or not models or len(cohorts) not in (0, len(models)):
             raise UserError("a verifier takes a list of models and, if any, a list with a cohort for each")
         first = models[0]
         decider = fusion if isinstance(fusion, Calibrator) else first

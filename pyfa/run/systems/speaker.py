@@ -20,7 +20,7 @@ _FAMILIES = {
     "ivector": "i-vectors with PLDA",
     "fa_cosine": "Factor analysis, cosine score",
 }
-_CALIBRATED = {FUSION: "Calibrated fusion", BEST: "Lowest Cllr in development"}
+_CALIBRATED = {FUSION: "Calibrated fusion", BEST: "The best on development trials, calibrated"}
 _ENDINGS = {"_aug": "simulated channels", "_wide": "whole band", "_mel": "mel cepstra"}
 NORMS = {"z": "Z-norm", "t": "T-norm", "zt": "ZT-norm", "as": "adaptive S-norm"}
 SVMS = ("svm", "nap")
