@@ -15,9 +15,8 @@ def main() -> None:
         from pyfa.errors import UserError
         from pyfa.io.results import description_in, read_origin
         from pyfa.io.sessions import read_sessions
-        from pyfa.models.speaker.opening import load_model
+        from pyfa.models.speaker.opening import load_model, read_fusion
         from pyfa.models.speaker.verifier import Verifier
-        from pyfa.models.speaker.opening import read_fusion
 
         args = step.args
         fusion = read_fusion(args.calibration)
