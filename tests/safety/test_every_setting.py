@@ -22,7 +22,7 @@ VALUES = {
 # Keys that their steps only hand on, in a model or the plan, and a value that must change the results.
 HANDED_ON = {
     "sre05": {"augmentation.rank": 2, "best.among": ["map"], "submission.system": "map"},
-    "tidigits": {"fine.states_per_phone": 2, "perturbation.gaussian_factor": 1},
+    "tidigits": {"fine.states_per_phone": 2, "perturbation.gaussian_factor": 2},
 }
 
 # Keys that act only on input that the built-in corpora do not have. Each has a test that gives it to them.
