@@ -19,14 +19,13 @@ def short(path: Path | str) -> str:
 
 
 def example(folders: list[Path]) -> list[str]:
-    """A whole recording from each data directory, all with the same channel."""
+    """Another whole recording from each data directory, all with the same channel."""
     files: list[str] = []
     side = None
     for data in map(DataDir, folders):
-        usable = (
-            key for key, own in data.audio.items() if not own.endswith("|") and not data.has("segments")
-        )
-        key = next((key for key in usable if not files or data.channel.get(key) == side), "")
+        whole = {} if data.has("segments") else data.audio
+        keys = (key for key, audio in whole.items() if not audio.endswith("|") and short(audio) not in files)
+        key = next((key for key in keys if not files or data.channel.get(key) == side), "")
         files.append(short(data.audio[key]) if key else "FILE.wav")
         side = data.channel.get(key)
     return files if side is None else [*files, "--channel", "AB"[side]]

@@ -28,4 +28,4 @@ def test_the_tutorial_ends_with_an_exported_model_and_a_system_of_the_readers_ow
     eer = {row["system"]: float(row["value"]) for row in rows if row["test_set"] == "sre05"}
     assert (eer["map"], eer["fa"]) == pytest.approx((baseline, fa), abs=0.006)
     assert max(eer["blind"], eer["blind+zt"]) < 25
-    assert re.search(r"^blind +A system of this recipe's own", done.stdout, re.MULTILINE)
+    assert re.search(r"^blind +A system of your own", done.stdout, re.MULTILINE)

@@ -1,4 +1,4 @@
-"""layout.py pairs stored names with a class's fields by position, so moving a field would damage old files."""
+"""layout.py pairs stored names with a class's fields by position, so a moved field would damage files."""
 
 import dataclasses
 

@@ -79,7 +79,7 @@ class Name(NamedTuple):
 def describe(text: str) -> System:
     name = Name.of(text)
     if not name.is_known:
-        words = [_CALIBRATED.get(text, "A system of this recipe's own")]
+        words = [_CALIBRATED.get(text, "A system of your own")]
     elif name.rank is not None:
         words = [_FAMILIES[name.family], f"rank {name.rank}"]
     else:
