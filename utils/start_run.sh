@@ -21,8 +21,8 @@ if [ -z "${PYFA_RECIPE_SHELL:-}" ]; then
   PYFA_BASH=$BASH exec python3 -P -m pyfa.run.launcher "$0" "${task:?}" "${parent:-}" "$@"
 fi
 # shellcheck disable=SC2034  # run.sh uses them
-recipe_dir="" data="" built_in=false corpus=()
-pyfa_definitions=$PYFA_RECIPE_SHELL fold=${PYFA_FOLD:-} pyfa_repeated=${PYFA_REPEATED:-}
+recipe_dir="" data="" built_in=false corpus=() fold=${PYFA_FOLD:-}
+pyfa_definitions=$PYFA_RECIPE_SHELL pyfa_repeated=${PYFA_REPEATED:-}
 eval "$pyfa_definitions"
 unset PYFA_RECIPE_SHELL PYFA_FOLD PYFA_REPEATED
 [ -n "$pyfa_repeated" ] || unset PYFA_STAGE

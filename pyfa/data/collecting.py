@@ -195,9 +195,8 @@ class _Builder:
             self._set_label(f"spk2{name}", speaker, row.cells[name])
 
     def _set_label(self, table: str, key: str, cell: str) -> None:
-        """`North` and `north` are one value."""
         if cell.lower() not in _UNKNOWN:
-            self._set(table, key, _as_id(cell).lower(), f"the {table[4:]} of '{key}'")
+            self._set(table, key, _as_id(cell), f"the {table[4:]} of '{key}'")
 
     def _set(self, table: str, key: str, value: str, what: str = "") -> None:
         if (earlier := self.tables.setdefault(table, {}).setdefault(key, value)) != value:

@@ -141,15 +141,17 @@ class DataDir:
         elif name in ("sex", "gender"):
             of_speaker = {s: labels.SEX_NAMES[sex] for s, sex in self.sex.items()}
         elif self.has(f"utt2{name}"):
-            rows = self.table(f"utt2{name}")
-            return {
-                key: "_".join(rows[key].fields) for key in self.utterances if key in rows and rows[key].value
-            }
+            of_utterance = self._label_table(f"utt2{name}")
+            return {key: of_utterance[key] for key in self.utterances if key in of_utterance}
         else:
-            of_speaker = {
-                s: "_".join(row.fields) for s, row in self.table(f"spk2{name}").items() if row.value
-            }
+            of_speaker = self._label_table(f"spk2{name}")
         return {key: of_speaker[speaker] for key, speaker in self.speaker.items() if speaker in of_speaker}
+
+    def _label_table(self, name: str) -> dict[str, str]:
+        """`North` and `north` are one value, with the spelling that comes first."""
+        typed = {key: "_".join(row.fields) for key, row in self.table(name).items() if row.value}
+        spellings: dict[str, str] = {}
+        return {key: spellings.setdefault(value.casefold(), value) for key, value in typed.items()}
 
     @cached_property
     def own_labels(self) -> dict[str, list[str]]:
@@ -175,7 +177,7 @@ class DataDir:
         """The utterances of a group such as adult, girl, female or dialect=north."""
         label, _, value = name.rpartition("=")
         values = [self.label(label)] if label else map(self.label, ("age", "sex_age", "sex"))
-        return [key for own in values for key in own if own[key] == (value if label else value.lower())]
+        return [key for own in values for key in own if own[key].casefold() == value.casefold()]
 
     @property
     def _table_names(self) -> list[str]:

@@ -11,7 +11,7 @@ from weakref import WeakSet
 from pyfa.errors import UserError
 from pyfa.io.tables import shown
 from pyfa.io.tracking import ABSENT, FOLDER, digest_of, fingerprint
-from pyfa.run.records import STORE, Record, records_in
+from pyfa.run.records import STORE, Record, records_in, work_dir
 from pyfa.settings import Settings, load_settings
 
 logger = logging.getLogger(__name__)
@@ -103,6 +103,8 @@ class Ledger:
     def _check_outputs(self, paths: list[str]) -> Stale | None:
         """Of one step. By hand, its user may have edited them."""
         record = self._producers[paths[0]]
+        if self._is_strict and not record.path.startswith((f"{work_dir()}/data/", f"{work_dir()}/exp/")):
+            return None  # no stage of this run makes it, so it counts as one of the user's files
         if record.path not in self._verdicts:
             self._verdicts[record.path] = None  # ends a cycle
             self._verdicts[record.path] = self._check_record(record)

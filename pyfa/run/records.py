@@ -51,11 +51,15 @@ class Record:
         write_atomically(path or Path(self.path), json.dumps(fields))
 
 
+def work_dir() -> str:
+    return os.environ.get(WORK_DIR) or os.getcwd()
+
+
 class PortableNames:
     """Paths as a record in this store holds them."""
 
     def __init__(self, store: Path) -> None:
-        self._base, self._root = f"{store.parent}/", f"{os.environ.get(WORK_DIR) or os.getcwd()}/"
+        self._base, self._root = f"{store.parent}/", f"{work_dir()}/"
         self._up = f"{os.path.relpath(self._root, self._base)}/"
 
     def of(self, path: str) -> str:

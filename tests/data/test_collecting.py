@@ -118,7 +118,7 @@ def test_columns_of_either_table_become_labels(script, tmp_path):
     assert "no table fills" in script(*command, "--label", "town", cwd=tmp_path, status=1)
     script(*command, "--label", "mic type", cwd=tmp_path)
     assert DataDir(tmp_path / "all").own_labels == {
-        "dialect=north": ["1-a", "1-b"],
+        "dialect=North": ["1-a", "1-b"],
         "mictype=desk": ["1-b", "2-c"],
-        "mictype=head_set": ["1-a"],
+        "mictype=Head_set": ["1-a"],
     }

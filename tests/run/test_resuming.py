@@ -179,3 +179,9 @@ def test_a_work_directory_of_the_first_release_runs_again_and_loses_nothing(toy)
     (exp / ".pyfa/toy_train.0.json").write_text(json.dumps(record | {"stage": 1, "task": "asr"}))
     assert toy.run().endswith(toy.expected())
     assert [(exp / "model" / name).read_text() for name in ("numbers.edited1", "other")] == ["old\n"] * 2
+
+
+def test_another_runs_output_is_taken_as_it_is(toy):
+    toy.run("--work-dir", "first")
+    (toy.folder / "numbers").write_text("a 3\n")
+    assert toy.run("--data", "first/data/numbers", "--work-dir", "second").endswith(toy.expected())
