@@ -57,12 +57,9 @@ def _exported(path: str, kind: str) -> Any:
     stored, options = read_whole(path)
     held, commands = NAMES.get(type(stored)), {"verifier": "pyfa verify", "transcriber": "pyfa transcribe"}
     if held != kind:
-        advice = (
-            f"for `{commands[held]}`"
-            if held in commands
-            else "only part of a system. Use a run's exp/model.npz"
-        )
-        raise UserError(f"{path}: holds a {held}, which is {advice}")
+        if held in commands:
+            raise UserError(f"{path}: holds a {held}, which is for `{commands[held]}`")
+        raise UserError(f"{path}: is only part of a system. Use a run's exp/model.npz, or export_{kind}.py")
     return as_estimator(stored, options)
 
 

@@ -9,6 +9,10 @@ class UserError(Exception):
     """Bad input or settings. The message gives the file, line and id, the cause, and what to do."""
 
 
+class NotFittedError(UserError, AttributeError):
+    """An estimator was asked for what it learns in `fit`."""
+
+
 def raise_faults(faults: Sequence[str]) -> None:
     """Raise one UserError that lists the faults, if there are any."""
     if not faults:

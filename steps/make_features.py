@@ -4,6 +4,9 @@
 A directory with feats.scp and no wav.scp keeps its features. If they have features.cepstra columns,
 they are taken as static cepstra with the energy first, and get deltas and speech detection.
 Either way they are normalised.
+
+With no option, these are recognition's features. A verification step then makes its own from the audio
+each time, which --task speaker saves.
 """
 
 import argparse
@@ -28,13 +31,15 @@ def main() -> None:
     parser.add_paths("data", out="its tables, feats.scp with its archives, and the list `unusable`")
     with parser.start() as step:
         from pyfa.io.extraction import archives_in, front_end_of
-        from pyfa.io.speech import Speech
+        from pyfa.io.speech import UNCHOSEN_FILE, Speech
 
         args, speech = step.args, Speech(step.args.data)
         settings = step.settings.changed({"features.type": args.type} if args.type else {})
         front_end = speech.fitting(front_end_of(settings, args.front_end))
         features = speech.make_features(front_end, step, archives_in(step.output, args.out))
         speech.write(step.output, args.out, features=features)
+        if not (args.task or args.type or args.front_end or args.config):
+            step.output(args.out / UNCHOSEN_FILE).touch()
 
 
 if __name__ == "__main__":

@@ -20,7 +20,10 @@ def main() -> None:
         from pyfa.models.asr.lang import Lang
 
         args = step.args
-        Lang.from_text(Speech(args.data), args.lexicon, args.lm, **step.context).write(step.output, args.lang)
+        lang = Lang.from_text(Speech(args.data), args.lexicon, args.lm, **step.context)
+        lang.write(step.output, args.lang)
+        for note in lang.notes:
+            print(f"    {note}")
 
 
 if __name__ == "__main__":

@@ -45,6 +45,8 @@ def main() -> None:
         print(f"The system best, as one file: {short(exp / 'model.npz')}\nTry it:")
         print("  .", "./path.sh" if short(args.path_sh) == "path.sh" else short(args.path_sh))
         print("  pyfa", command, short(exp / "model.npz"), *example(args.data))
+    elif (exp / "model.npz").exists():
+        print(f"This run exported no model. {short(exp / 'model.npz')} is from an earlier one.")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """Speech as a Python program gives it: files, samples or frames, in the guise of a data directory."""
 
+import hashlib
 import os
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +20,19 @@ from pyfa.io.tables import Row
 from pyfa.runner import Runner
 from pyfa.settings import Settings
 
+# The front ends that have made an array in this process, by its digest. So a copy keeps its front end, and
+# an array that was changed has none.
+_made_by: dict[str, list[FrontEndSpec]] = {}
 
-class Frames(np.ndarray):
-    """An utterance's features, which know their front end. Whatever is computed from them does not."""
 
-    front_end: FrontEndSpec | None = None
+def frames_digest(frames: np.ndarray) -> str:
+    return hashlib.sha1(np.ascontiguousarray(frames).data).hexdigest()
 
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if return_scalar else array.view(np.ndarray)
+
+def note_maker(frames: np.ndarray, front_end: FrontEndSpec) -> None:
+    makers = _made_by.setdefault(frames_digest(frames), [])
+    if front_end not in makers:
+        makers.append(front_end)
 
 
 def is_single(given: Any) -> bool:
@@ -49,6 +56,8 @@ def as_speech(given: Any, text: Any = None, speakers: Any = None, channel: str |
     if is_single(given):
         text = None if text is None else [text]
         return GivenSpeech([given], text, speakers if speakers is None else np.ravel(speakers), channel)
+    if not isinstance(given, Iterable):
+        raise UserError(f"expected a recording, its features or a list of them, not {given!r}")
     return GivenSpeech(list(given), text, speakers, channel)
 
 
@@ -57,8 +66,11 @@ def shaped(given: Any, results: Any) -> Any:
     return results[0] if is_single(given) else results
 
 
-def words_of(sentence: str | Iterable[Any]) -> list[str]:
-    return sentence.split() if isinstance(sentence, str) else [str(word) for word in sentence]
+def words_of(sentence: Any) -> list[str]:
+    if sentence is None:
+        raise UserError("a transcript is None. Give its words, or '' if it has none")
+    is_list = isinstance(sentence, Iterable) and not isinstance(sentence, str)
+    return [str(word) for word in sentence] if is_list else str(sentence).split()
 
 
 class GivenSpeech(Speech):
@@ -74,6 +86,8 @@ class GivenSpeech(Speech):
         else:
             self._set("text", (" ".join(words_of(own)) for own in self.one_each(text, "transcripts")))
         names = self.one_each(range(len(items)) if speakers is None else speakers, "speakers")
+        if not all(isinstance(name, Hashable) for name in names):
+            raise UserError("the speakers must be a flat list, with one name or number for each utterance")
         numbered = {name: f"{number:08}" for number, name in enumerate(dict.fromkeys(names))}
         self._names = {number: name for name, number in numbered.items()}
         self._set("utt2spk", map(numbered.__getitem__, names))
@@ -116,7 +130,7 @@ class GivenSpeech(Speech):
         return pack_sources(sources)
 
     def front_end(self, settings: Settings) -> FrontEndSpec:
-        return self._maker() or super().front_end(settings)
+        return self._makers[-1] if self._makers else super().front_end(settings)
 
     def fitting(self, front_end: FrontEndSpec) -> FrontEndSpec:
         return front_end.with_source(ARRAYS, self._frames[0].shape[1]) if self._frames else front_end
@@ -124,7 +138,8 @@ class GivenSpeech(Speech):
     def features(self, front_end: FrontEndSpec, runner: Runner, channel: str = "none") -> Features:
         if self._frames is None:
             return super().features(front_end, runner, channel)
-        if differences := front_end.differences(self._maker() or self.fitting(front_end)):
+        own = self._makers[-1] if self._makers else self.fitting(front_end)
+        if front_end not in self._makers and (differences := front_end.differences(own)):
             raise UserError(
                 f"the model was made with other features: {'; '.join(differences)}. Give it the audio."
             )
@@ -136,12 +151,15 @@ class GivenSpeech(Speech):
                 features.unusable[key] = "non-finite features" if len(frames) else "too short: no frames"
         return features
 
-    def _maker(self) -> FrontEndSpec | None:
-        """The front end that made all the frames, if one did."""
-        first, *others = (getattr(item, "front_end", None) for item in self._items.values())
-        if first and any(other and other != first for other in others):
-            raise UserError("these features were made by different front ends")
-        return first if all(others) else None
+    @cached_property
+    def _makers(self) -> list[FrontEndSpec]:
+        """The front ends that made all the frames."""
+        each = [_made_by.get(frames_digest(frames), []) for frames in self._frames or ()]
+        if not each or not all(each):
+            return []
+        if shared := [maker for maker in each[0] if all(maker in makers for makers in each)]:
+            return shared
+        raise UserError("these features were made by different front ends")
 
     def _given_frames(self) -> Sequence[np.ndarray]:
         width = next((item.shape[1:] for item in self._items.values() if isinstance(item, np.ndarray)), ())

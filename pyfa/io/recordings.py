@@ -115,7 +115,7 @@ def choose_channel(audio: Audio, channel: int | None) -> np.ndarray:
     if channels > 1 and channel is None:
         raise UserError(
             f"the audio has {channels} channels. Choose one with --channel A or B (in Python, channel='A'). "
-            "In a recipe, set features.channel, or give each recording's side in reco2file_and_channel."
+            "For training or in a recipe, set features.channel, or give the sides in reco2file_and_channel."
         )
     return audio.samples[:, channel if channels > 1 else 0]
 

@@ -25,6 +25,7 @@ class System(NamedTuple):
     size: int | None = None  # its classes, or its rank in the sweep
     variant: str = ""  # its later methods, or its normalisation
     is_headline: bool = True
+    is_own: bool = False  # a recipe's user added it
 
 
 def write_origin(output: Output, folder: Path, name: str, **facts: Any) -> None:

@@ -21,6 +21,8 @@ from pyfa.io.validation import source_faults
 from pyfa.runner import Runner
 from pyfa.settings import Settings
 
+# Marks features that are recognition's defaults only because no task and no settings were named.
+UNCHOSEN_FILE = ".unchosen"
 _FEATURE_TABLES = ("feats.scp", "vad.scp", "utt2num_frames")
 
 
@@ -53,8 +55,10 @@ class Speech(DataDir):
         return {copy: row.value for copy, row in self.table("utt2source").items()}
 
     def front_end(self, settings: Settings) -> FrontEndSpec:
-        """The one to train with: that of the stored features, or else that of the settings."""
-        return self.stored.front_end if self.stored else self.fitting(extraction.front_end_of(settings))
+        """The one to train with: that of the stored features if someone chose it, or else the settings'."""
+        if self.stored and not (self.has_audio and exists(self._folder / UNCHOSEN_FILE)):
+            return self.stored.front_end
+        return self.fitting(extraction.front_end_of(settings))
 
     def fitting(self, front_end: FrontEndSpec) -> FrontEndSpec:
         """What this front end becomes where there is only a feats.scp."""
@@ -100,7 +104,7 @@ class Speech(DataDir):
         return speaker
 
     def one_each(self, values: Iterable[Any], what: str) -> list[Any]:
-        listed = [values] if isinstance(values, str) else list(values)
+        listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
         if len(listed) != len(self.utterances):
             raise UserError(f"there are {len(self.utterances)} utterances, but {len(listed)} {what}")
         return listed

@@ -69,6 +69,8 @@ def detection_errors(scores: Any, is_target: Any) -> tuple[float, float]:
     """The EER in percent and minDCF × 100, from scores and their truths of any one shape."""
     if np.shape(scores) != np.shape(is_target):
         raise UserError(f"the scores have the shape {np.shape(scores)}, and the truths {np.shape(is_target)}")
+    if not np.isin(is_target, (0, 1)).all():
+        raise UserError("each truth must be True for a target trial, or False")
     try:
         curve = DetCurve.of(np.ravel(scores), np.ravel(is_target).astype(bool))
     except ValueError as error:

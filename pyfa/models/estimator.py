@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pyfa.errors import UserError
+from pyfa.errors import NotFittedError, UserError
 from pyfa.io.model_dir import MODEL_FILE
 from pyfa.io.models import save_model
 from pyfa.io.tables import Output, write_whole
@@ -76,6 +76,6 @@ class Estimator:
 
     def __getattr__(self, name: str) -> Any:
         is_learnt = name.endswith("_") and not name.startswith("_")
-        if is_learnt and not any(key.endswith("_") for key in vars(self)):
-            raise AttributeError(f"this {type(self).__name__} has no {name} yet: call fit first")
+        if is_learnt and hasattr(self, "fit") and not any(key.endswith("_") for key in vars(self)):
+            raise NotFittedError(f"this {type(self).__name__} has learnt nothing yet: call fit first")
         return object.__getattribute__(self, name)

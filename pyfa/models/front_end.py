@@ -3,7 +3,7 @@
 from typing import Any
 
 from pyfa.io.extraction import front_end_of
-from pyfa.io.given import Frames, as_speech, shaped
+from pyfa.io.given import as_speech, note_maker, shaped
 from pyfa.models.estimator import Estimator
 from pyfa.models.skipping import require_usable
 
@@ -22,7 +22,7 @@ class FrontEnd(Estimator):
         """A float32 array (frames, dimensions) for each recording. One with no usable sound is an error."""
         speech = as_speech(audio)
         features = speech.features(self.spec, self.runner)
-        arrays = [own.view(Frames) for own in features.shard(require_usable(speech, features)).arrays()]
+        arrays = list(features.shard(require_usable(speech, features)).arrays())
         for frames in arrays:
-            frames.front_end = self.spec
+            note_maker(frames, self.spec)
         return shaped(audio, arrays)

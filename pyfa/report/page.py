@@ -74,7 +74,8 @@ def render_page(
     names = [name for name, content in sections.items() if content]
     links = "".join(f'<a href="#{name.lower()}">{name}</a> ' for name in names)
     body = "\n".join(f'<h2 id="{name.lower()}">{name}</h2>\n{sections[name]}' for name in names)
-    lead = (f"Measured on {about}. " if about else "") + "The section Names explains each system and term."
+    lead = "Tables are numbered as in the paper. The section Names explains each system and term."
+    lead = f"Measured on {about}. {lead}" if about else lead
     return f"""<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">

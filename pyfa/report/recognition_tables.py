@@ -19,6 +19,7 @@ TERMS = {
     "WER, PER": "The word or phone error rate: insertions, deletions and substitutions, in percent of "
     "what was said.",
     "[low, high]": "A 95% interval, from drawing the test speakers again at random.",
+    "best": "The candidate with the fewest errors in tuning, or the first if nothing was tuned.",
     "p": "The chance of so large a difference from si if the two were equally good.",
     "parameters a state": "The means, variances and weights or transition matrices of one HMM state.",
     "voice class": "A group of similar voices, found without labels. A first pass picks each utterance's.",
@@ -99,7 +100,8 @@ def full_tables(scored: Sequence[Scored], published: _Published, about: str) -> 
         yield Table(f"By label: {heading}", ["system", *labels], rows)
     kinds = "insertions", "deletions", "substitutions", "errors"
     rows = [[own.system.name, *(f"{getattr(own.counts, kind):,}" for kind in kinds)] for own in scored]
-    yield Table(f"Kinds of error, counted in {overall['all'].n:,}{ending}", ["system", *kinds], rows)
+    said = f"{overall['all'].n:,} {'phones' if overall['all'].metric == 'per' else 'words'}"
+    yield Table(f"Kinds of error among {said}{ending}", ["system", *kinds], rows)
     yield _against_baseline(f"All systems: {heading}", scored)
 
 
@@ -121,7 +123,7 @@ def _against_baseline(title: str, scored: Sequence[Scored]) -> Table:
     rows = [[own.system.name, *own.cells(groups)] for own in scored]
     legend = "Intervals are 95%, from resampling speakers."
     if any(own.comparisons for own in scored):
-        header += [f"all, less {BASELINE}", "p"]
+        header += [f"difference from {BASELINE}", "p"]
         legend += " p is that of a paired test over speakers."
         for row, own in zip(rows, scored, strict=True):
             if c := own.comparisons.get("all"):

@@ -23,16 +23,20 @@ _AXIS_LABELS = {"eer": "EER (%)", "min_dcf": "minDCF × 100"}
 
 
 def draw_det(path: Path, curves: Mapping[str, Mapping[System, DetCurve]]) -> None:
-    """One panel a test set. It shows the paper's three systems and `best`, or else the first rows."""
+    """One panel a test set. It shows the paper's three systems, `best` and the user's, or else the first."""
     with drawing(path, "Detection error trade-off", 1.4 + 4.6 * len(curves), 5.2) as figure:
         (panels,) = figure.subplots(1, len(curves), squeeze=False)
         rows = list(dict.fromkeys(row for own in curves.values() for row in own))
-        rows = [row for name in _DET_ROWS for row in rows if row.name == name] or rows[: len(COLOURS)]
+        chosen = [row for name in _DET_ROWS for row in rows if row.name == name]
+        rows = chosen + [row for row in rows if row.is_own] or rows[: len(COLOURS)]
         systems = list(dict.fromkeys(row.family for row in rows))
         handles = {}
         for axes, (heading, own) in zip(panels, curves.items(), strict=True):
             for row in filter(own.__contains__, rows):
-                colour, dashes = COLOURS[systems.index(row.family)], _DASHES.get(row.variant, "-")
+                colour, dashes = (
+                    COLOURS[systems.index(row.family) % len(COLOURS)],
+                    _DASHES.get(row.variant, "-"),
+                )
                 handles[row.name] = _draw_curve(axes, own[row], colour, dashes)
             _probit_axes(axes, heading)
         for marker, name in (("o", "EER"), ("s", "minDCF")):

@@ -94,7 +94,7 @@ def full_tables(
     falls = {
         (f"{g.system} over {g.baseline}", g.test_set, g.metric): with_interval(g.value, g.ci_low, g.ci_high)
         for g in gains
-        if g.system in ("fa", "fa+zt", "best")
+        if g.system in ("fa", "fa+zt", "best") or systems[g.system].is_own
     }
     tables.append(table("Fall in error, with paired intervals", falls))
 

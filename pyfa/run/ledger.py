@@ -85,9 +85,11 @@ class Ledger:
             self._warned.add(stale)
             logger.warning("The output of %s is out of date: %s.", record.script, stale.reason)
             return
+        advice = f"Run again with --stage {record.stage}."
+        if int(os.environ.get("PYFA_FIRST_STAGE", 0)) <= record.stage < int(os.environ.get("PYFA_STAGE", 0)):
+            advice += " If that stage no longer makes it, take it out of own_systems and of later stages."
         raise UserError(
-            f"The output of stage {record.stage} ({record.script}) is out of date: {stale.reason}.\n"
-            f"Run again with --stage {record.stage}."
+            f"The output of stage {record.stage} ({record.script}) is out of date: {stale.reason}.\n{advice}"
         )
 
     def _earliest(self, paths: Collection[str]) -> Stale | None:

@@ -31,6 +31,7 @@ class Record:
     task: str
     config: str | None
     code: str = ""
+    place: str = ""  # where the record was when the step ran
     command: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)

@@ -72,6 +72,9 @@ def run_step(
     reason: str | None = "--force" if args.force else "it has not finished before"
     if previous and previous.complete and not args.force:
         reason = ledger.reason_to_redo(previous, record.code, settings) or ledger.changed(previous.outputs)
+        has_paths = any(name.endswith(".scp") for name in previous.outputs)
+        if has_paths and record.stage is None and previous.place != record.place:
+            reason = "its folder has moved"  # in a recipe, the launcher has mended the paths
         if reason is None:
             if ledger.has_new_stamps:
                 previous.save()

@@ -96,6 +96,7 @@ class StepParser(argparse.ArgumentParser):
             task=task,
             config=os.path.abspath(args.config) if args.config else None,
             code=code_digest(Path(sys.argv[0]).resolve()),
+            place=str(store),
             command=sys.argv,
         )
         subject = " ".join([*(own[name] for name in self._titled if own[name]), shown(outputs[0])])

@@ -8,6 +8,7 @@ from pyfa.features import extract
 from pyfa.io.archive import ArchiveWriter
 from pyfa.io.audio import write_audio
 from pyfa.io.feature_set import FeatureSet
+from pyfa.io.speech import Speech
 from pyfa.settings import load_settings
 
 
@@ -157,3 +158,20 @@ def test_the_settings_of_a_verification_run_choose_its_features(script, bursts, 
     (tmp_path / "config.yaml").write_text(load_settings("speaker").as_yaml())
     script("steps/make_features.py", "--config", "config.yaml", "data", "out", cwd=tmp_path)
     assert stored(tmp_path / "out")[0]["a"].shape[1] == 50
+
+
+def test_features_that_nobody_chose_give_way_to_the_tasks_own(script, bursts, tmp_path):
+    write_audio(tmp_path / "a.wav", bursts(), 8000)
+    write(tmp_path / "data", wav_scp="a a.wav\n")
+    for options, kind in ([], "lfcc"), (["--type", "mfcc"], "mfcc"):
+        script("steps/make_features.py", *options, "data", "out", cwd=tmp_path)
+        assert Speech(tmp_path / "out").front_end(load_settings("speaker")).options.type == kind
+
+
+def test_a_moved_folder_is_given_paths_that_exist(script, bursts, tmp_path):
+    write_audio(tmp_path / "a.wav", bursts(), 8000)
+    (tmp_path / "old").mkdir()
+    write(tmp_path / "old/data", wav_scp=f"a {tmp_path}/a.wav\n")
+    script("steps/make_features.py", "data", "out", cwd=tmp_path / "old")
+    script("steps/make_features.py", "data", "out", cwd=(tmp_path / "old").rename(tmp_path / "new"))
+    assert f" {tmp_path}/new/out/feats.1.ark:" in (tmp_path / "new/out/feats.scp").read_text()

@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 import pyfa
 from pyfa.errors import UserError
+from pyfa.io.given import as_speech
 from pyfa.io.tables import read_table
 
 pytestmark = pytest.mark.xdist_group("spoken")
@@ -185,5 +186,40 @@ def test_misuse_is_explained(models, misuse, message):
 
 
 def test_a_model_that_is_not_fitted_says_so(models):
-    with pytest.raises(AttributeError, match="call fit first"):
+    with pytest.raises(UserError, match="call fit first"):
         pyfa.Stranded(models["si"]).predict(FRAMES)
+
+
+def test_an_utterance_keeps_its_label_in_any_list_and_after_saving(built, models, tmp_path, caplog):
+    files, text, _ = listed(built / "data/train")
+    labels = [index % 2 for index in range(len(files))]  # which nothing in the sound tells
+    classes = pyfa.SpeakerClasses(gaussians=2).fit(files, labels)
+    assert classes.labels_ == list(map(str, labels))
+    classes.save(tmp_path)
+    backwards = pyfa.FrontEnd().transform(files[:0:-1])
+    training = models["si"].training_set(as_speech(backwards, text[:0:-1]))
+    for own in (classes, pyfa.load(tmp_path)):
+        found = [{labels[:0:-1][int(key)] for key in ids} for ids in own.members(training)]
+        assert found == [{0}, {1}]
+    assert "not labelled" not in caplog.text
+    backwards[0] += 1
+    classes.members(models["si"].training_set(as_speech(backwards, text[:0:-1])))
+    assert "not labelled get the class they sound like: 1" in caplog.text
+
+
+def test_copied_features_keep_their_front_end_and_changed_ones_lose_it(built):
+    files, text, _ = listed(built / "data/train")
+    baseline = pyfa.GMMHMM(pyfa.Lang.from_text(text), gaussians=1, flat_iterations=2)
+    frames = pyfa.FrontEnd().transform(files)
+    assert baseline.fit([own.astype(float) for own in frames], text).predict(files[0]) == baseline.predict(
+        frames[0]
+    )
+    for own in frames:
+        own /= own.std(axis=0)
+    with pytest.raises(UserError, match="trained on arrays"):
+        baseline.fit(frames, text).predict(files[0])
+
+
+def test_a_word_that_no_model_can_say_is_noted():
+    lang = pyfa.Lang.from_text(["NO"], {"NO": "N OW", "OWN": "OW N", "YES": "Y EH S"})
+    assert lang.notes == ["Words with phones that training lacks are never recognised: 1, such as 'YES'."]

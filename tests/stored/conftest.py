@@ -1,4 +1,4 @@
-import tarfile
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,8 +8,7 @@ import pytest
 def old(tmp_path_factory):
     """Two tiny work directories on synthetic speech, asr/ and speaker/, that release 0.1.0 wrote in /old."""
     folder = tmp_path_factory.mktemp("format 1")
-    with tarfile.open(Path(__file__).with_name("format1.tar.gz")) as archive:
-        archive.extractall(folder, filter="data")
+    subprocess.run(["tar", "-xzf", Path(__file__).with_name("format1.tar.gz")], cwd=folder, check=True)
     for table in folder.rglob("wav.scp"):
         table.write_text(table.read_text().replace("/old/", f"{folder}/"))
     return folder

@@ -210,3 +210,12 @@ def test_misuse_is_explained(own, message):
 def test_a_model_that_is_not_fitted_says_so(own):
     with pytest.raises(AttributeError, match="call fit first"):
         pyfa.UBM().enroll(own.test)
+
+
+@pytest.mark.parametrize("has_cohort", [False, True])
+def test_a_verifier_gives_the_ratios_that_it_was_calibrated_to(own, has_cohort):
+    model, cohort = own.models["fa_linear"], own.background[0] if has_cohort else None
+    scores = scores_of(own, model, cohort=cohort, normalise="as" if has_cohort else None)
+    verifier = pyfa.Verifier.calibrated([model], *own.enrol, own.test, own.is_target, cohort)
+    expected = pyfa.Calibrator().fit(scores, own.is_target).transform(scores)
+    np.testing.assert_allclose(scores_of(own, verifier), expected, atol=1e-3)

@@ -141,7 +141,7 @@ def test_statistics_of_another_ubm_are_made_again_or_else_refused(experiment, fu
     expected = full_run.arrays("exp/models/fa/test/models.scp")
     np.testing.assert_array_equal(run.arrays("models/models.scp")["s00"], expected["s00"])
     (run.path / "stats/front_end.json").unlink()
-    with pytest.raises(SystemExit, match="stats was made with another UBM"):
+    with pytest.raises(SystemExit, match="statistics are of another UBM"):
         run.step("enroll_speakers.py stats", fa, "models")
 
 

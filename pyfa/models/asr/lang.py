@@ -109,7 +109,14 @@ class Lang(Estimator):
         trainable = lang._lexicon(phones, 1)
         if lang.grammar:
             lang.notes += grammars.notes_on(lang.key, lang.grammar, trainable)
-        elif lang.settings["language.model"] == "bigram":
+        elif unsaid := [
+            word.spelling for word in lang._more.values() if not word.made_of(phones).pronunciations
+        ]:
+            lang.notes.append(
+                f"Words with phones that training lacks are never recognised: {len(unsaid):,}, "
+                f"such as '{unsaid[0]}'."
+            )
+        if not lang.grammar and lang.settings["language.model"] == "bigram":
             lang.grammar = grammars.estimate(lang.key, speech.text.values(), trainable)
         return lang
 

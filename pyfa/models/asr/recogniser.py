@@ -185,6 +185,10 @@ class Recogniser(Estimator):
         system = self.system_
         if not self.exported_as:
             return system
+        if system.classes and not system.classes.classifier:
+            raise UserError(
+                f"this model must be told each utterance's {system.classes.label}, so it cannot be exported"
+            )
         if adapter := system.normaliser.adapter:
             system = replace(system, normaliser=replace(system.normaliser, adapter=adapter.for_new_speakers))
         decoding = {key: self.settings[key] for key in (*_WEIGHT_KEYS, "decoding.beam", "sat.passes")}

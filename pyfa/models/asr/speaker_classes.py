@@ -1,7 +1,7 @@
 """CLASSES: groups of similar voices, found without labels or given by them."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +10,7 @@ import numpy as np
 
 from pyfa.asr.system import Classes
 from pyfa.errors import UserError
-from pyfa.io.given import GivenSpeech, as_speech, shaped
+from pyfa.io.given import GivenSpeech, as_speech, frames_digest, shaped
 from pyfa.io.labels import DERIVED
 from pyfa.io.model_dir import model_file, read_whole
 from pyfa.io.speech import Speech
@@ -54,6 +54,7 @@ class SpeakerClasses(Estimator):
 
     TASK, SECTIONS = "asr", ("classes",)
     classes_: Classes
+    labels_: Sequence[str | None]  # of each training utterance; None for an unusable one
 
     def __init__(self, count: int = 2, **settings: Any) -> None:
         super().__init__(**settings)
@@ -61,7 +62,6 @@ class SpeakerClasses(Estimator):
             raise UserError(f"classes are made by halving, so use 2, 4, 8 and so on, not {count!r}")
         self.count = int(count)
         self._table: dict[str, str] = {}  # training utterance -> the name of its class
-        self._lengths: Mapping[str, int] = {}  # their frames, by which a list of arrays is known again
 
     @classmethod
     def load(cls, path: PathLike, **settings: Any) -> Self:
@@ -74,7 +74,7 @@ class SpeakerClasses(Estimator):
         table = file.with_name(TABLE_FILE + ending)
         if exists(table) or not exists(file):
             loaded._table = {key: "_".join(row.fields) for key, row in read_table(table).items() if row.value}
-        loaded.classes_ = _NOT_LEARNT
+        loaded.classes_, loaded.labels_ = _NOT_LEARNT, list(loaded._table.values())
         if exists(file):
             stored, _ = read_whole(file, Classes)
             if set(loaded._table.values()) <= set(stored.names):
@@ -97,6 +97,10 @@ class SpeakerClasses(Estimator):
         else:
             names = map(str, speech.one_each(labels, "labels"))
             self._fit_labels(speech, dict(zip(speech.utterances, names, strict=True)), "class", listen=True)
+        self.labels_ = [self._table.get(key) for key in speech.utterances]
+        if isinstance(speech, GivenSpeech):
+            digests = self._digests(speech, self._table)
+            self._table = {f"{key}-{digest}": self._table[key] for key, digest in digests.items()}
         return self
 
     def fit_several(self, speech: Speech, counts: Sequence[int]) -> "dict[int, SpeakerClasses]":
@@ -113,14 +117,17 @@ class SpeakerClasses(Estimator):
             result.classes_ = Classes(names, classifier)
             result._table = {key: names[z] for key, z in zip(clusterer.ids, found, strict=True)}
             result._options = self.options
-            result._lengths = self._lengths
         return results
 
     def _fit_labels(self, speech: Speech, table: Mapping[str, str], label: str, *, listen: bool) -> None:
         self._table = {key: table[key] for key in speech.utterances if key in table}
         names = tuple(sorted(set(self._table.values())))
         if len(names) < 2:
-            raise UserError(f"{speech.path}: classes need two values of {label}, and it has {len(names)}")
+            known = sorted({"age", "sex", *(group.partition("=")[0] for group in speech.own_labels)})
+            raise UserError(
+                f"{speech.path}: classes need two values of {label}, and it has {len(names)}. "
+                f"The labels are {', '.join(known)}."
+            )
         if listen:
             clusterer = self._clusterer(speech, list(self._table))
             classifier = clusterer.learn([names.index(table[key]) for key in clusterer.ids], len(names))
@@ -133,17 +140,11 @@ class SpeakerClasses(Estimator):
         features = speech.features(front_end, self.runner, self.settings["features.channel"])
         usable, unusable = speech.usable(features, ids)
         check_skipped(self.settings, speech, unusable, len(ids))
-        self._lengths = features.frames
         return Clusterer(self, features, usable)
 
     @property
     def names_(self) -> tuple[str, ...]:
         return self.classes_.names
-
-    @property
-    def labels_(self) -> list[str]:
-        """The class of each usable training utterance."""
-        return list(self._table.values())
 
     def predict(self, audio: Any) -> Any:
         """The name of each utterance's class."""
@@ -159,9 +160,20 @@ class SpeakerClasses(Estimator):
         speech, ids = training.speech, training.ids
         if self.classes_ is _NOT_LEARNT:
             self._fit_labels(speech, self._table, "class", listen=True)
-        table = self._table
-        if self._must_assign(training):
-            table = {key: self.names_[z] for key, z in assign(self.classes_, speech, ids, self)[0].items()}
+        if isinstance(speech, GivenSpeech):
+            known = {name.rpartition("-")[2]: label for name, label in self._table.items()}
+            table = {key: known[own] for key, own in self._digests(speech, ids).items() if own in known}
+            unlisted = [key for key in ids if key not in table]
+        else:
+            table, unlisted = dict(self._table), ids if self._must_assign(training) else []
+        if unlisted:
+            table |= {
+                key: self.names_[z] for key, z in assign(self.classes_, speech, unlisted, self)[0].items()
+            }
+        if unlisted and self.classes_.label and self.classes_.classifier:
+            logger.warning(
+                "Utterances that were not labelled get the class they sound like: %d", len(unlisted)
+            )
         found = {key: table.get(key) or table.get(speech.original.get(key, key)) for key in ids}
         left = [key for key in ids if not found[key]]
         if len(left) == len(ids):
@@ -171,11 +183,17 @@ class SpeakerClasses(Estimator):
             logger.warning("Utterances with no class are left out: %d, such as %s", len(left), example)
         return [[key for key in ids if found[key] == name] for name in self.names_]
 
+    def _digests(self, speech: GivenSpeech, ids: Iterable[str]) -> dict[str, str]:
+        """The utterances of a list have no ids, so they are known again by their features."""
+        if not (classifier := self.classes_.classifier):
+            return {}
+        features = speech.features(classifier.front_end, self.runner, self.settings["features.channel"])
+        usable, _ = speech.usable(features, ids)
+        return {key: frames_digest(frames) for key, frames in features.shard(usable).read()}
+
     def _must_assign(self, training: TrainingSet) -> bool:
         """Whether this is other speech than the table lists, and the classes can be found in it."""
         speech, classifier = training.speech, self.classes_.classifier
-        if isinstance(speech, GivenSpeech):  # its ids are only places in a list
-            return training.raw.frames != self._lengths
         if self._table.keys().isdisjoint(training.ids):
             return True
         if self.classes_.label or not classifier or self._table.keys() >= set(training.ids):

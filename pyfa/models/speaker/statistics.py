@@ -52,7 +52,9 @@ def can_reuse(sessions: Sessions, ubm: Ubm, role: str) -> bool:
     if sessions.ubm_digest == ubm.digest:
         return role != "test" or all(len(sessions.utterances[key]) == 1 for key in sessions.speaker)
     if not (sessions.speech.has_audio or sessions.speech.stored):
-        raise UserError(f"{sessions.speech.path} was made with another UBM or other features. Make it again.")
+        raise UserError(
+            f"{sessions.speech.path}: the statistics are of another UBM or other features. Make them again."
+        )
     return False
 
 

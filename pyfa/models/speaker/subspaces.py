@@ -71,7 +71,8 @@ class FactorAnalysis(Extension):
         if greatest == 0:
             raise UserError(
                 f"{background.speech.path}: {sessions} sessions of {speakers or 'any'} speakers cannot show "
-                "how sessions differ. Give speakers who have several, or train without the speakers' labels."
+                "how sessions differ. Give speakers who have several, or train without the speakers' labels: "
+                "--unlabelled, or in Python labelled=False."
             )
         if greatest < wanted:
             logger.warning("The rank is %d, not %d: the data supports no more.", greatest, wanted)

@@ -32,6 +32,27 @@ class Verifier(Scorer):
         self.stored = stored
 
     @classmethod
+    def calibrated(
+        cls,
+        models: Sequence[SpeakerModel],
+        enrolment: Any,
+        speakers: Any,
+        tests: Any,
+        is_target: Any,
+        cohort: Any = None,
+    ) -> Self:
+        """Score these trials with each model, and fuse and calibrate. A cohort brings adaptive S-norm.
+
+        `is_target` is (speakers, tests), with the speakers in the order in which they first come.
+        """
+        if not isinstance(models, Sequence) or not models:
+            raise UserError("a verifier takes a list of models")
+        norm = None if cohort is None else "as"
+        scores = [own.score_trials(own.enroll(enrolment, speakers), tests, cohort, norm) for own in models]
+        calibrator = Calibrator(**models[0]._shared()).fit(scores, is_target)
+        return cls.of(models, calibrator, [cohort] * len(models))
+
+    @classmethod
     def of(
         cls,
         models: Sequence[SpeakerModel],
@@ -121,7 +142,10 @@ class Verifier(Scorer):
 def _member(model: SpeakerModel, cohort: Any) -> Member:
     scoring = model.backend_.scoring
     if scoring == "svm" or (cohort is not None and scoring in FRAME_SCORINGS):
-        raise UserError("one file cannot hold an SVM, nor a cohort that is scored by its frames")
+        raise UserError(
+            "one file cannot hold an SVM, nor a cohort that is scored by its frames. "
+            "With a cohort, use the scoring 'linear' or 'cosine', or a PLDA."
+        )
     if cohort is None:
         return Member(model.backend_)
     sessions = model.statistics(cohort, role="background")

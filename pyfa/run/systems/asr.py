@@ -63,7 +63,7 @@ class Name(NamedTuple):
 def describe(text: str) -> System:
     name = Name.of(text)
     if text == BEST:
-        return System(text, "The fewest errors in tuning", _BEYOND)
+        return System(text, "The chosen system", _BEYOND)
     if name.family not in _FAMILIES or not set(name.methods) <= _METHODS.keys():
         return System(text, "A system of your own", _BEYOND)
     words = _FAMILIES[name.family].format(name.classes or "its")

@@ -89,7 +89,8 @@ def describe(text: str) -> System:
         return System(text, description, _SWEEP_TABLE, text, name.rank, is_headline=False)
     table = _OTHER_TABLE if name.ending or name.norm == "as" else _TABLES.get(name.family, _OTHER_TABLE)
     is_headline = not name.is_known or not name.norm or (name.norm == "zt" and table != _OTHER_TABLE)
-    return System(text, description, table, str(name.plain), None, name.norm, is_headline)
+    is_own = not name.is_known and text not in _CALIBRATED
+    return System(text, description, table, str(name.plain), None, name.norm, is_headline, is_own)
 
 
 class Request(NamedTuple):
