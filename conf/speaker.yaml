@@ -21,6 +21,12 @@ best:
 calibration:
   # Without a dev/, the development trials come from this many folds of held-out background speakers.
   folds: 3
+  # With fewer target trials than this, best is not chosen: it is fusion, or else the first of best.among.
+  min_targets: 100
+
+classifier:
+  # Columns of U in train_classifier.py. With 0, nothing is compensated.
+  rank: 40
 
 # These set the threshold of the exported model, and the point at which calibration is most careful.
 decision:

@@ -11,7 +11,13 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     # Every step imports this file, so the estimators are imported only when one is asked for.
-    if name[0].isupper() or name in ("load", "detection_errors", "word_error_rate", "__all__"):
+    if name[0].isupper() or name in (
+        "load",
+        "detection_errors",
+        "ratio_figures",
+        "word_error_rate",
+        "__all__",
+    ):
         api = import_module("pyfa.api")
         if hasattr(api, name):
             return getattr(api, name)

@@ -1,6 +1,7 @@
 """What `import pyfa` gives."""
 
 from pyfa.metrics.detection import detection_errors
+from pyfa.metrics.ratios import ratio_figures
 from pyfa.metrics.word_errors import word_error_rate
 from pyfa.models.asr.class_models import ClassAdapted, ClassWeights
 from pyfa.models.asr.hmms import GMMHMM, Retrained, Stranded
@@ -11,6 +12,7 @@ from pyfa.models.front_end import FrontEnd
 from pyfa.models.loading import load
 from pyfa.models.speaker.back_ends import PLDA, SVM
 from pyfa.models.speaker.calibrator import Calibrator
+from pyfa.models.speaker.classifier import Classifier
 from pyfa.models.speaker.subspaces import FactorAnalysis, IVectors
 from pyfa.models.speaker.ubm import UBM
 from pyfa.models.speaker.verifier import Verifier
@@ -26,6 +28,7 @@ __all__ = [
     "Calibrator",
     "ClassAdapted",
     "ClassWeights",
+    "Classifier",
     "FactorAnalysis",
     "FrontEnd",
     "IVectors",
@@ -36,5 +39,6 @@ __all__ = [
     "Verifier",
     "detection_errors",
     "load",
+    "ratio_figures",
     "word_error_rate",
 ]

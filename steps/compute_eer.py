@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Print the equal error rate in percent, and the least detection cost × 100.
+"""Print the equal error rate in percent, and the least detection cost × 100. Every trial needs a score.
 
-The cost is 10 × 0.01 × P(miss) + 1 × 0.99 × P(false alarm), not normalised. Every trial must have a score.
+The cost is prior × miss cost × P(miss) + (1 - prior) × false-alarm cost × P(false alarm), not normalised.
 """
 
 import argparse
@@ -14,16 +14,39 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", type=Path, help="lines of `model test target|nontarget`")
     parser.add_argument("scores", type=Path, help="lines of `model test score`, in any order")
+    parser.add_argument("--prior", type=float, default=0.01, help="of a target (default: 0.01)")
+    parser.add_argument("--miss-cost", type=float, default=10.0, help="default: 10")
+    parser.add_argument("--false-alarm-cost", type=float, default=1.0, help="default: 1")
+    parser.add_argument(
+        "--ratios",
+        action="store_true",
+        help="the scores are natural log-likelihood ratios: also print the actual cost, Cllr, minimum Cllr, "
+        "and the percentages of misses and false alarms at the threshold that the prior and costs give",
+    )
+    parser.add_argument("--tippett", type=Path, metavar="FILE.png", help="as --ratios, with a Tippett plot")
     args = parser.parse_args()
+    if args.tippett and args.tippett.suffix.lower() not in (".png", ".pdf", ".svg"):
+        parser.error("--tippett takes a name that ends in .png, .pdf or .svg")
 
     from pyfa.errors import raise_faults
     from pyfa.io.trials import read_scores, read_trials
-    from pyfa.metrics.detection import DetCurve
+    from pyfa.metrics.ratios import ratio_figures
+    from pyfa.speaker.calibration import Decision
 
     trials = read_trials(args.trials)
     raise_faults(trials.one_class_faults())
-    curve = DetCurve.of(read_scores(args.scores, trials), trials.is_target)
-    print(f"EER {curve.eer:.2f}\nminDCF {curve.min_dcf:.2f}")
+    scores, point = read_scores(args.scores, trials), (args.prior, args.miss_cost, args.false_alarm_cost)
+    figures, threshold = ratio_figures(scores, trials.is_target, *point), Decision(*point).threshold
+    print(f"EER {figures.eer:.2f}\nminDCF {figures.min_dcf:.2f}")
+    if args.ratios or args.tippett:
+        print(f"actDCF {figures.act_dcf:.2f}\nCllr {figures.cllr:.3f}\nminCllr {figures.min_cllr:.3f}")
+        print(
+            f"threshold {threshold:z.2f}\nmisses {figures.miss:.2f}\nfalse_alarms {figures.false_alarm:.2f}"
+        )
+    if args.tippett:
+        from pyfa.report.verification_figures import draw_tippett
+
+        draw_tippett(args.tippett, args.scores.name, {"": (scores, trials.is_target)}, threshold)
 
 
 if __name__ == "__main__":

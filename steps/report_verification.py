@@ -23,7 +23,7 @@ def main() -> None:
         tests = by_name(args.tests, args.name)
         plan = Plan.for_report(args.plan, args.about, args.systems, tests)
         evaluations = [
-            Evaluation(name, folder, args.systems, rows, step.settings["evaluation.replicates"], step)
+            Evaluation(name, folder, args.systems, rows, step.settings, step)
             for name, folder in tests.items()
             if (rows := plan.systems_of(name))
         ]

@@ -2,7 +2,8 @@
 """Learn to turn scores into log-likelihood ratios. Of several candidates, keep the one with the lowest Cllr.
 
 A candidate is a system, or NAME=SYSTEM,SYSTEM for a fusion. A system's scores are SCORES/SYSTEM/dev.txt.
-With several --dev, each is measured with the calibration of the others.
+With several --dev, each is measured with the calibration of the others. With fewer target trials than
+calibration.min_targets, the lowest Cllr would be chance, so the default candidate is kept.
 """
 
 from dataclasses import replace
@@ -16,12 +17,13 @@ def main() -> None:
         "--dev", nargs=2, action="extend", required=True, metavar=("TRIALS", "SCORES"), help="may be repeated"
     )
     parser.add_argument("--name", default="dev", help="of the score files (default: dev)")
+    parser.add_argument("--default", metavar="NAME", help="of the candidates (default: the first)")
     parser.add_argument("candidates", nargs="+", metavar="CANDIDATE")
     parser.add_paths(model="model.npz, and each candidate's figures in candidates.tsv")
     with parser.start() as step:
         import numpy as np
 
-        from pyfa.errors import raise_faults
+        from pyfa.errors import UserError, raise_faults
         from pyfa.io.trials import read_scores, read_trials
         from pyfa.models.speaker.calibrator import Calibrator, Figures
         from pyfa.report.table import write_tsv
@@ -31,9 +33,15 @@ def main() -> None:
         raise_faults([fault for trials in lists for fault in trials.one_class_faults()])
         is_target = np.concatenate([trials.is_target for trials in lists])
         folds = np.repeat(range(len(lists)), [len(trials) for trials in lists])
-        trained_on = f"{args.name}/"
-        if len(lists) > 1:
-            trained_on = f"{len(lists)} folds of held-out background speakers"
+        source = f"{len(lists)} folds of held-out background speakers" if len(lists) > 1 else f"{args.name}/"
+        trained_on = f"{is_target.sum():,} target trials of {source}"
+        has_enough = is_target.sum() >= step.settings["calibration.min_targets"]
+        if len(args.candidates) > 1:
+            trained_on += (
+                ", which also chose it"
+                if has_enough
+                else ". That is too few to choose by, so it is the default"
+            )
 
         def scores_of(system: str) -> np.ndarray:
             files = [root / system / f"{args.name}.txt" for root in roots]
@@ -46,7 +54,10 @@ def main() -> None:
             model = Calibrator(**step.context).fit(list(map(scores_of, systems)), is_target, folds)
             model.fusion_ = replace(model.fusion_, names=systems, trained_on=trained_on)
             fitted[name] = model
-        min(fitted.values(), key=lambda model: model.figures_.cllr).write(step.output, args.model)
+        if args.default and args.default not in fitted:
+            raise UserError(f"--default {args.default} is not one of the candidates")
+        best = min(fitted, key=lambda name: fitted[name].figures_.cllr)
+        fitted[best if has_enough else args.default or next(iter(fitted))].write(step.output, args.model)
         rows = ([name, *model.figures_] for name, model in fitted.items())
         write_tsv(step.output(args.model / "candidates.tsv"), ["system", *Figures._fields], rows)
 

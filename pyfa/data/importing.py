@@ -105,9 +105,13 @@ class Importer:
             self._faults += trials.unknown_ids(enroll.speaker_utterances, test.utterances)
         if enroll and test and not self._faults:
             self._notes += targets_within_sessions(trials, enroll, test)
-        self._faults += trials.one_class_faults()
-        labelled = zip(trials.pairs(), trials.is_target.tolist(), strict=True)
-        write_trials(self._output(self._target / name / "trials"), [(*pair, same) for pair, same in labelled])
+        copy = self._output(self._target / name / "trials")
+        if trials.is_blind and name != "dev":
+            write_lines(copy, map(" ".join, trials.pairs()))
+        else:
+            self._faults += trials.one_class_faults()
+            labelled = zip(trials.pairs(), trials.is_target.tolist(), strict=True)
+            write_trials(copy, [(*pair, same) for pair, same in labelled])
         self._note_origin(self._target / name, self._source / folder)
 
     def _note_origin(self, folder: Path, origin: Path) -> None:

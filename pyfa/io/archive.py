@@ -25,6 +25,8 @@ from pyfa.io.tracking import note_read
 MAX_OPEN_FILES = 16
 _TEXT_CHUNK_BYTES = 2**16
 _WRITE_BUFFER_BYTES = 2**17
+_LONGEST_KEY = 4096
+_KEY = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\S+)[ \t]")
 _LOCATION = re.compile(r"(.+):([0-9]{1,18})")
 
 
@@ -69,6 +71,17 @@ def read_scp(path: Path) -> dict[str, Entry]:
     for archive in found.values():
         note_read(archive)
     return {key: Entry(key, found[name], offset) for key, name, offset in entries.values()}
+
+
+def index_archive(path: Path) -> dict[str, Entry]:
+    """Id -> its place, for an archive that comes without an scp file."""
+    note_read(path)
+    entries: dict[str, Entry] = {}
+    with _Reader() as reader:
+        for entry in reader.walk(os.path.abspath(path)):
+            if entries.setdefault(entry.key, entry) is not entry:
+                raise _refusal(entry, BadObject("the archive has this key twice"))
+    return dict(sorted(entries.items()))
 
 
 def _moved_with(scp: Path, archive: str) -> str:
@@ -164,7 +177,9 @@ class _Reader:
         try:
             descriptor, header = self._locate(entry)
             if header is None:
-                values = _read_text(descriptor, entry.offset)
+                values = kaldi_objects.parse_text(
+                    _text_until_bracket(descriptor, entry.offset).partition(b"[")[2]
+                )
             else:
                 values = _read_binary(descriptor, entry.offset, header)
         except (BadObject, OSError, ValueError) as error:
@@ -180,6 +195,22 @@ class _Reader:
         except (BadObject, OSError, ValueError) as error:
             raise _refusal(entry, error) from None
         return header.shape if header else self.array(entry).shape
+
+    def walk(self, path: str) -> Iterator[Entry]:
+        entry, position = Entry("", path, 0), 0
+        try:
+            descriptor, _ = self._file(path)
+            while (head := os.pread(descriptor, _LONGEST_KEY, position)).strip():
+                if not (key := _KEY.match(head)):
+                    raise BadObject(f"no key and space stand at byte {position}")
+                entry = Entry(key[1].decode(), path, position + key.end())
+                if header := self._locate(entry)[1]:
+                    position = entry.offset + len(BINARY_MARK) + header.header_bytes + header.data_bytes
+                else:
+                    position = entry.offset + len(_text_until_bracket(descriptor, entry.offset)) + 1
+                yield entry
+        except (BadObject, OSError, ValueError) as error:
+            raise _refusal(entry, error) from None
 
     def _file(self, path: str) -> tuple[int, int]:
         if path not in self._open:
@@ -199,7 +230,7 @@ class _Reader:
         label = entry.key.encode() + b" " if entry.offset else b""
         start = max(0, entry.offset - len(label))
         head = os.pread(descriptor, len(label) + len(BINARY_MARK) + MAX_HEADER_BYTES, start)
-        if entry.offset < len(label) or not head.startswith(label):
+        if entry.offset < len(label) or not head.replace(b"\t", b" ").startswith(label):
             raise BadObject(
                 "the archive does not hold this key there. The offset is stale, or the key was renamed: "
                 "make the scp file and its archive again"
@@ -238,13 +269,13 @@ def _fill(array: np.ndarray, descriptor: int, offset: int) -> None:
         unread, offset = unread[count:], offset + count
 
 
-def _read_text(descriptor: int, offset: int) -> np.ndarray:
+def _text_until_bracket(descriptor: int, offset: int) -> bytes:
     chunks = []
     while chunk := os.pread(descriptor, _TEXT_CHUNK_BYTES, offset):
         inside, closing, _ = chunk.partition(b"]")
         chunks.append(inside)
         if closing:
-            return kaldi_objects.parse_text(b"".join(chunks).partition(b"[")[2])
+            return b"".join(chunks)
         offset += len(chunk)
     raise BadObject("the file is cut short: the closing ']' is missing")
 

@@ -51,6 +51,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "subspace": (Subspace, "basis"),
     "plda": (Plda, "mean whitening lda centre diagonalising between"),
     "impostors": (speaker.Impostors, "vectors gram people nuisance_directions"),
+    "label classifier": (speaker.LabelModels, "back_end label names offsets people"),
     "fusion": (speaker.Fusion, "systems calibration trained_on"),
     "calibration": (Calibration, "weights offset"),
     "decision": (Decision, "prior miss_cost false_alarm_cost"),

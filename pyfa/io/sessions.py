@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from pyfa.errors import UserError, raise_faults
-from pyfa.io.archive import Entry, Item, read_entries, read_scp, read_shape, read_shapes
+from pyfa.io.archive import Entry, Item, index_archive, read_entries, read_scp, read_shape, read_shapes
 from pyfa.io.data_dir import invert
 from pyfa.io.given import as_speech
 from pyfa.io.model_dir import MODEL_FILE
@@ -164,17 +164,17 @@ def given_vectors(vectors: Any, speakers: Any) -> Sessions:
 
 
 def _scp_of(path: Path) -> Path | None:
-    if path.suffix == ".scp":
+    if path.suffix in (".scp", ".ark"):
         return path
     return next((path / name for name in _LISTS if (path / name).exists()), None)
 
 
 def read_sessions(path: Path) -> Sessions:
-    """A folder of statistics or vectors, or an scp file of vectors with utt2spk beside it."""
+    """A folder of statistics or vectors, or an scp or ark file of vectors with utt2spk beside it."""
     if not (scp := _scp_of(path)):
         exists(path / "stats.scp")  # so that a run can tell which stage would have made it
         raise UserError(f"{shown(path)} has no {' or '.join(_LISTS)}. accumulate_stats.py makes statistics.")
-    if not (entries := read_scp(scp)):
+    if not (entries := index_archive(scp) if scp.suffix == ".ark" else read_scp(scp)):
         raise UserError(f"{shown(scp)} lists no session")
     folder = scp.parent
     if scp.name != "stats.scp":
@@ -197,6 +197,10 @@ def _vector_sessions(scp: Path, entries: Mapping[str, Item]) -> Sessions:
     size = next(iter(shapes.values()))[-1]
     odd = [key for key, shape in shapes.items() if shape != (size,)]
     raise_faults([f"{shown(scp)}: '{key}' is not a vector of {size} values" for key in odd])
+    vectors = zip(entries, read_entries(entries.values()), strict=True)
+    raise_faults(
+        [f"{shown(scp)}: '{key}' holds NaN or infinity" for key, own in vectors if not np.isfinite(own).all()]
+    )
     return Sessions(speech, entries, {key: speaker[key] for key in sorted(entries)}, each_alone(entries))
 
 

@@ -1,4 +1,4 @@
-"""Trial lists (`model test target|nontarget`) and score files (`model test score`)."""
+"""Trial lists (`model test`, then target or nontarget unless blind) and score files (`model test score`)."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -25,6 +25,7 @@ class Trials:
     test_index: np.ndarray
     is_target: np.ndarray
     line: np.ndarray
+    is_blind: bool  # then none counts as a target
 
     def __len__(self) -> int:
         return len(self.is_target)
@@ -37,12 +38,16 @@ class Trials:
         """A fault if error rates cannot be measured on these trials."""
         if self.is_target.any() and not self.is_target.all():
             return []
+        if self.is_blind:
+            return [
+                f"{shown(self.path)}: its trials are not marked target or nontarget, which is needed here."
+            ]
         missing = "nontarget" if self.is_target.all() else "target"
         return [f"{shown(self.path)}: there is no {missing} trial. Error rates need both kinds."]
 
     def where(self, trial: int) -> str:
         """`file:line` of a trial."""
-        label = "target" if self.is_target[trial] else "nontarget"
+        label = "" if self.is_blind else "target" if self.is_target[trial] else "nontarget"
         rest = f"{self.tests[self.test_index[trial]]} {label}"
         return Row(self.models[self.model_index[trial]], rest, self.path, int(self.line[trial])).where
 
@@ -64,17 +69,19 @@ class Trials:
 class _Columns:
     """A file of `model test value` lines. It is split in bulk, since it may have a million of them."""
 
-    def __init__(self, path: Path, expected: str) -> None:
+    def __init__(self, path: Path, expected: str, may_lack_values: bool = False) -> None:
         self._path, self._expected = path, expected
         self._faults: dict[int, str] = {}
         self._text = read_text(path)
         lines = self._text.split("\n")
         widths = np.fromiter(map(len, map(str.split, lines)), int, len(lines))
-        self.line = np.flatnonzero(widths == 3) + 1
-        malformed = np.flatnonzero((widths != 3) & (widths != 0))
+        width = 2 if may_lack_values and widths.max() == 2 else 3
+        self.line = np.flatnonzero(widths == width) + 1
+        malformed = np.flatnonzero((widths != width) & (widths != 0))
         self.refuse_lines(malformed + 1)
         fields = (" ".join(lines[n - 1] for n in self.line) if len(malformed) else self._text).split()
-        self.models, self.tests, self.values = fields[::3], fields[1::3], fields[2::3]
+        self.models, self.tests = fields[::width], fields[1::width]
+        self.values = fields[2::3] if width == 3 else []
 
     def refuse_lines(self, numbers: np.ndarray) -> None:
         """As not of the expected form."""
@@ -104,9 +111,9 @@ def _repeats(keys: np.ndarray) -> Iterator[tuple[int, int]]:
 
 
 def read_trials(path: Path) -> Trials:
-    columns = _Columns(path, "model test target|nontarget")
+    columns = _Columns(path, "model test target|nontarget", may_lack_values=True)
     (models, model_index), (tests, test_index) = _number(columns.models), _number(columns.tests)
-    spellings, spelling_index = _number(columns.values)
+    spellings, spelling_index = _number(columns.values or ["nontarget"] * len(columns.line))
     labels = np.array([_LABELS.get(text.lower(), -1) for text in spellings], int)[spelling_index]
     columns.refuse_lines(columns.line[labels < 0])
     keys = model_index * len(tests) + test_index
@@ -116,9 +123,8 @@ def read_trials(path: Path) -> Trials:
     if not len(keys):
         raise UserError(f"{shown(path)}: lists no trial")
     order = np.argsort(keys, kind="stable")
-    return Trials(
-        path, models, tests, model_index[order], test_index[order], labels[order] == 1, columns.line[order]
-    )
+    each = model_index[order], test_index[order], labels[order] == 1, columns.line[order]
+    return Trials(path, models, tests, *each, is_blind=not columns.values)
 
 
 def write_trials(path: Path, trials: Iterable[tuple[str, str, bool]]) -> None:

@@ -1,4 +1,4 @@
-"""Equal error rate, detection costs and Cllr, with intervals from resampling speakers.
+"""Equal error rate and least detection cost, with intervals from resampling speakers.
 
 A trial is accepted when its score exceeds the threshold. Thresholds lie only between distinct scores,
 with accept-all and reject-all at the ends, so the order of tied trials never matters.
@@ -17,13 +17,12 @@ from pyfa.metrics.bootstrap import resample_speakers
 MISS_WEIGHT = 0.1
 FALSE_ALARM_WEIGHT = 0.99
 METRICS = ("eer", "min_dcf")
-CALIBRATION_METRICS = ("act_dcf", "cllr")
 
 
-def _sorted_trials(scores: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def sorted_trials(scores: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the order of rising score, and whether the DET curve turns after each trial in that order.
 
-    A threshold inside a straight stretch of the curve, such as a run of one class, adds nothing.
+    A threshold inside a run of one class adds nothing, however the trials are weighted.
     """
     if scores.shape != is_target.shape or not np.isfinite(scores).all():
         raise ValueError("need one finite score for each trial")
@@ -33,7 +32,7 @@ def _sorted_trials(scores: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarra
     ends = np.flatnonzero(np.append(np.diff(scores[order]) > 0, True))  # of each run of equal scores
     target_share = np.diff(np.cumsum(is_target[order])[ends], prepend=0) / np.diff(ends, prepend=-1)
     cuts = np.zeros(len(scores), bool)
-    cuts[ends] = np.append(np.diff(target_share) != 0, True)
+    cuts[ends] = np.append(np.diff(target_share) != 0, True) | (target_share % 1 > 0)
     return order, cuts
 
 
@@ -46,7 +45,7 @@ class DetCurve:
 
     @classmethod
     def of(cls, scores: np.ndarray, is_target: np.ndarray) -> "DetCurve":
-        order, cuts = _sorted_trials(scores, is_target)
+        order, cuts = sorted_trials(scores, is_target)
         targets, others = (np.append(0, np.cumsum(kind[order])[cuts]) for kind in (is_target, ~is_target))
         return cls(targets / targets[-1], 1 - others / others[-1])
 
@@ -65,16 +64,22 @@ class DetCurve:
         return 100 * float(np.interp(0, self.misses - self.false_alarms, self.misses))
 
 
-def detection_errors(scores: Any, is_target: Any) -> tuple[float, float]:
-    """The EER in percent and minDCF × 100, from scores and their truths of any one shape."""
+def checked_trials(scores: Any, is_target: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Flat arrays, from a user's scores and their truths of any one shape."""
     if np.shape(scores) != np.shape(is_target):
         raise UserError(f"the scores have the shape {np.shape(scores)}, and the truths {np.shape(is_target)}")
     if not np.isin(is_target, (0, 1)).all():
         raise UserError("each truth must be True for a target trial, or False")
-    try:
-        curve = DetCurve.of(np.ravel(scores), np.ravel(is_target).astype(bool))
-    except ValueError as error:
-        raise UserError(f"error rates {error}") from None
+    if len(np.unique(is_target)) < 2:
+        raise UserError("error rates need both target and non-target trials")
+    if not np.isfinite(scores).all():
+        raise UserError("error rates need one finite score for each trial")
+    return np.ravel(scores).astype(float), np.ravel(is_target).astype(bool)
+
+
+def detection_errors(scores: Any, is_target: Any) -> tuple[float, float]:
+    """The EER in percent and minDCF × 100."""
+    curve = DetCurve.of(*checked_trials(scores, is_target))
     return curve.eer, curve.min_dcf
 
 
@@ -126,13 +131,13 @@ def bootstrap(
     their copies, and a trial of one speaker once a copy. The draws depend on the trials alone, so the
     replicates of two systems are paired.
     """
-    order, cuts = _sorted_trials(scores, is_target)
-    second, draws = _trial_draws(is_target, model_speakers, test_speakers, replicates)
+    order, cuts = sorted_trials(scores, is_target)
+    second, draws = trial_draws(is_target, model_speakers, test_speakers, replicates)
     first, second = (indices[order].astype(np.uint32) for indices in (model_speakers, second))
     return 100 * _weighted_metrics(is_target[order].astype(np.uint8), cuts, first, second, draws).T
 
 
-def _trial_draws(
+def trial_draws(
     is_target: np.ndarray, model_speakers: np.ndarray, test_speakers: np.ndarray, replicates: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each trial's second speaker, and how often each speaker is drawn, (speakers + 1, replicates)."""
@@ -141,41 +146,3 @@ def _trial_draws(
     draws = np.ones((speakers + 1, replicates), np.float32)
     draws[:speakers] = resample_speakers(speakers, replicates).T
     return np.where(is_target | (model_speakers == test_speakers), nobody, test_speakers), draws
-
-
-def _losses(ratios: np.ndarray, is_target: np.ndarray) -> np.ndarray:
-    """(2, trials). A metric is the mean loss of the targets plus that of the non-targets."""
-    is_wrong = (ratios > np.log(FALSE_ALARM_WEIGHT / MISS_WEIGHT)) != is_target
-    costs = 100 * is_wrong * np.where(is_target, MISS_WEIGHT, FALSE_ALARM_WEIGHT)
-    return np.stack([costs, np.logaddexp(0, np.where(is_target, -ratios, ratios)) / (2 * np.log(2))])
-
-
-def calibration_metrics(ratios: np.ndarray, is_target: np.ndarray) -> np.ndarray:
-    """Of log-likelihood ratios: the cost × 100 at minDCF's Bayes threshold, and Cllr in bits."""
-    losses = _losses(ratios, is_target)
-    return losses[:, is_target].mean(axis=1) + losses[:, ~is_target].mean(axis=1)
-
-
-def bootstrap_calibration(
-    ratios: np.ndarray,
-    is_target: np.ndarray,
-    model_speakers: np.ndarray,
-    test_speakers: np.ndarray,
-    replicates: int,
-) -> np.ndarray:
-    """`calibration_metrics`, (replicates, 2), on the draws of `bootstrap`."""
-    from scipy.sparse import coo_array
-
-    second, draws = _trial_draws(is_target, model_speakers, test_speakers, replicates)
-
-    def totals(values: np.ndarray, own: np.ndarray) -> np.ndarray:
-        by_speakers = coo_array((values[own], (model_speakers[own], second[own])), (len(draws),) * 2).tocsr()
-        return (draws * (by_speakers @ draws)).sum(axis=0)
-
-    classes = [(own, totals(np.ones(len(ratios)), own)) for own in (is_target, ~is_target)]
-    with np.errstate(invalid="ignore"):
-        rows = [
-            sum(totals(losses, own) / count for own, count in classes)
-            for losses in _losses(ratios, is_target)
-        ]
-    return np.transpose(rows)

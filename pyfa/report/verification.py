@@ -8,7 +8,7 @@ from pyfa.io.results import System, merged_notes
 from pyfa.io.tables import Output
 from pyfa.report import verification_figures as figures
 from pyfa.report import verification_tables as tables
-from pyfa.report.table import Result, glossary, write_tsv
+from pyfa.report.table import Result, Table, glossary, write_tsv
 from pyfa.report.table_files import write_table_files
 from pyfa.report.verification_measures import Evaluation, Gain
 
@@ -37,21 +37,40 @@ class Report:
         }
         notes = [*(own.summary for own in self.evaluations), *notes, *merged_notes(remarks)]
         paper = tables.read_published(published) if published else {}
-        summary = tables.summary(self.systems, results, label, notes)
-        full = tables.full_tables(self.systems, results, gains, paper, label, notes)
-        write_table_files(output, folder, summary, full, glossary(self.systems.values(), tables.TERMS))
+        names = glossary(self.systems.values(), tables.TERMS)
+        if results:
+            summary = tables.summary(self.systems, results, label, notes)
+            full = tables.full_tables(self.systems, results, gains, paper, label, notes)
+        else:
+            summary = Table(
+                "No trial has a key, so nothing was measured.",
+                ["scored systems"],
+                [[row] for row in self.systems],
+                notes,
+            )
+            full = [summary]
+        write_table_files(output, folder, summary, full, names)
 
     def draw_figures(self, output: Output, folder: Path) -> None:
-        curves, sweeps, objectives = {}, {}, {}
-        for own in self.evaluations:
+        if not (measured := [own for own in self.evaluations if own.results]):
+            return
+        curves, sweeps, objectives, ratios = {}, {}, {}, {}
+        calibrated = (
+            "best" if any("best" in own.ratios for own in measured) else next(iter(measured[0].ratios), "")
+        )
+        for own in measured:
             about = own.description or self.about
             title = f"{own.name} ({about})" if about else own.name
             curves[title] = {self.systems[row]: curve for row, curve in own.curves.items()}
+            if calibrated in own.ratios:
+                ratios[title] = own.ratios[calibrated]
             ranked = ((self.systems[r.system].size, r) for r in own.results if r.group == "all")
             sweeps[title] = [(rank, result) for rank, result in ranked if rank is not None]
             origins = own.origins.values()
             objectives[title] = dict(made["objectives"] for made in origins if "objectives" in made)
         figures.draw_det(output(folder / "det.png"), curves)
+        if ratios:
+            figures.draw_tippett(output(folder / "tippett.png"), calibrated, ratios, measured[0].threshold)
         if all(sweeps.values()):
             figures.draw_ranks(output(folder / "rank.png"), sweeps)
         if all(objectives.values()):

@@ -1,4 +1,4 @@
-"""DET curves, error against the rank of U, and U's objective by iteration. Dictionaries go by heading."""
+"""DET curves, Tippett plots, error by the rank of U, and U's objective. Dictionaries go by heading."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -72,6 +72,22 @@ def _probit_axes(axes: Axes, heading: str) -> None:
     axes.set_yticks(ndtri(_DET_TICKS / 100), labels)
     axes.set(xlim=limits, ylim=limits, xlabel="False alarms (%)", ylabel="Misses (%)", title=heading)
     axes.grid()
+
+
+def draw_tippett(
+    path: Path, system: str, trials: Mapping[str, tuple[np.ndarray, np.ndarray]], threshold: float
+) -> None:
+    """One panel a test set, from its natural log-likelihood ratios and whether each is a target's."""
+    with drawing(path, f"Tippett plot of {system}", 1.4 + 4.6 * len(trials), 4.6) as figure:
+        (panels,) = figure.subplots(1, len(trials), squeeze=False)
+        for axes, (heading, (ratios, is_target)) in zip(panels, trials.items(), strict=True):
+            decades = ratios / np.log(10)
+            axes.ecdf(decades[is_target], compress=True, label="Same speaker: share below")
+            axes.ecdf(decades[~is_target], complementary=True, label="Different speakers: share above")
+            axes.axvline(threshold / np.log(10), color="grey", linestyle="--", label="Threshold")
+            axes.set(xlabel="log₁₀ of the likelihood ratio", ylabel="Share of trials", title=heading)
+            axes.grid()
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center")
 
 
 def draw_ranks(path: Path, sweeps: Mapping[str, Sequence[tuple[int, Result]]]) -> None:

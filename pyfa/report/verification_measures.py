@@ -10,12 +10,16 @@ import numpy as np
 from pyfa.errors import raise_faults
 from pyfa.io.data_dir import DataDir
 from pyfa.io.results import description_in, read_origin
+from pyfa.io.tables import shown
 from pyfa.io.trials import Trials, read_scores, read_trials
 from pyfa.metrics import detection
 from pyfa.metrics.bootstrap import percentile_interval
-from pyfa.metrics.detection import CALIBRATION_METRICS, METRICS, DetCurve
+from pyfa.metrics.detection import METRICS, DetCurve
+from pyfa.metrics.ratios import bootstrap_ratios
 from pyfa.report.table import Result
 from pyfa.runner import Runner
+from pyfa.settings import Settings
+from pyfa.speaker.calibration import Decision
 
 _FEW_SPEAKERS = 10
 
@@ -38,22 +42,33 @@ class Evaluation:
     """`folder` has enroll/, test/, trials, and perhaps a description. `scores` has a folder for each row."""
 
     def __init__(
-        self, name: str, folder: Path, scores: Path, rows: list[str], replicates: int, runner: Runner
+        self, name: str, folder: Path, scores: Path, rows: list[str], settings: Settings, runner: Runner
     ) -> None:
         self.name, self.description = name, description_in(folder)
         trials = read_trials(folder / "trials")
         enroll, test = DataDir(folder / "enroll"), DataDir(folder / "test")
-        raise_faults(trials.one_class_faults() + trials.unknown_ids(enroll.person, test.utterances))
-        models, tests = _speaker_indices(trials, enroll, test)
-        self.summary = _summary(name, trials, len(np.unique(models)))
+        raise_faults(trials.unknown_ids(enroll.person, test.utterances))
         values = {row: read_scores(scores / row / f"{name}.txt", trials) for row in rows}
         self.origins = {row: read_origin(scores / row, name) for row in rows}
-        self.curves = {row: DetCurve.of(values[row], trials.is_target) for row in rows}
         self.results: list[Result] = []
+        self.gains: list[Gain] = []
+        if trials.is_blind:
+            self.summary = (
+                f"{name}: {len(trials):,} trials with no keys. Their scores are in {shown(scores)}."
+            )
+            return
+        raise_faults(trials.one_class_faults())
+        models, tests = _speaker_indices(trials, enroll, test)
+        self.summary = _summary(name, trials, len(np.unique(models)))
+        self.curves = {row: DetCurve.of(values[row], trials.is_target) for row in rows}
+        self.ratios = {
+            row: (values[row], trials.is_target) for row in rows if self.origins[row].get("is_calibrated")
+        }
+        self.threshold = settings.options("decision", Decision).threshold
         for group, chosen in _groups(trials, enroll, test):
             labels = trials.is_target[chosen], models[chosen], tests[chosen]
-            jobs = [(values[row][chosen], self.origins[row].get("is_calibrated", False)) for row in rows]
-            each = runner.map(partial(_measure, labels, replicates), jobs, "intervals")
+            jobs = [(values[row][chosen], self.threshold if row in self.ratios else None) for row in rows]
+            each = runner.map(partial(_measure, labels, settings["evaluation.replicates"]), jobs, "intervals")
             measured = dict(zip(rows, each, strict=True))
             self.results += _results(name, group, int(chosen.sum()), measured)
             if group == "all":
@@ -99,24 +114,22 @@ def _speaker_indices(trials: Trials, enroll: DataDir, test: DataDir) -> tuple[np
 
 
 def _measure(
-    labels: tuple[np.ndarray, np.ndarray, np.ndarray], replicates: int, job: tuple[np.ndarray, bool]
+    labels: tuple[np.ndarray, np.ndarray, np.ndarray], replicates: int, job: tuple[np.ndarray, float | None]
 ) -> _Measured:
-    """`labels` are whether each trial is a target, and its two speakers."""
-    scores, is_calibrated = job
-    values = [*detection.detection_errors(scores, labels[0])]
-    draws = [*detection.bootstrap(scores, *labels, replicates).T]
-    if is_calibrated:
-        values.extend(detection.calibration_metrics(scores, labels[0]))
-        draws.extend(detection.bootstrap_calibration(scores, *labels, replicates).T)
-    return dict(zip((*METRICS, *CALIBRATION_METRICS), zip(values, draws, strict=True), strict=False))
+    """`labels` are whether each trial is a target, and its two speakers. Only ratios have a threshold."""
+    scores, threshold = job
+    values = detection.detection_errors(scores, labels[0])
+    draws = detection.bootstrap(scores, *labels, replicates).T
+    measured = dict(zip(METRICS, zip(values, draws, strict=True), strict=True))
+    return (
+        measured if threshold is None else measured | bootstrap_ratios(scores, *labels, replicates, threshold)
+    )
 
 
 def _results(test_set: str, group: str, count: int, measured: Mapping[str, _Measured]) -> Iterator[Result]:
-    for metrics in (METRICS, CALIBRATION_METRICS):
-        for row, found in measured.items():
-            for metric in filter(found.__contains__, metrics):
-                value, draws = found[metric]
-                yield Result(row, test_set, group, metric, float(value), *percentile_interval(draws), count)
+    for row, found in measured.items():
+        for metric, (value, draws) in found.items():
+            yield Result(row, test_set, group, metric, float(value), *percentile_interval(draws), count)
 
 
 def _gains(test_set: str, measured: Mapping[str, _Measured]) -> Iterator[Gain]:

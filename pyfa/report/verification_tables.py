@@ -14,7 +14,13 @@ from pyfa.report.verification_measures import Gain
 Published = Mapping[tuple[str, str], str]  # (system, test set) -> "minDCF / EER"
 
 METRIC_NAMES = {"min_dcf": "minDCF", "eer": "EER"}
-_CALIBRATION_NAMES = {"act_dcf": "actDCF", "cllr": "Cllr"}
+_OF_RATIOS = {
+    "Calibrated systems": {"act_dcf": "actDCF", "cllr": "Cllr", "min_cllr": "minCllr"},
+    "Errors in percent at the threshold of the settings `decision`": {
+        "miss": "misses",
+        "false_alarm": "false alarms",
+    },
+}
 _LEGEND = (
     "EER is in percent, the DCFs are × 100 and not normalised. Brackets hold 95% intervals over speakers."
 )
@@ -24,6 +30,8 @@ TERMS = {
     "minDCF": "The least 10 × P(miss) + 99 × P(false alarm) of any threshold. Rejecting everything costs 10.",
     "actDCF": "The same cost at the threshold that a true log-likelihood ratio would take.",
     "Cllr": "How far scores are from true log-likelihood ratios, in bits. Saying nothing costs 1.",
+    "minCllr": "Cllr after the best calibration for these very trials. The gap is what calibration loses.",
+    "Tippett plot": "For each ratio, the share of targets that lie below it and of impostors that lie above.",
     "[low, high]": "A 95% interval, from drawing the speakers again at random.",
     "UBM, MAP": "One GMM of all speech, and the adaptation of its means to a speaker.",
     "supervector": "All the means of an adapted GMM, as one vector.",
@@ -83,8 +91,10 @@ def full_tables(
     for title in sorted(titles, key=lambda title: (not title.startswith("Table"), title)):
         cells = {key: cell for key, cell in overall.items() if systems[key[0]].table == title}
         tables.append(table(title, cells))
-    calibrated = {key: cell for key, cell in overall.items() if key[2] in _CALIBRATION_NAMES}
-    tables.append(table("Calibrated systems", calibrated, _CALIBRATION_NAMES))
+    for title, metrics in _OF_RATIOS.items():
+        tables.append(
+            table(title, {key: cell for key, cell in overall.items() if key[2] in metrics}, metrics)
+        )
     by_label = {
         (f"{r.system}, {r.group}", r.test_set, r.metric): r.with_interval
         for r in results

@@ -30,7 +30,7 @@ _KINDS = {
     "classes": "a folder with utt2class, from train_classes.py or written by you",
     "stats": "statistics from accumulate_stats.py, or a data directory to compute them from",
     "vectors": "enrolled speakers, from enroll_speakers.py",
-    "trials": "lines of `model test target|nontarget`",
+    "trials": "lines of `model test`, with or without target or nontarget",
 }
 
 

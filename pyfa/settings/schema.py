@@ -89,7 +89,8 @@ _ASR = _SHARED | {
 _SPEAKER = _SHARED | {
     "normalisations": many(one_of("z", "t", "zt", "as")),
     "fusion": {"systems": NAMES},
-    "calibration": {"folds": whole(2, 20)},
+    "calibration": {"folds": whole(2, 20), "min_targets": whole(0)},
+    "classifier": {"rank": whole(0, 1000)},
     "decision": {
         "prior": real(0.000001, 0.999999),
         **dict.fromkeys(["miss_cost", "false_alarm_cost"], real(0.001, 1000)),

@@ -29,7 +29,8 @@ class Method:
         For the cosine, D y[g] is weighted by √(τ + N[g]), as it is known better, and scaled to length 1.
         """
         if self.plda:
-            return self.plda.models(self.vectors(stats), sizes).astype(np.float32)
+            make = self.plda.directions if self.by_cosine else self.plda.models
+            return make(self.vectors(stats), sizes).astype(np.float32)
         speakers = factor_analysis.Speakers(stats, sizes, self.relevance)
         offsets = factor_analysis.enroll(self.subspace, speakers, self.iterations)[0]
         if not self.by_cosine:
@@ -39,10 +40,10 @@ class Method:
 
     def tests(self, stats: SessionStats) -> np.ndarray:
         """A row a session: for the cosine its own model, and for Glembek's linear score (F - N U x) / T."""
-        if self.plda:
-            return self.plda.tests(self.vectors(stats)).astype(np.float32)
         if self.by_cosine:
             return self.models(stats, np.ones(len(stats), int))
+        if self.plda:
+            return self.plda.tests(self.vectors(stats)).astype(np.float32)
         compensated = self.subspace.compensate(stats).first.reshape(len(stats), -1)
         return compensated / stats.counts.sum(axis=1, keepdims=True)
 

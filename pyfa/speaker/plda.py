@@ -41,10 +41,22 @@ class Plda:
         bias = 0.5 * (np.log((1 + self.between) / variances) - means**2 / variances).sum(axis=1)
         return np.column_stack([means / variances, 0.5 / (1 + self.between) - 0.5 / variances, bias])
 
+    def directions(self, ivectors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """(S, K): each speaker's mean, of length 1, for the cosine."""
+        sums = _speaker_sums(self.project(ivectors), sizes)
+        return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30)
+
     def tests(self, ivectors: np.ndarray) -> np.ndarray:
         """(H, 2K): [t, t²]."""
         projected = self.project(ivectors)
         return np.hstack([projected, projected**2])
+
+
+def centring(ivectors: np.ndarray) -> Plda:
+    """A projection that only takes off the mean and scales to one length."""
+    identity = np.eye(ivectors.shape[1])
+    zeros = np.zeros(len(identity))
+    return Plda(ivectors.mean(axis=0, dtype=np.float64), identity, identity, zeros, identity, zeros)
 
 
 def train_plda(ivectors: np.ndarray, sizes: np.ndarray, dimension: int) -> Plda:

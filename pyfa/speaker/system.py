@@ -14,7 +14,8 @@ from pyfa.speaker.subspace import Subspace
 
 FRAME_SCORINGS = ("hybrid", "model_domain")
 OFFSET_SCORINGS = (*FRAME_SCORINGS, "linear")  # their speakers are enrolled alike, as D y
-SUBSPACE_SCORINGS = (*OFFSET_SCORINGS, "cosine")  # the others are "svm" and "plda"
+SUBSPACE_SCORINGS = (*OFFSET_SCORINGS, "cosine")  # the others are "svm" and those of vectors
+VECTOR_SCORINGS = ("plda", "vector_cosine")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Backend:
     def vector_size(self) -> int:
         """Of an enrolled speaker."""
         if self.plda:
-            return 2 * len(self.plda.between) + 1
+            return 2 * len(self.plda.between) + 1 if self.scoring == "plda" else len(self.plda.between)
         size = self.ubm.gmm.means.size if self.ubm else 0
         return size + 1 if self.scoring == "svm" else size  # an SVM has a bias
 
@@ -65,10 +66,21 @@ class Backend:
         """Stored with enrolled speakers. It is the same for back ends that can score each other's."""
         family = "offsets" if self.scoring in OFFSET_SCORINGS else self.scoring
         arrays = [self.subspace.basis] if self.subspace else []
-        arrays += [self.plda.diagonalising] if self.plda else []
+        arrays += [self.plda.diagonalising, self.plda.mean] if self.plda else []
         arrays += [self.impostors.gram.diagonal()] if self.impostors else []
         content = b"".join(map(np.ndarray.tobytes, arrays)) + (self.ubm.digest if self.ubm else "").encode()
         return f"{family}:{hashlib.sha1(content).hexdigest()}"
+
+
+@dataclass(frozen=True)
+class LabelModels:
+    """A model for each value of a label, such as each language."""
+
+    backend: Backend
+    label: str
+    names: tuple[str, ...]
+    offsets: np.ndarray  # (values, G D): D y
+    people: tuple[str, ...]  # who were trained on
 
 
 @dataclass(frozen=True)

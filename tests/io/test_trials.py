@@ -46,7 +46,7 @@ def test_no_metric_is_taken_on_part_of_the_trials(trials, tmp_path, text, messag
     ("text", "message"),
     [
         ("a b target\na b nontarget", ":2: trial 'a b' is also on line 1"),
-        ("a b", ":1: expected"),
+        ("a b\na c target", ":1: expected"),
         ("a b\ntarget a c target", "(?s):1: expected.*:2: expected"),
         ("a b target\n\na c yes", ":3: expected"),
         ("\n", "no trial"),

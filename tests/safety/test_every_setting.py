@@ -27,6 +27,8 @@ HANDED_ON = {
 
 # Keys that act only on input that the built-in corpora do not have. Each has a test that gives it to them.
 TESTED_ELSEWHERE = [
+    "calibration.min_targets",
+    "classifier.rank",
     "enroll.iterations",
     "features.channel",
     "language.case_sensitive",

@@ -2,10 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import log_loss
 
-from pyfa.metrics.bootstrap import resample_speakers
-from pyfa.metrics.detection import DetCurve, bootstrap_calibration, calibration_metrics
 from pyfa.speaker.calibration import Decision, fit_calibration
 from pyfa.speaker.normalisation import adaptive_normalise
 
@@ -31,25 +28,6 @@ def test_the_threshold_is_bayes():
     assert NIST.threshold == pytest.approx(np.log(9.9))
     with pytest.raises(ValueError, match="between 0 and 1"):
         Decision(1, 1, 1)
-
-
-@given(st.integers(0, 99))
-def test_cllr_and_the_actual_cost_equal_plain_counts_also_in_each_replicate(seed):
-    rng = np.random.default_rng(seed)
-    models, tests = np.divmod(np.arange(72) % 36, 6)
-    is_target, draws = models == tests, resample_speakers(6, 5)[4]
-    ratios = rng.normal(4 * is_target - 1, 2)
-
-    def plain(weights):
-        shares = np.where(is_target, weights / weights[is_target].sum(), weights / weights[~is_target].sum())
-        accepted = ratios > NIST.threshold
-        cost = 10 * shares[is_target & ~accepted].sum() + 99 * shares[~is_target & accepted].sum()
-        return [cost, log_loss(is_target, 1 / (1 + np.exp(-ratios)), sample_weight=shares) / np.log(2)]
-
-    assert calibration_metrics(ratios, is_target) == pytest.approx(plain(np.ones(72)))
-    assert calibration_metrics(ratios, is_target)[0] >= DetCurve.of(ratios, is_target).min_dcf - 1e-9
-    replicate = bootstrap_calibration(ratios, is_target, models, tests, 5)[4]
-    assert replicate == pytest.approx(plain(draws[models] * np.where(is_target, 1, draws[tests])))
 
 
 @given(st.integers(0, 99), st.integers(2, 12))

@@ -12,6 +12,7 @@ RENAMED = {
     "transforms": {"vtln": "warper", "vtln_frames": "choice", "lda": "projection", "fmllr": "adapter"},
     "fmllr": {"training_speakers": "speakers", "training_transforms": "transforms"},
     "lexicon": {"words": "entry_words", "pronunciations": "entry_phones"},
+    "label classifier": {"back_end": "backend"},
     "member": {"back_end": "backend"},
     "impostors": {"nuisance_directions": "directions"},
     "fusion": {"systems": "names"},

@@ -30,7 +30,7 @@ def test_best_is_the_calibrated_candidate_with_the_lowest_cllr_on_unseen_speaker
     assert run.figure("best", "cllr") < 0.6
     for note in (
         "another front end needs audio",
-        "on 3 folds of held-out background speakers",
+        "target trials of 3 folds of held-out background speakers",
         "No model.npz",
     ):
         assert note in run.text("exp/results.txt")
@@ -41,7 +41,7 @@ def test_a_dev_set_takes_the_place_of_the_folds(experiment):
     run.add_test_set("dev", [f"d{index:02}" for index in range(6)])
     run.run()
     assert not (run.path / "exp/held_out").exists()
-    assert "best is fa, calibrated on dev/." in run.text("exp/results.txt")
+    assert "best is fa, calibrated on 18 target trials of dev/." in run.text("exp/results.txt")
     (measured,) = run.rows("exp/calibration/candidates.tsv")
     assert run.figure("best", "cllr", "exp/results_dev.tsv") == float(measured["cllr"])
     assert {row["test_set"] for row in run.rows()} == {"test"}

@@ -13,9 +13,9 @@ from pyfa.models.speaker.model import SpeakerModel
 from pyfa.models.speaker.subspaces import Extension
 from pyfa.models.speaker.svms import gram_of
 from pyfa.speaker import svm
-from pyfa.speaker.plda import train_plda
+from pyfa.speaker.plda import centring, train_plda
 from pyfa.speaker.subspace import greatest_rank
-from pyfa.speaker.system import Backend, Impostors
+from pyfa.speaker.system import VECTOR_SCORINGS, Backend, Impostors
 
 
 class PLDA(Extension):
@@ -23,25 +23,31 @@ class PLDA(Extension):
 
     SECTIONS = ("ivector", *SpeakerModel.SECTIONS)
 
-    def __init__(self, extractor: SpeakerModel | None = None, **settings: Any) -> None:
+    def __init__(self, extractor: SpeakerModel | None = None, scoring: str = "plda", **settings: Any) -> None:
+        """The scoring lda_cosine takes the cosine in PLDA's space, and cosine that of the centred vectors."""
+        if scoring not in ("plda", "lda_cosine", "cosine"):
+            raise UserError(f"the scoring must be plda, lda_cosine or cosine, not {scoring!r}")
         super().__init__(extractor or SpeakerModel.of(Backend(None)), **settings)
+        self.scoring = scoring
 
     def fit(self, audio: Any, speakers: Any = None) -> Self:
-        if self.base.backend_.ubm and self.base.backend_.scoring != "plda":
+        if self.base.backend_.ubm and self.base.backend_.scoring not in VECTOR_SCORINGS:
             raise UserError("PLDA needs an i-vector extractor, from train_ivectors.py or pyfa.IVectors")
         sessions = self.base.source(audio, speakers)
         if not isinstance(sessions, Sessions) or sessions.ubm_digest:  # they are not vectors yet
             sessions = self.base.statistics(sessions, role="background")
         groups = sessions.by_speaker()
-        if not 3 <= len(groups) < len(sessions.speaker):
+        if self.scoring != "cosine" and not 3 <= len(groups) < len(sessions.speaker):
             raise UserError(
                 f"{sessions.speech.path}: PLDA needs three speakers, and one with several sessions"
             )
         shards, vectors = sessions.shards(groups), self.base.method.vectors
         parts = self.runner.map(lambda shard: vectors(read_statistics(shard.entries)), shards, "vectors")
         sizes = np.concatenate([shard.sizes for shard in shards])
-        plda = train_plda(np.vstack(list(parts)), sizes, self.settings["ivector.lda_dimensions"])
-        self.backend_ = replace(self.base.backend_, scoring="plda", plda=plda)
+        rows, most = np.vstack(list(parts)), self.settings["ivector.lda_dimensions"]
+        plda = centring(rows) if self.scoring == "cosine" else train_plda(rows, sizes, most)
+        scoring = "plda" if self.scoring == "plda" else "vector_cosine"
+        self.backend_ = replace(self.base.backend_, scoring=scoring, plda=plda)
         return self
 
 
@@ -56,7 +62,7 @@ class SVM(Extension):
 
     def fit(self, audio: Any, speakers: Any = None, cohort: Sessions | None = None) -> Self:
         """Keep background sessions as impostors, but none of a cohort that is drawn from them."""
-        if self.base.backend_.scoring == "plda":
+        if self.base.backend_.scoring in VECTOR_SCORINGS:
             raise UserError("an SVM is built on a UBM or on factor analysis, not on i-vectors")
         background = self.base.statistics(audio, speakers, role="background")
         self.backend_ = replace(self.base.backend_, scoring="svm")
@@ -66,7 +72,7 @@ class SVM(Extension):
         chosen = choose_impostors(background, cohort, self.settings)
         if not chosen.speaker:
             raise UserError(f"{background.speech.path}: the cohort leaves no session to serve as an impostor")
-        vectors = self.supervectors(directions, chosen)
+        vectors = self.svm_rows(directions, chosen)
         people = tuple(map(chosen.person, chosen.speaker))
         impostors = Impostors(vectors, gram_of(vectors, self.runner), people, directions)
         self.backend_ = replace(self.backend_, impostors=impostors)
@@ -78,7 +84,7 @@ class SVM(Extension):
         if not greatest:
             raise UserError(f"{background.speech.path}: NAP needs speakers who have several sessions")
         groups = list(_repeated(list(speakers.values()), self.settings["svm.impostors"]))
-        vectors = self.supervectors(no_directions, background.in_order(key for own in groups for key in own))
+        vectors = self.svm_rows(no_directions, background.in_order(key for own in groups for key in own))
         svm.centre_speakers(vectors, np.array(list(map(len, groups))))
         rank = min(self.settings["subspace.rank"], greatest)
         return svm.nuisance_directions(vectors, gram_of(vectors, self.runner), rank)

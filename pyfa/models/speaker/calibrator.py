@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pyfa.errors import UserError
-from pyfa.metrics.detection import calibration_metrics, detection_errors
+from pyfa.metrics.detection import detection_errors
+from pyfa.metrics.ratios import mean_losses
 from pyfa.models.estimator import Estimator
 from pyfa.speaker.calibration import Decision, fit_calibration
 from pyfa.speaker.system import Fusion
@@ -47,7 +48,7 @@ class Calibrator(Estimator):
             for fold in np.unique(folds):
                 own = np.ravel(folds) == fold
                 ratios[own] = fit_calibration(columns[~own], is_target[~own], threshold).apply(columns[own])
-        act_dcf, cllr = calibration_metrics(ratios, is_target)
+        act_dcf, cllr, _, _ = mean_losses(ratios, is_target, threshold)
         eer, min_dcf = detection_errors(ratios, is_target)
         self.figures_ = Figures(cllr, act_dcf, min_dcf, eer)
         return self

@@ -35,7 +35,7 @@ from pyfa.speaker import svm
 from pyfa.speaker.method import Method
 from pyfa.speaker.scoring import FrameScorer, session_statistics
 from pyfa.speaker.subspace import Subspace
-from pyfa.speaker.system import FRAME_SCORINGS, SUBSPACE_SCORINGS, Backend, Ubm
+from pyfa.speaker.system import FRAME_SCORINGS, SUBSPACE_SCORINGS, VECTOR_SCORINGS, Backend, Ubm
 
 VECTOR_SHARD_SESSIONS = 64
 
@@ -100,24 +100,48 @@ class SpeakerModel(Scorer):
 
     def session_factors(self, audio: Any) -> np.ndarray:
         """(utterances, R): each one's x, estimated without knowing its speaker; or its i-vector."""
-        return shaped(audio, self.session_rows(self.method.vectors, self.statistics(audio, role="test")))
+        return shaped(audio, np.array(list(self.extract("factors", audio))))
+
+    def supervectors(self, audio: Any) -> np.ndarray:
+        """(utterances, G D): the means m + D y of each one enrolled alone."""
+        return shaped(audio, np.array(list(self.extract("supervectors", audio))))
 
     def compensate(self, audio: Any) -> Any:
         """Each utterance's frames, less their session's share: o_t - Σ_g γ_g(t) U_g x."""
-        gmm, subspace = self.gmm_, self.method.subspace
-        scorer = FrameScorer(gmm, top=1)
-
-        def compensated(frames: np.ndarray) -> np.ndarray:
-            return scorer.compensate(frames, subspace, session_statistics(gmm, frames))
-
-        return self._each_utterance(audio, compensated)
+        return shaped(audio, list(self.extract("compensated", audio)))
 
     def posteriors(self, audio: Any) -> Any:
         """(T, G) for each utterance: each frame's probability of each Gaussian of the UBM."""
         one_hot = np.eye(self.gmm_.gaussians)
-        return self._each_utterance(audio, partial(posterior_average, self.gmm_, values=one_hot))
+        return shaped(
+            audio, list(self._each_utterance(audio, partial(posterior_average, self.gmm_, values=one_hot)))
+        )
 
     # What follows serves the steps and the other estimators.
+
+    def extract(self, kind: str, audio: Any) -> Iterator[np.ndarray]:
+        """Each utterance's "factors", "supervectors" or "compensated" frames, as they are made."""
+        gmm, method = self.gmm_, replace(self.method, plda=None, by_cosine=False)
+        if kind != "supervectors" and not method.subspace.rank:
+            raise UserError(
+                "this model has no subspace. Train one with train_subspace.py or pyfa.FactorAnalysis"
+            )
+        if kind != "factors" and self.backend_.scoring in VECTOR_SCORINGS:
+            raise UserError("an i-vector extractor's subspace holds the voice too, so it gives only factors")
+        scorer = FrameScorer(gmm, top=1)
+
+        def compensated(frames: np.ndarray) -> np.ndarray:
+            return scorer.compensate(frames, method.subspace, session_statistics(gmm, frames))
+
+        def means(stats: Any) -> np.ndarray:
+            offsets = method.models(stats, np.ones(len(stats), int))
+            return (gmm.means.ravel() + np.sqrt(gmm.variances).ravel() * offsets).astype(np.float32)
+
+        if kind == "compensated":
+            return self._each_utterance(audio, compensated)
+        return self._each_session(
+            method.vectors if kind == "factors" else means, self.statistics(audio, role="test")
+        )
 
     @property
     def digest(self) -> str:
@@ -133,7 +157,7 @@ class SpeakerModel(Scorer):
         shape = backend.ubm.gmm.means.shape if backend.ubm else (0, 0)
         subspace = backend.subspace or Subspace(np.zeros((*shape, 0), np.float32))
         iterations = self.settings["enroll.iterations"] if subspace.rank else 1
-        by_cosine = backend.scoring == "cosine"
+        by_cosine = backend.scoring in ("cosine", "vector_cosine")
         return Method(subspace, backend.plda, self.settings["enroll.relevance"], iterations, by_cosine)
 
     @property
@@ -158,15 +182,11 @@ class SpeakerModel(Scorer):
 
     def session_rows(self, function: Callable[[Any], np.ndarray], sessions: Sessions) -> np.ndarray:
         """The row that function(statistics) gives for each session. They are filled in, to spare memory."""
-        shards = sessions.shards(each_alone(sessions.speaker), VECTOR_SHARD_SESSIONS)
-        parts = self.runner.map(lambda shard: function(read_statistics(shard.entries)), shards, "sessions")
-        first = next(parts)
-        rows = np.empty((len(sessions.speaker), *first.shape[1:]), first.dtype)
-        for index, row in enumerate(chain(first, chain.from_iterable(parts))):
-            rows[index] = row
-        return rows
+        rows = self._each_session(function, sessions)
+        first = next(rows)
+        return np.fromiter(chain([first], rows), np.dtype((first.dtype, first.shape)), len(sessions.speaker))
 
-    def supervectors(self, directions: np.ndarray, sessions: Sessions) -> np.ndarray:
+    def svm_rows(self, directions: np.ndarray, sessions: Sessions) -> np.ndarray:
         """An SVM's rows (H, G D), with these directions projected out."""
         make = self.test_vectors
         rows = self.session_rows(lambda stats: svm.project_out(directions, make(stats)), sessions)
@@ -186,7 +206,7 @@ class SpeakerModel(Scorer):
         if backend.scoring == "svm":
             if not backend.impostors:
                 raise UserError("this model has no impostors for an SVM. train_svm.py and pyfa.SVM add them")
-            supervectors = partial(self.supervectors, backend.impostors.directions)
+            supervectors = partial(self.svm_rows, backend.impostors.directions)
             yield from enrol_svms(self, backend.impostors, supervectors, sessions, groups, masked)
             return
         shards = sessions.shards(groups, VECTOR_SHARD_SESSIONS)
@@ -238,13 +258,22 @@ class SpeakerModel(Scorer):
     def _features(self, speech: Speech) -> Features:
         return speech.features(self.ubm_.front_end, self.runner, self.settings["features.channel"])
 
-    def _each_utterance(self, audio: Any, function: Callable[[np.ndarray], np.ndarray]) -> Any:
+    def _each_utterance(
+        self, audio: Any, function: Callable[[np.ndarray], np.ndarray]
+    ) -> Iterator[np.ndarray]:
         source = as_source(audio)
         speech = speech_of(source)
         features = self._features(speech)
         shards = features.shards(require_usable(speech, features, utterances_of(source)))
         parts = self.runner.map(lambda shard: list(map(function, shard.arrays())), shards, "utterances")
-        return shaped(audio, list(chain.from_iterable(parts)))
+        return chain.from_iterable(parts)
+
+    def _each_session(
+        self, function: Callable[[Any], np.ndarray], sessions: Sessions
+    ) -> Iterator[np.ndarray]:
+        shards = sessions.shards(each_alone(sessions.speaker), VECTOR_SHARD_SESSIONS)
+        parts = self.runner.map(lambda shard: function(read_statistics(shard.entries)), shards, "sessions")
+        return chain.from_iterable(parts)
 
     def _stored(self) -> Backend:
         return self.backend_

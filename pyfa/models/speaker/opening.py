@@ -10,18 +10,24 @@ from pyfa.io.sessions import Sessions, maker_of, read_sessions
 from pyfa.io.tables import shown
 from pyfa.models.estimator import PathLike
 from pyfa.models.speaker.calibrator import Calibrator
+from pyfa.models.speaker.classifier import Classifier
 from pyfa.models.speaker.model import SpeakerModel
 from pyfa.models.speaker.scorer import Scorer
 from pyfa.models.speaker.verifier import Verifier
-from pyfa.speaker.system import Backend, ExportedVerifier, Fusion
+from pyfa.speaker.system import Backend, ExportedVerifier, Fusion, LabelModels
 
 
-def opened(stored: Backend | ExportedVerifier | Fusion, options: Mapping[str, Any], **settings: Any) -> Any:
+def opened(
+    stored: Backend | ExportedVerifier | LabelModels | Fusion, options: Mapping[str, Any], **settings: Any
+) -> Any:
     model: Any
     if isinstance(stored, Backend):
         model = SpeakerModel.of(stored, **settings)
     elif isinstance(stored, ExportedVerifier):
         model = Verifier(stored, **settings)
+    elif isinstance(stored, LabelModels):
+        model = Classifier(None, **settings)
+        model.models_ = stored
     else:
         model = Calibrator(**settings)
         model.fusion_ = stored
@@ -31,6 +37,10 @@ def opened(stored: Backend | ExportedVerifier | Fusion, options: Mapping[str, An
 
 def load_scorer(path: PathLike, **settings: Any) -> Scorer:
     return opened(*read_whole(path, Backend, ExportedVerifier), **settings)
+
+
+def load_classifier(path: PathLike, **settings: Any) -> Classifier:
+    return opened(*read_whole(path, LabelModels), **settings)
 
 
 def read_fusion(path: Path) -> Fusion:

@@ -145,7 +145,7 @@ class Planner:
             plan.notes.append(f"No {system}: the data supports none of its systems.")
         else:
             sets = self._sets_with([row for rows in among.values() for row in rows])
-            plan.jobs[system] = candidates
+            plan.jobs[system] = ["--default", FUSION, *candidates] if among.get(FUSION) else candidates
             plan.jobs[f"{system}:sets"] = plan.rows[system] = sets
             lacking = [name for name in self.tests if name not in sets]
             plan.notes += [
