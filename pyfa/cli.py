@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from pyfa.errors import UserError, raise_faults
 from pyfa.paths import ROOT
 from pyfa.run.script import run_script
-from pyfa.runner import hold_blas_to_one_thread
+from pyfa.runner import Runner, hold_blas_to_one_thread
 
 _DECISION_OPTIONS = {
     "prior": "the probability of a target before listening",
@@ -49,7 +50,7 @@ def new_recipe(args: argparse.Namespace) -> None:
     print(f"Made {folder}. Run {shlex.quote(str(folder.absolute() / 'run.sh'))}; --help lists its stages.")
 
 
-def _exported(path: str, kind: str) -> Any:
+def _exported(path: str, kind: str, **settings: Any) -> Any:
     from pyfa.io.layout import NAMES
     from pyfa.io.model_dir import read_whole
     from pyfa.models.loading import as_estimator
@@ -60,18 +61,43 @@ def _exported(path: str, kind: str) -> Any:
         if held in commands:
             raise UserError(f"{path}: holds a {held}, which is for `{commands[held]}`")
         raise UserError(f"{path}: is only part of a system. Use a run's exp/model.npz, or export_{kind}.py")
-    return as_estimator(stored, options)
+    return as_estimator(stored, options, **settings)
+
+
+def _decision(model: Any, args: argparse.Namespace) -> Any:
+    given = {name: value for name in _DECISION_OPTIONS if (value := getattr(args, name)) is not None}
+    try:
+        return dataclasses.replace(model.decision, **given)
+    except ValueError as error:
+        raise UserError(str(error)) from None
 
 
 def verify(args: argparse.Namespace) -> None:
     model = _exported(args.model, "verifier")
-    given = {name: value for name in _DECISION_OPTIONS if (value := getattr(args, name)) is not None}
-    try:
-        threshold = dataclasses.replace(model.decision, **given).threshold
-    except ValueError as error:
-        raise UserError(str(error)) from None
+    threshold = _decision(model, args).threshold
     ratio = model.score(args.enrolment, args.test, args.channel)
     print(f"{ratio:z.4f} {'accept' if ratio > threshold else 'reject'}")
+
+
+def score(args: argparse.Namespace) -> None:
+    """The figures go to standard error, so that standard output is a score file."""
+    from pyfa.io.pair_lists import read_pairs
+
+    pairs = read_pairs(args.list, args.root)
+    with tempfile.TemporaryDirectory(prefix="pyfa-") as scratch:
+        model = _exported(args.model, "verifier", runner=Runner(scratch=Path(scratch)))
+        decision = _decision(model, args)
+        ratios = model.score_list([pair.files for pair in pairs], args.channel)
+    gap = "\t" if any(" " in name for pair in pairs for name in pair.names) else " "
+    for pair, ratio in zip(pairs, ratios, strict=True):
+        print(*pair.names, f"{ratio:z.4f}", sep=gap)
+    keys = [pair.is_target for pair in pairs]
+    if len(set(keys)) == 2:
+        from pyfa.metrics.ratios import ratio_figures
+
+        print(*ratio_figures(ratios, keys, *dataclasses.astuple(decision)).lines(), sep="\n", file=sys.stderr)
+    elif keys[0] is not None:
+        print("Error rates need both target and non-target pairs.", file=sys.stderr)
 
 
 def transcribe(args: argparse.Namespace) -> None:
@@ -131,9 +157,13 @@ def _dispatch() -> None:
     ) -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
         own.set_defaults(command=command)
-        if command in (verify, transcribe):
+        if command in (verify, score, transcribe):
             own.add_argument("model", help="a run's exp/model.npz")
             own.add_argument("--channel", type=str.upper, choices=["A", "B"], help="the side of stereo files")
+        for name, meaning in _DECISION_OPTIONS.items() if command in (verify, score) else ():
+            own.add_argument(
+                f"--{name.replace('_', '-')}", type=float, help=f"{meaning} (default: the model's)"
+            )
         return own
 
     own = add("new", new_recipe, "make a working copy of a recipe")
@@ -145,8 +175,10 @@ def _dispatch() -> None:
     )
     own.add_argument("enrolment", nargs="+", help="recordings of the known speaker")
     own.add_argument("test", help="the recording in question")
-    for name, meaning in _DECISION_OPTIONS.items():
-        own.add_argument(f"--{name.replace('_', '-')}", type=float, help=f"{meaning} (default: the model's)")
+
+    own = add("score", score, "print the ratio of each pair in a list and, if it has keys, the errors")
+    own.add_argument("list", type=Path, help="lines of `enrol test`, `enrol test target` or `1 enrol test`")
+    own.add_argument("--root", type=Path, default=Path(), metavar="DIR", help="where the list's names start")
 
     own = add("transcribe", transcribe, "print each recording's name, a tab, and its words")
     own.add_argument("files", nargs="+", help="recordings of up to five minutes")

@@ -1,6 +1,7 @@
 """The one seam for parallel work: map a function over fixed shards, and take the results in order."""
 
 import contextlib
+import itertools
 import operator
 import os
 import sys
@@ -93,7 +94,11 @@ class Executor:
 class Runner:
     """Runs an estimator's loops in memory, on this machine's cores. A step is one that also uses the disk."""
 
-    def __init__(self, jobs: int | None = None, executor: Executor | None = None) -> None:
+    def __init__(
+        self, jobs: int | None = None, executor: Executor | None = None, scratch: Path | None = None
+    ) -> None:
+        """Features and statistics go into the folder `scratch`, if there is one, and else into memory."""
+        self._scratch, self._scratch_files = scratch, itertools.count()
         # This machine's cores, even with a cluster: for updates, whose data is already here.
         self.threads = Executor(min(jobs or usable_cores(), usable_cores()))
         self.executor = executor or self.threads
@@ -122,7 +127,10 @@ class Runner:
 
     def scratch(self) -> Path | None:
         """A new file for arrays that are needed only meanwhile. None means that they stay in memory."""
-        return None
+        if self._scratch is None:
+            return None
+        self._scratch.mkdir(exist_ok=True)
+        return self._scratch / f"{next(self._scratch_files)}.ark"
 
     def _start_loop(self, name: str, state: State) -> tuple[int, State, Callable[[int, State], None]]:
         return 0, state, lambda done, state: None

@@ -31,22 +31,16 @@ def main() -> None:
     from pyfa.errors import raise_faults
     from pyfa.io.trials import read_scores, read_trials
     from pyfa.metrics.ratios import ratio_figures
-    from pyfa.speaker.calibration import Decision
 
     trials = read_trials(args.trials)
     raise_faults(trials.one_class_faults())
-    scores, point = read_scores(args.scores, trials), (args.prior, args.miss_cost, args.false_alarm_cost)
-    figures, threshold = ratio_figures(scores, trials.is_target, *point), Decision(*point).threshold
-    print(f"EER {figures.eer:.2f}\nminDCF {figures.min_dcf:.2f}")
-    if args.ratios or args.tippett:
-        print(f"actDCF {figures.act_dcf:.2f}\nCllr {figures.cllr:.3f}\nminCllr {figures.min_cllr:.3f}")
-        print(
-            f"threshold {threshold:z.2f}\nmisses {figures.miss:.2f}\nfalse_alarms {figures.false_alarm:.2f}"
-        )
+    scores = read_scores(args.scores, trials)
+    figures = ratio_figures(scores, trials.is_target, args.prior, args.miss_cost, args.false_alarm_cost)
+    print(*figures.lines()[: None if args.ratios or args.tippett else 2], sep="\n")
     if args.tippett:
         from pyfa.report.verification_figures import draw_tippett
 
-        draw_tippett(args.tippett, args.scores.name, {"": (scores, trials.is_target)}, threshold)
+        draw_tippett(args.tippett, args.scores.name, {"": (scores, trials.is_target)}, figures.threshold)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,13 @@ class Figures(NamedTuple):
     min_cllr: float
     miss: float
     false_alarm: float
+    threshold: float
+
+    def lines(self) -> list[str]:
+        names = "EER", "minDCF", "actDCF", "Cllr", "minCllr", "misses", "false_alarms", "threshold"
+        return [
+            f"{name} {value:z.{3 if 'Cllr' in name else 2}f}" for name, value in zip(names, self, strict=True)
+        ]
 
 
 def ratio_figures(
@@ -36,11 +43,12 @@ def ratio_figures(
         raise UserError("the prior must lie between 0 and 1, and the costs must be positive")
     ratios, is_target = checked_trials(ratios, is_target)
     weights = np.array([prior * miss_cost, (1 - prior) * false_alarm_cost])
-    _, cllr, *rates = mean_losses(ratios, is_target, np.log(weights[1] / weights[0]))
+    threshold = np.log(weights[1] / weights[0])
+    _, cllr, *rates = mean_losses(ratios, is_target, threshold)
     curve = DetCurve.of(ratios, is_target)
     least_cost = 100 * (weights @ [curve.misses, curve.false_alarms]).min()
     least_cllr = _least_cllr(np.diff(curve.misses), -np.diff(curve.false_alarms))
-    return Figures(*map(float, (curve.eer, least_cost, weights @ rates, cllr, least_cllr, *rates)))
+    return Figures(*map(float, (curve.eer, least_cost, weights @ rates, cllr, least_cllr, *rates, threshold)))
 
 
 def _losses(ratios: np.ndarray, is_target: np.ndarray, threshold: float) -> np.ndarray:

@@ -82,7 +82,7 @@ def draw_tippett(
         (panels,) = figure.subplots(1, len(trials), squeeze=False)
         for axes, (heading, (ratios, is_target)) in zip(panels, trials.items(), strict=True):
             decades = ratios / np.log(10)
-            axes.ecdf(decades[is_target], compress=True, label="Same speaker: share below")
+            axes.ecdf(decades[is_target], label="Same speaker: share below")
             axes.ecdf(decades[~is_target], complementary=True, label="Different speakers: share above")
             axes.axvline(threshold / np.log(10), color="grey", linestyle="--", label="Threshold")
             axes.set(xlabel="log₁₀ of the likelihood ratio", ylabel="Share of trials", title=heading)

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import itertools
 import logging
 import os
 import shlex
@@ -32,11 +31,10 @@ class Step(Runner):
     """A running step: its arguments, settings and outputs. As a runner, it keeps checkpoints."""
 
     def __init__(self, args: argparse.Namespace, settings: Settings, record: Record, ledger: Ledger) -> None:
-        super().__init__(args.nj, _executor(args.nj))
+        super().__init__(args.nj, _executor(args.nj), Path(record.path).with_suffix(".scratch"))
         self.args, self.settings = args, settings
         self._record, self._ledger = record, ledger
         self._outputs, self._checkpoints = Outputs(ledger), Checkpoints(record, settings)
-        self._scratch, self._scratch_files = Path(record.path).with_suffix(".scratch"), itertools.count()
 
     @property
     def context(self) -> dict[str, Any]:
@@ -46,10 +44,6 @@ class Step(Runner):
     def output(self, path: Path) -> Path:
         """The temporary name to write this file under. It gets its own when the step has succeeded."""
         return self._outputs.add(path)
-
-    def scratch(self) -> Path:
-        self._scratch.mkdir(exist_ok=True)
-        return self._scratch / f"{next(self._scratch_files)}.ark"
 
     def _start_loop(self, name: str, state: State) -> tuple[int, State, Callable[[int, State], None]]:
         return self._checkpoints.start(name, state)
@@ -107,7 +101,7 @@ def run_step(
             raise
         finally:
             step._outputs.discard()
-            shutil.rmtree(step._scratch, ignore_errors=True)
+            shutil.rmtree(Path(record.path).with_suffix(".scratch"), ignore_errors=True)
         step._checkpoints.clear()
         logger.info("Done in %.1f s", record.seconds)
 

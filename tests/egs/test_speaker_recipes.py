@@ -39,9 +39,9 @@ def overall(path):
 def figures(recipe, work_dir):
     """(row, test set, metric) -> value, once each is known to be near the released one."""
     ours, released = overall(work_dir / "exp/results.tsv"), overall(ROOT / f"tests/egs/released/{recipe}.tsv")
-    assert ours.keys() == released.keys()
-    for (system, test_set, metric), row in ours.items():
-        theirs = released[system, test_set, metric]
+    assert {key for key in ours if key[2] in TOLERANCES} == released.keys()
+    for (system, test_set, metric), theirs in released.items():
+        row = ours[system, test_set, metric]
         scores = work_dir / "exp/scores" / system / f"{test_set}.txt"
         assert len(scores.read_text().splitlines()) == int(row["n"]) == int(theirs["n"])
         assert float(row["value"]) == pytest.approx(float(theirs["value"]), abs=TOLERANCES[metric]), row

@@ -1,14 +1,16 @@
 """The exported verifier: from recordings to calibrated log-likelihood ratios."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from pyfa.errors import UserError
+from pyfa.io.archive import Item, keep_arrays
 from pyfa.io.enrolled import Speakers
-from pyfa.io.given import is_single
+from pyfa.io.given import as_speech, is_single
 from pyfa.io.sessions import Source, each_alone, read_vectors
 from pyfa.models.speaker.calibrator import Calibrator
 from pyfa.models.speaker.model import SpeakerModel
@@ -19,6 +21,7 @@ from pyfa.speaker.method import vector_scores
 from pyfa.speaker.normalisation import adaptive_normalise
 from pyfa.speaker.system import FRAME_SCORINGS, ExportedVerifier, Fusion, Member
 
+_BLOCK_SPEAKERS = 512
 _MEMBER_KEYS = "enroll.relevance", "enroll.iterations", "scoring.top_gaussians", "cohort.adaptive_sessions"
 
 
@@ -101,6 +104,32 @@ class Verifier(Scorer):
         speaker = self.enroll(sessions, [0] * len(sessions), channel)
         return self.score_trials(speaker, [test], channel=channel).item()
 
+    def score_list(self, pairs: Iterable[tuple[Any, Any]], channel: str | None = None) -> np.ndarray:
+        """The ratio of each (enrolment, test) pair of files. Each file is processed once."""
+        places: dict[Path, int] = {}
+        try:
+            indices = np.array(
+                [[places.setdefault(Path(file), len(places)) for file in pair] for pair in pairs]
+            )
+        except (TypeError, ValueError):
+            indices = np.zeros(0)
+        if indices.shape[1:] != (2,):
+            raise UserError("score_list takes a list of (enrolment, test) pairs of paths")
+        speech = as_speech(list(places), channel=channel)
+        (enrolled, model_index), (tested, test_index) = (
+            np.unique(own, return_inverse=True) for own in indices.T
+        )
+        ids = np.array(speech.utterances)
+        trials = Pairs(ids[enrolled].tolist(), ids[tested].tolist(), model_index, test_index)
+        scores = []
+        for model, member in zip(self.models, self.stored.members, strict=True):
+            sessions = model.statistics(speech, role="test")
+            vectors = keep_arrays(
+                model.vectors_of(sessions, each_alone(trials.models), set()), self.runner.scratch()
+            )
+            scores.append(_member_scores(model, member, list(vectors.values()), sessions, trials))
+        return self.stored.fusion.calibration.apply(np.stack(scores, axis=-1))
+
     @property
     def digest(self) -> str:
         return hashlib.sha1(" ".join(model.digest for model in self.models).encode()).hexdigest()
@@ -131,7 +160,7 @@ class Verifier(Scorer):
             raise UserError("an exported model has its own cohort, and takes no other normalisation")
         boundaries = np.cumsum([model.vector_size for model in self.models])[:-1]
         vectors = np.split(read_vectors([speakers[name] for name in pairs.models]), boundaries, axis=1)
-        parts = zip(self.models, self.stored.members, vectors, strict=True)
+        parts = zip(self.models, self.stored.members, map(list, vectors), strict=True)
         scores = [_member_scores(*part, tests, pairs) for part in parts]
         return {"": self.stored.fusion.calibration.apply(np.stack(scores, axis=-1))}
 
@@ -155,16 +184,18 @@ def _member(model: SpeakerModel, cohort: Any) -> Member:
 
 
 def _member_scores(
-    model: SpeakerModel, member: Member, vectors: np.ndarray, tests: Source, pairs: Pairs
+    model: SpeakerModel, member: Member, vectors: Sequence[Item], tests: Source, pairs: Pairs
 ) -> np.ndarray:
     sessions = model.statistics(tests, role="test")
     indices = pairs.model_index, pairs.test_index
-    plain = model.plain_scores(list(vectors), model.tests(sessions, pairs.tests), *indices)
+    plain = model.plain_scores(vectors, model.tests(sessions, pairs.tests), *indices)
     cohort, make = member.cohort_models, model.test_vectors
     if cohort is None:
         return plain
     tested = sessions.in_order(pairs.tests)
     of_tests = model.session_rows(lambda stats: vector_scores(cohort, make(stats)), tested)
-    of_models = vector_scores(vectors, cohort if member.cohort_tests is None else member.cohort_tests)
+    impostors = cohort if member.cohort_tests is None else member.cohort_tests
+    blocks = (vectors[start : start + _BLOCK_SPEAKERS] for start in range(0, len(vectors), _BLOCK_SPEAKERS))
+    of_models = np.hstack([vector_scores(read_vectors(block), impostors) for block in blocks])
     top = model.settings["cohort.adaptive_sessions"]
     return adaptive_normalise(plain, *indices, of_models.T, of_tests.T, top)
