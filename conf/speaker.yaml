@@ -7,7 +7,7 @@
 # best is exported as exp/model.npz.
 systems:
   [map, fa, fa_model, fa_linear, svm, nap, fa_unlabelled, fa_r0, fa_r20, fa_r40, fa_r60, fa_r80, fa_r100, ivector,
-   fusion, best]
+   fa_cosine, fusion, best]
 # Each adds a row to every system but fa_unlabelled and the rank sweep. as is adaptive S-norm.
 normalisations: [z, t, zt, as]  # z | t | zt | as
 
@@ -15,8 +15,21 @@ normalisations: [z, t, zt, as]  # z | t | zt | as
 fusion:
   systems: [fa_cosine_wide+as, fa_cosine_mel+as]
 best:
-  # best is the one of these with the lowest Cllr on the development trials.
-  among: [fa_cosine+as, ivector+as, fusion]
+  # best is robust, if that is listed and the data supports it. The others are then not run for it.
+  # Otherwise it is the one with the lowest Cllr on the development trials.
+  among: [robust, fa_cosine+as, ivector+as, fusion]
+
+# The verifier that trains and calibrates through simulated rooms, noises and lines.
+robust:
+  front_ends: [wide, mel, fine]  # wide | mel | fine
+  # Of each front end's UBM.
+  gaussians: 128
+  # Directions that are removed from each front end's supervectors.
+  rank: 100
+  # Sessions, of all conditions, that normalise its scores.
+  cohort: 500
+  # It trains on about this many background sessions at most, and on 45 seconds of each.
+  sessions: 1000
 
 calibration:
   # Without a dev/, the development trials come from this many folds of held-out background speakers.
@@ -80,6 +93,15 @@ front_ends:
     low_hz: 20.0
     high_hz: 0.0
     cepstra: 20
+    keep_energy: true
+  # Only for robust. It is fine enough to hear the pitch.
+  fine:
+    type: mfcc  # mfcc | lfcc
+    frame_length_ms: 32.0
+    filters: 56
+    low_hz: 20.0
+    high_hz: 0.0
+    cepstra: 36
     keep_energy: true
 
 # Speech detection: a small GMM on log energy.

@@ -13,6 +13,8 @@ from pyfa.models.loading import load
 from pyfa.models.speaker.back_ends import PLDA, SVM
 from pyfa.models.speaker.calibrator import Calibrator
 from pyfa.models.speaker.classifier import Classifier
+from pyfa.models.speaker.robust import RobustVerifier
+from pyfa.models.speaker.store import SpeakerStore
 from pyfa.models.speaker.subspaces import FactorAnalysis, IVectors
 from pyfa.models.speaker.ubm import UBM
 from pyfa.models.speaker.verifier import Verifier
@@ -34,7 +36,9 @@ __all__ = [
     "IVectors",
     "Lang",
     "Retrained",
+    "RobustVerifier",
     "SpeakerClasses",
+    "SpeakerStore",
     "Stranded",
     "Verifier",
     "detection_errors",

@@ -120,6 +120,7 @@ if stage 6 "Score the trials, add the later methods, calibrate, and export the b
 
   . "$recipe_dir/local/later_methods.sh"
   . "$recipe_dir/local/calibrate.sh"
+  . "$recipe_dir/local/robust.sh"
 fi
 
 if stage 7 "Write the tables and figures"; then

@@ -8,6 +8,7 @@ from pyfa.data.holding_out import make_folds
 from pyfa.io.data_dir import DataDir
 from pyfa.io.sessions import Capacity, Sessions
 from pyfa.models.speaker.cohorts import choose_cohort, choose_impostors, has_enough_speakers, is_matched
+from pyfa.models.speaker.panels import LEAST_PEOPLE, repeated_people, seats_of
 from pyfa.settings import Settings
 from pyfa.speaker.system import Ubm
 
@@ -36,6 +37,7 @@ class Survey:
         has_cohort = has_enough_speakers(cohort.without(masked))
         impostors = choose_impostors(background, cohort, self._settings).without(masked)
         least = 2 if has_cohort else 1  # a cohort's own SVMs each leave out one more speaker
+        seats = seats_of(background.speech, background.speaker)
         return Capacity(
             sessions=len(background.speaker),
             speakers=len(background.by_speaker()),
@@ -43,6 +45,7 @@ class Survey:
             sample_rate=self._ubm.front_end.options.sample_rate if background.speech.has_audio else 0,
             has_cohort=has_cohort,
             impostors=len(impostors.speaker) if len(impostors.people) >= least else 0,
+            can_calibrate=(repeated_people(seats) >= LEAST_PEOPLE, len(background.people) >= LEAST_PEOPLE),
         )
 
     def _add_test_set(self, name: str, background: Sessions, people: set[str]) -> None:
@@ -50,7 +53,7 @@ class Survey:
         if shared := len(background.people & people):
             self.notes.append(
                 f"{shared} background speakers are also enrolled or tested in {name}. They are masked out of "
-                "its cohort and SVM impostors, but the UBM and U have seen them."
+                "its cohort and SVM impostors, but the UBM, U and the robust verifier have seen them."
             )
         if not self.tests[name].has_cohort:
             self.notes.append(

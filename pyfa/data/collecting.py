@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io import labels
+from pyfa.io.audio import AUDIO_NAME
 from pyfa.io.data_dir import Tables
 from pyfa.io.search import find_files
 from pyfa.io.sheet import SheetRow, plain_title, read_sheet
@@ -24,7 +25,6 @@ COLUMNS = {
     "channel": ("side",),
     "utterance": ("utt", "utteranceid"),
 }
-_AUDIO = r"\.(wav|flac|ogg|mp3|sph)$"
 _TRANSCRIPTS = r"\.(txt|lab)$"
 _UNREADABLE_AUDIO = r"\.(m4a|aac|wma|amr|opus|webm|aif[fc]?|mp4|oga|caf|au|3gp)$"
 _PUNCTUATION = '.,;:!?"“”„«»()…'
@@ -45,7 +45,7 @@ def rows_from_folder(root: Path, *, session_folders: bool, with_text: bool) -> l
     ]
     transcripts = {path.with_suffix(""): path for path in find_files([root], _TRANSCRIPTS) if with_text}
     rows, first_file = [], dict[Path, Path]()
-    for path in find_files([root], _AUDIO):
+    for path in find_files([root], AUDIO_NAME):
         if (other := first_file.setdefault(path.with_suffix(""), path)) != path:
             faults.append(f"{shown(path)}: is it the same recording as {other.name}? Keep one, or rename one")
         *folders, _ = path.relative_to(top).parts

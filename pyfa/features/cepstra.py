@@ -25,14 +25,25 @@ _kernel = compiled(fastmath={"contract"})
 
 def static_cepstra(samples: np.ndarray, options: FeatureOptions, warp: float = 1.0) -> np.ndarray:
     """Return float32 (T, cepstra) for (N,) samples on the int16 scale. Column 0 is the log energy."""
+    return _analysed(samples, options, *_tables(options, warp))
+
+
+def log_bands(samples: np.ndarray, options: FeatureOptions) -> np.ndarray:
+    """Return float32 (T, filters): the log energies that the cepstra are the cosine transform of."""
+    *tables, _ = _tables(options, 1.0)
+    selection = np.eye(1 + options.filters, options.filters, -1, np.float32)
+    return _analysed(samples, options, *tables, selection)[:, 1:]
+
+
+def _analysed(samples: np.ndarray, options: FeatureOptions, *tables: np.ndarray) -> np.ndarray:
     if samples.ndim != 1:
         raise ValueError(f"need the (N,) samples of one channel; got {samples.shape}")
     frames = max(0, 1 + (len(samples) - options.frame_length) // options.frame_shift)
-    result = np.empty((frames, options.cepstra), np.float32)
+    result = np.empty((frames, len(tables[-1])), np.float32)
     # Writable too: numba would compile the kernel again for a read-only array.
     if not (samples.dtype == np.float32 and samples.flags.carray):
         samples = np.array(samples, np.float32)
-    _analyse(samples, options.frame_shift, options.preemphasis, result, *_tables(options, warp))
+    _analyse(samples, options.frame_shift, options.preemphasis, result, *tables)
     return result
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from pyfa.features.cepstra import ENERGY_FLOOR, static_cepstra
+from pyfa.features.detector import Detection, detect
 from pyfa.features.options import FeatureOptions, Unusable, VadOptions
 from pyfa.features.pauses import counted_frames, fill_blanks, is_steady
-from pyfa.features.vad import speech_frames, without_tones
+from pyfa.features.vad import speech_frames, without_other_sounds
 from pyfa.jit import compiled
 
 MIN_SPEECH_FRAMES = 10
@@ -22,7 +23,12 @@ _NOT_FINITE_FEATURES = "non-finite features (NaN, infinity, or huge values)"
 
 
 def extract(
-    samples: np.ndarray, options: FeatureOptions, vad: VadOptions, seed: int, warp: float = 1.0
+    samples: np.ndarray,
+    options: FeatureOptions,
+    vad: VadOptions,
+    seed: int,
+    warp: float = 1.0,
+    detection: Detection | None = None,
 ) -> np.ndarray:
     """Return the float32 (T, options.dim) features of one utterance, or raise Unusable.
 
@@ -30,6 +36,7 @@ def extract(
         samples: (N,) at options.sample_rate, on the int16 scale.
         seed: of the dither.
         warp: vocal-tract length factor, as Kaldi's --vtln-warp. Below 1 it moves the filters up.
+        detection: of these samples, where several front ends can share it.
     """
     if len(samples) < options.frame_length:
         raise Unusable(
@@ -44,7 +51,15 @@ def extract(
     statics = static_cepstra(samples, options, warp)
     _require_signal(statics, _NOT_FINITE_SAMPLES)
     was_filled = _pauses_matter(options) and fill_blanks(statics, options)
-    return _finish(statics, options, vad, None, was_filled)
+    _require_change(statics, options)
+    speech = None
+    if options.speech_only:
+        found = (detection or detect(samples, options.sample_rate)).at(options, len(statics))
+        if not found.is_speech.any():
+            raise Unusable("no speech frames: there is only other sound, such as music, tones or noise")
+        energy = without_other_sounds(statics[:, 0], found.is_speech, found.in_phrase)
+        speech = speech_frames(energy, vad) & found.is_speech
+    return _finish(statics, options, speech, was_filled)
 
 
 def finish(
@@ -52,7 +67,8 @@ def finish(
 ) -> np.ndarray:
     """As extract, from ready-made cepstra (T, options.cepstra) that have the log energy first.
 
-    If options.speech_only, a given 0/1 mask `speech` (T,) takes the place of the detector.
+    If options.speech_only, a given 0/1 mask `speech` (T,) says which frames to keep. Without one,
+    their energy alone does.
     """
     if not len(statics):
         raise Unusable(_NO_FRAMES)
@@ -62,7 +78,10 @@ def finish(
         raise ValueError(f"the speech mask has the shape {speech.shape}, but there are {len(statics)} frames")
     statics = np.array(statics, np.float32, order="C")
     _require_signal(statics, _NOT_FINITE_FEATURES)
-    return _finish(statics, options, vad, speech, False)
+    if speech is None:
+        _require_change(statics, options)
+        speech = speech_frames(statics[:, 0], vad) if options.speech_only else None
+    return _finish(statics, options, speech if options.speech_only else None, False)
 
 
 def normalise(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
@@ -84,20 +103,22 @@ def _require_signal(statics: np.ndarray, not_finite: str) -> None:
         raise Unusable(_SILENT)
 
 
+def _require_change(statics: np.ndarray, options: FeatureOptions) -> None:
+    if is_steady(statics[:, 0], options):
+        raise Unusable("no speech frames: the level is steady, as of hiss, hum or a tone")
+
+
 def _finish(
-    statics: np.ndarray, options: FeatureOptions, vad: VadOptions, speech: np.ndarray | None, was_filled: bool
+    statics: np.ndarray, options: FeatureOptions, speech: np.ndarray | None, was_filled: bool
 ) -> np.ndarray:
     """May change statics."""
-    energy = statics[:, 0]
-    if speech is None and is_steady(energy, options):
-        raise Unusable("no speech frames: the level is steady, as of hiss, hum or a tone")
-    times = _speech_times(energy, options, vad, speech) if options.speech_only else np.arange(len(statics))
+    times = np.arange(len(statics)) if speech is None else _speech_times(speech)
     if options.keep_energy and not options.deltas and not options.speech_only:
         features = statics
     else:
         features = np.empty((len(times), options.dim), np.float32)
         _stack(statics, times, options.columns, features)
-    counted = counted_frames(energy, options, was_filled) if _pauses_matter(options) else None
+    counted = counted_frames(statics[:, 0], options, was_filled) if _pauses_matter(options) else None
     return _normalised(features, options, counted)
 
 
@@ -115,10 +136,8 @@ def _normalised(
     return features
 
 
-def _speech_times(
-    energy: np.ndarray, options: FeatureOptions, vad: VadOptions, speech: np.ndarray | None
-) -> np.ndarray:
-    times = np.flatnonzero(speech_frames(without_tones(energy, options), vad) if speech is None else speech)
+def _speech_times(speech: np.ndarray) -> np.ndarray:
+    times = np.flatnonzero(speech)
     if not len(times):
         raise Unusable("no speech frames")
     if len(times) < MIN_SPEECH_FRAMES:

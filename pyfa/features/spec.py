@@ -5,12 +5,15 @@ import json
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from pyfa import features
 from pyfa.features.options import FeatureOptions, VadOptions
+
+if TYPE_CHECKING:
+    from pyfa.features.detector import Detection
 
 # Where features come from. Only the first can be made again from a recording.
 AUDIO, ARCHIVES, ARRAYS = "audio", "feats.scp", "arrays"
@@ -67,6 +70,8 @@ class FrontEndSpec:
             if self.values.get(key) != other.values.get(key)
         ]
 
-    def extract(self, samples: np.ndarray, name: str, warp: float = 1.0) -> np.ndarray:
+    def extract(
+        self, samples: np.ndarray, name: str, warp: float = 1.0, detection: "Detection | None" = None
+    ) -> np.ndarray:
         """Raises Unusable. The utterance's name seeds the dither."""
-        return features.extract(samples, self.options, self.vad, zlib.crc32(name.encode()), warp)
+        return features.extract(samples, self.options, self.vad, zlib.crc32(name.encode()), warp, detection)

@@ -1,9 +1,8 @@
-"""Speech detection by a small Gaussian mixture on the frames' log energy."""
+"""Speech against pauses, by a small Gaussian mixture on the frames' log energy."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from pyfa.features.options import FeatureOptions, VadOptions
+from pyfa.features.options import VadOptions
 from pyfa.jit import compiled
 
 # Frames 80 dB below the loudest are digital silence. Left in, they would take a Gaussian to
@@ -17,8 +16,6 @@ VARIANCE_FLOOR = 0.05
 DECIBEL = np.log(10) / 10
 # Quiet speech must stand this far above the noise floor.
 NOISE_MARGIN = 8 * DECIBEL
-# Averaged over the beats of a chord, a tone's energy stays within this range for this long. Voices vary more.
-_BEATS_MS, _TONE_MS, _TONE_RANGE = (50, 100), 120, 0.1 * DECIBEL
 _DELTA_REACH = 4  # frames
 
 
@@ -49,23 +46,15 @@ def speech_threshold(log_energy: np.ndarray, vad: VadOptions) -> float:
     return max(threshold, audible)
 
 
-def without_tones(log_energy: np.ndarray, options: FeatureOptions) -> np.ndarray:
-    """Return the log energies (T,) with -inf for each beep or ringing tone, and the frames that it touches.
+def without_other_sounds(log_energy: np.ndarray, is_speech: np.ndarray, in_phrase: np.ndarray) -> np.ndarray:
+    """Return the log energies (T,) with -inf for each other sound, and for the frames whose deltas it touches.
 
-    One beep that two recordings share outweighs the difference between their voices. Hum in the pauses
-    stays, since the detector needs the pauses.
+    What is no louder than the speech's pauses stays, since the mixture needs the pauses.
     """
-    pauses = np.percentile(log_energy[log_energy >= log_energy.max() - DYNAMIC_RANGE], 5)
-    power, length = np.exp(log_energy.astype(np.float64)), max(3, options.frames_in(_TONE_MS))
-    inside = np.zeros(len(power), bool)
-    for beat in map(options.frames_in, _BEATS_MS):
-        if len(power) >= (span := beat + length - 1):
-            # Row i is the average from frame t + i on, for every t.
-            levels = sliding_window_view(np.log(np.convolve(power, np.ones(beat) / beat, "valid")), length).T
-            lowest = np.minimum.reduce(levels)
-            begins = (np.maximum.reduce(levels) - lowest < _TONE_RANGE) & (lowest > pauses + NOISE_MARGIN)
-            inside |= np.convolve(begins, np.ones(span)) > 0
-    return np.where(widened(inside, options.overlapping_frames + 1 + _DELTA_REACH), -np.inf, log_energy)
+    heard = log_energy[in_phrase]
+    pauses = np.percentile(heard[heard >= heard.max() - DYNAMIC_RANGE], 5)
+    is_other = ~is_speech & (log_energy > pauses + NOISE_MARGIN)
+    return np.where(widened(is_other, _DELTA_REACH), -np.inf, log_energy)
 
 
 def widened(chosen: np.ndarray, reach: int) -> np.ndarray:

@@ -22,6 +22,7 @@ from pyfa.io.audio_headers import BadAudio, check_ogg, checked_mp3, detect_forma
 MAX_HOURS = 6
 MAX_SAMPLES = 2**31  # over all channels: six hours of stereo at 48 kHz
 MIN_RATE, MAX_RATE = 1000, 768_000
+AUDIO_NAME = r"\.(wav|flac|ogg|mp3|sph)$"
 FULL_SCALE = 32768
 
 _FLOAT_HEADROOM = 8

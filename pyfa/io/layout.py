@@ -19,8 +19,12 @@ from pyfa.features.spec import FrontEndSpec
 from pyfa.gmm import DiagGmm
 from pyfa.speaker import system as speaker
 from pyfa.speaker.calibration import Calibration, Decision
+from pyfa.speaker.hearing import Ear
+from pyfa.speaker.judge import Judge
+from pyfa.speaker.place import Place
 from pyfa.speaker.plda import Plda
 from pyfa.speaker.subspace import Subspace
+from pyfa.speaker.voiceprints import Nuisance, Space
 
 PARTS: dict[str, tuple[type, str]] = {
     "front end": (FrontEndSpec, "settings channel"),
@@ -45,6 +49,12 @@ PARTS: dict[str, tuple[type, str]] = {
     "bigram": (Bigram, "unigrams backoffs pairs log_probs"),
     # Verification
     "verifier": (speaker.ExportedVerifier, "trained_on members fusion decision"),
+    "robust verifier": (speaker.RobustSystem, "trained_on calibrated_on ear space judge decision place"),
+    "ear": (Ear, "front_ends ubms piece_seconds"),
+    "voiceprint space": (Space, "nuisances cohort gaussians"),
+    "nuisance": (Nuisance, "mean directions deviations"),
+    "judge": (Judge, "plain ranges scales networks usual whitening familiar_distance"),
+    "place": (Place, "directions presence seconds calibration adapted_on"),
     "member": (speaker.Member, "back_end cohort_models cohort_tests"),
     "back end": (speaker.Backend, "ubm scoring subspace objectives plda impostors"),
     "ubm": (speaker.Ubm, "gmm front_end notes"),

@@ -67,7 +67,7 @@ def audio_shards(data: DataDir, default_channel: str) -> list[list[Source]]:
 
 def pack_sources(sources: list[Source]) -> list[list[Source]]:
     by_name = {source.cuts[0].utterance: source for source in sources}
-    sizes = {name: _weight(source.audio) for name, source in by_name.items()}
+    sizes = {name: weight_of(source.audio) for name, source in by_name.items()}
     return [[by_name[name] for name in shard] for shard in pack(sizes, by_name, SHARD_BYTES)]
 
 
@@ -120,7 +120,7 @@ def choose_channel(audio: Audio, channel: int | None) -> np.ndarray:
     return audio.samples[:, channel if channels > 1 else 0]
 
 
-def _weight(audio: str | Path | Audio) -> int:
+def weight_of(audio: str | Path | Audio) -> int:
     if isinstance(audio, Audio):
         return BYTES_A_FILE + 2 * audio.samples.size
     return BYTES_A_FILE + os.path.getsize(audio) if os.path.isfile(audio) else BYTES_A_COMMAND

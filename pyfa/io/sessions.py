@@ -116,6 +116,7 @@ class Capacity(NamedTuple):
     sample_rate: int  # 0 if the data came as features
     has_cohort: bool
     impostors: int  # sessions for the SVMs; 0 if they are of too few speakers
+    can_calibrate: tuple[bool, bool]  # the robust verifier: alone, and with a dev/
 
 
 Source = Speech | Sessions

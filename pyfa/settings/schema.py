@@ -95,7 +95,18 @@ _SPEAKER = _SHARED | {
         "prior": real(0.000001, 0.999999),
         **dict.fromkeys(["miss_cost", "false_alarm_cost"], real(0.001, 1000)),
     },
-    "front_ends": {"wide": _BAND, "mel": _BAND},
+    "front_ends": {
+        "wide": _BAND,
+        "mel": _BAND,
+        "fine": _BAND | {"frame_length_ms": _FEATURES["frame_length_ms"]},
+    },
+    "robust": {
+        "front_ends": many(one_of("wide", "mel", "fine")),
+        "gaussians": whole(1, 2048),
+        "rank": RANK,
+        "cohort": whole(10, 10000),
+        "sessions": whole(20),
+    },
     "ubm": {
         "gaussians": whole(1, 16384),
         **dict.fromkeys(["min_frames_per_gaussian", "max_frames"], COUNT),

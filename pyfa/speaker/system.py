@@ -9,8 +9,12 @@ import numpy as np
 from pyfa.features.spec import FrontEndSpec
 from pyfa.gmm import DiagGmm
 from pyfa.speaker.calibration import Calibration, Decision
+from pyfa.speaker.hearing import Ear
+from pyfa.speaker.judge import Judge
+from pyfa.speaker.place import Place
 from pyfa.speaker.plda import Plda
 from pyfa.speaker.subspace import Subspace
+from pyfa.speaker.voiceprints import Space
 
 FRAME_SCORINGS = ("hybrid", "model_domain")
 OFFSET_SCORINGS = (*FRAME_SCORINGS, "linear")  # their speakers are enrolled alike, as D y
@@ -107,3 +111,16 @@ class ExportedVerifier:
     members: tuple[Member, ...]
     fusion: Fusion
     decision: Decision
+
+
+@dataclass(frozen=True)
+class RobustSystem:
+    """A verifier that was trained and calibrated through simulated conditions."""
+
+    trained_on: str
+    calibrated_on: str
+    ear: Ear
+    space: Space
+    judge: Judge
+    decision: Decision
+    place: Place | None = None

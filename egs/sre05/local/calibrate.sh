@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Turns scores into log-likelihood ratios, as the systems fusion and best. Sourced by run.sh.
+# Turns scores into log-likelihood ratios, as the system fusion, and as best if robust is not.
+# Sourced by run.sh.
 
 # The calibration is learnt on dev/, or else on folds of the background that are each held out in turn.
 development="--dev data/dev/trials exp/scores"
@@ -21,5 +22,7 @@ calibrate() {
 }
 
 wanted fusion calibrate fusion exp/calibration/fusion
-wanted best calibrate best exp/calibration
-wanted export export_verifier.py --about data --name "$(planned export)" exp/calibration exp/scores exp
+if wanted best; then
+  calibrate best exp/calibration
+  wanted export export_verifier.py --about data --name "$(planned export)" exp/calibration exp/scores exp
+fi

@@ -11,20 +11,27 @@ from pyfa.io.tables import shown
 from pyfa.models.estimator import PathLike
 from pyfa.models.speaker.calibrator import Calibrator
 from pyfa.models.speaker.classifier import Classifier
+from pyfa.models.speaker.deciding import Decider
 from pyfa.models.speaker.model import SpeakerModel
+from pyfa.models.speaker.robust import RobustVerifier
 from pyfa.models.speaker.scorer import Scorer
 from pyfa.models.speaker.verifier import Verifier
-from pyfa.speaker.system import Backend, ExportedVerifier, Fusion, LabelModels
+from pyfa.speaker.system import Backend, ExportedVerifier, Fusion, LabelModels, RobustSystem
 
 
 def opened(
-    stored: Backend | ExportedVerifier | LabelModels | Fusion, options: Mapping[str, Any], **settings: Any
+    stored: Backend | ExportedVerifier | RobustSystem | LabelModels | Fusion,
+    options: Mapping[str, Any],
+    **settings: Any,
 ) -> Any:
     model: Any
     if isinstance(stored, Backend):
         model = SpeakerModel.of(stored, **settings)
     elif isinstance(stored, ExportedVerifier):
         model = Verifier(stored, **settings)
+    elif isinstance(stored, RobustSystem):
+        model = RobustVerifier(**settings)
+        model.system_ = stored
     elif isinstance(stored, LabelModels):
         model = Classifier(None, **settings)
         model.models_ = stored
@@ -36,7 +43,7 @@ def opened(
 
 
 def load_scorer(path: PathLike, **settings: Any) -> Scorer:
-    return opened(*read_whole(path, Backend, ExportedVerifier), **settings)
+    return opened(*read_whole(path, Backend, ExportedVerifier, RobustSystem), **settings)
 
 
 def load_classifier(path: PathLike, **settings: Any) -> Classifier:
@@ -67,4 +74,4 @@ def read_statistics_dir(path: Path, **settings: Any) -> tuple[Sessions, SpeakerM
 def load_model(path: PathLike, **settings: Any) -> SpeakerModel:
     """Of an exported model, the first of those that it fuses."""
     scorer = load_scorer(path, **settings)
-    return scorer.models[0] if isinstance(scorer, Verifier) else cast(SpeakerModel, scorer)
+    return scorer.models[0] if isinstance(scorer, Decider) else cast(SpeakerModel, scorer)

@@ -73,9 +73,20 @@ class ByVectors:
         return lambda bank, models, sessions: vector_scores(bank, vectors)[sessions, models]
 
 
+@dataclass(frozen=True)
+class ByRows:
+    """Scores by function(models' rows, tests' rows, model_index, test_index)."""
+
+    function: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+    def prepare(self, tests: Sequence[Test]) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+        rows = read_vectors([test.statistics for test in tests])
+        return lambda bank, models, sessions: self.function(bank, rows, models, sessions)
+
+
 def score_pairs(
     runner: Runner,
-    scorer: ByFrames | ByVectors,
+    scorer: ByFrames | ByVectors | ByRows,
     models: Sequence[Item],
     tests: Sequence[Test],
     model_index: np.ndarray,
@@ -98,7 +109,7 @@ def score_pairs(
     return scores
 
 
-def _score_job(scorer: ByFrames | ByVectors, job: Pairs) -> np.ndarray:
+def _score_job(scorer: ByFrames | ByVectors | ByRows, job: Pairs) -> np.ndarray:
     score, scores = scorer.prepare(job.tests), np.empty(len(job.model_index))
     for start in range(0, len(job.models), _MODELS_AT_ONCE):
         bank = read_vectors(job.models[start : start + _MODELS_AT_ONCE])

@@ -8,9 +8,9 @@ import numpy as np
 from pyfa.errors import UserError
 from pyfa.gmm import DiagGmm
 from pyfa.io.archive import Item, keep_arrays
-from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import Shard
-from pyfa.io.sessions import Sessions, Source, speech_of, utterances_of
+from pyfa.io.joined_audio import sessions_of
+from pyfa.io.sessions import Sessions, Source, each_alone, speech_of, utterances_of
 from pyfa.models.estimator import Estimator
 from pyfa.models.skipping import check_skipped, require_usable, warn_of_skipped
 from pyfa.speaker.scoring import session_statistics
@@ -34,10 +34,7 @@ def accumulate(owner: Estimator, ubm: Ubm, source: Source, role: str, keep: Keep
     check_skipped(owner.settings, speech, skipped, len(ids))
     warn_of_skipped(speech, skipped)
 
-    session = {
-        key: key if role == "test" else f"{speech.speaker[key]} {speech.session[key]}" for key in usable
-    }
-    utterances = {own[0]: own for own in sorted(invert(session).values())}
+    utterances = each_alone(sorted(usable)) if role == "test" else sessions_of(speech, usable)
     groups = features.packed_groups(utterances, SHARD_FRAMES)
     shards = [[features.shard(utterances[key]) for key in keys] for keys in groups]
     parts = owner.runner.map(partial(_matrices, ubm.gmm), shards, "statistics")

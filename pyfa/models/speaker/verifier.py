@@ -1,34 +1,33 @@
-"""The exported verifier: from recordings to calibrated log-likelihood ratios."""
+"""A verifier that fuses and calibrates the scores of some back ends."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from pyfa.errors import UserError
 from pyfa.io.archive import Item, keep_arrays
-from pyfa.io.enrolled import Speakers
-from pyfa.io.given import as_speech, is_single
-from pyfa.io.sessions import Source, each_alone, read_vectors
+from pyfa.io.sessions import Sessions, Source, each_alone, read_vectors
+from pyfa.io.speech import Speech
+from pyfa.models.speaker.adapting import Locals, local_sessions
 from pyfa.models.speaker.calibrator import Calibrator
+from pyfa.models.speaker.deciding import Decider
 from pyfa.models.speaker.model import SpeakerModel
 from pyfa.models.speaker.pairs import Pairs
-from pyfa.models.speaker.scorer import Scorer
-from pyfa.speaker.calibration import Decision
+from pyfa.speaker.calibration import Calibration, Decision
 from pyfa.speaker.method import vector_scores
 from pyfa.speaker.normalisation import adaptive_normalise
 from pyfa.speaker.system import FRAME_SCORINGS, ExportedVerifier, Fusion, Member
 
 _BLOCK_SPEAKERS = 512
+_ADAPTED = "recordings of a new place: "
 _MEMBER_KEYS = "enroll.relevance", "enroll.iterations", "scoring.top_gaussians", "cohort.adaptive_sessions"
 
 
-class Verifier(Scorer):
+class Verifier(Decider):
     """Models, each with a cohort if it takes adaptive S-norm, and the calibration of their scores."""
-
-    SECTIONS = (*Scorer.SECTIONS, "decision")
 
     def __init__(self, stored: ExportedVerifier, **settings: Any) -> None:
         super().__init__(**settings)
@@ -86,48 +85,21 @@ class Verifier(Scorer):
         return self.stored.decision
 
     @property
-    def threshold(self) -> float:
-        """Accept a trial whose score exceeds this."""
-        return self.decision.threshold
+    def adapted_on(self) -> str:
+        return self.stored.fusion.trained_on.partition(_ADAPTED)[2]
 
     @property
     def models(self) -> list[SpeakerModel]:
         return [SpeakerModel.of(member.backend, **self._shared()) for member in self.stored.members]
 
-    def score(self, enrolment: Any, test: Any, channel: str | None = None) -> float:
-        """The log-likelihood ratio that the test is of the enrolled speaker. Each recording is a session."""
-        sessions = [enrolment] if is_single(enrolment) else list(enrolment)
-        if not sessions:
-            raise UserError("enrolment needs at least one recording")
-        if not is_single(test):
-            raise UserError("score takes one test recording. For several, use enroll and score_trials")
-        speaker = self.enroll(sessions, [0] * len(sessions), channel)
-        return self.score_trials(speaker, [test], channel=channel).item()
-
-    def score_list(self, pairs: Iterable[tuple[Any, Any]], channel: str | None = None) -> np.ndarray:
-        """The ratio of each (enrolment, test) pair of files. Each file is processed once."""
-        places: dict[Path, int] = {}
-        try:
-            indices = np.array(
-                [[places.setdefault(Path(file), len(places)) for file in pair] for pair in pairs]
-            )
-        except (TypeError, ValueError):
-            indices = np.zeros(0)
-        if indices.shape[1:] != (2,):
-            raise UserError("score_list takes a list of (enrolment, test) pairs of paths")
-        speech = as_speech(list(places), channel=channel)
-        (enrolled, model_index), (tested, test_index) = (
-            np.unique(own, return_inverse=True) for own in indices.T
-        )
-        ids = np.array(speech.utterances)
-        trials = Pairs(ids[enrolled].tolist(), ids[tested].tolist(), model_index, test_index)
+    def _among(self, speech: Speech, pairs: Pairs) -> np.ndarray:
         scores = []
         for model, member in zip(self.models, self.stored.members, strict=True):
             sessions = model.statistics(speech, role="test")
             vectors = keep_arrays(
-                model.vectors_of(sessions, each_alone(trials.models), set()), self.runner.scratch()
+                model.vectors_of(sessions, each_alone(pairs.models), set()), self.runner.scratch()
             )
-            scores.append(_member_scores(model, member, list(vectors.values()), sessions, trials))
+            scores.append(_member_scores(model, member, list(vectors.values()), sessions, pairs))
         return self.stored.fusion.calibration.apply(np.stack(scores, axis=-1))
 
     @property
@@ -147,22 +119,48 @@ class Verifier(Scorer):
             names, vectors = zip(*parts, strict=True)
             yield names[0], np.concatenate(vectors)
 
-    def scored_by(self, scoring: str) -> Scorer:
-        raise UserError("an exported model is calibrated for its own scoring, and takes no other")
-
-    def facts(self, name: str) -> dict[str, Any]:
-        return {"is_calibrated": True}
-
-    def _score(
-        self, speakers: Speakers, tests: Source, pairs: Pairs, cohort: Any, kinds: Sequence[str]
-    ) -> dict[str, np.ndarray]:
-        if kinds:
-            raise UserError("an exported model has its own cohort, and takes no other normalisation")
+    def _ratios(self, vectors: Sequence[Item], tests: Source, pairs: Pairs) -> np.ndarray:
         boundaries = np.cumsum([model.vector_size for model in self.models])[:-1]
-        vectors = np.split(read_vectors([speakers[name] for name in pairs.models]), boundaries, axis=1)
-        parts = zip(self.models, self.stored.members, map(list, vectors), strict=True)
-        scores = [_member_scores(*part, tests, pairs) for part in parts]
-        return {"": self.stored.fusion.calibration.apply(np.stack(scores, axis=-1))}
+        own = np.split(read_vectors(vectors), boundaries, axis=1)
+        parts = zip(self.models, self.stored.members, map(list, own), strict=True)
+        scores = [_member_scores(*part, part[0].statistics(tests, role="test"), pairs) for part in parts]
+        return self.stored.fusion.calibration.apply(np.stack(scores, axis=-1))
+
+    def _adapted(self, speech: Speech) -> Self:
+        """The local sessions join each cohort, and the calibration moves."""
+        models, fusion = self.models, self.stored.fusion
+        each = [model.statistics(speech, role="background") for model in models]
+        keys = [key for key in local_sessions(speech) if all(key in own.speaker for own in each)]
+        local, each = Locals.of(speech, keys), [own.in_order(keys) for own in each]
+        rows = list(map(_cohort_rows, models, each))
+
+        def joined(member: Member, own: tuple[np.ndarray, np.ndarray], known: Any) -> Member:
+            old = member.cohort_models, member.cohort_tests
+            new = (
+                None if one is None else np.vstack([one, other[known]])
+                for one, other in zip(old, own, strict=True)
+            )
+            return Member(member.backend, *new)
+
+        def score(known: np.ndarray, *indices: np.ndarray) -> np.ndarray:
+            tried, places = np.unique(indices, return_inverse=True)
+            pairs = Pairs(list(tried), [keys[index] for index in tried], *places.reshape(2, -1))
+            scores = [
+                _member_scores(model, joined(member, own, known), list(own[0][tried]), sessions, pairs)
+                for model, member, own, sessions in zip(models, self.stored.members, rows, each, strict=True)
+            ]
+            return fusion.calibration.apply(np.stack(scores, axis=-1))
+
+        change = local.calibration(score, 1.0, self.decision)
+        offset = change.offset if local.has_targets else min(change.offset, 0.0)
+        slope, old = float(change.weights[0]), fusion.calibration
+        moved = Fusion(
+            fusion.names,
+            Calibration(slope * old.weights, slope * old.offset + offset),
+            _ADAPTED + local.description,
+        )
+        members = tuple(joined(*own, slice(None)) for own in zip(self.stored.members, rows, strict=True))
+        return type(self)(replace(self.stored, members=members, fusion=moved), **self._shared())
 
     def _stored(self) -> ExportedVerifier:
         return self.stored
@@ -177,16 +175,22 @@ def _member(model: SpeakerModel, cohort: Any) -> Member:
         )
     if cohort is None:
         return Member(model.backend_)
-    sessions = model.statistics(cohort, role="background")
-    models = [vector for _, vector in model.vectors_of(sessions, each_alone(sessions.speaker), set())]
-    tests = None if scoring == "cosine" else model.session_rows(model.test_vectors, sessions)
-    return Member(model.backend_, np.array(models), tests)
+    models, tests = _cohort_rows(model, model.statistics(cohort, role="background"))
+    return Member(model.backend_, models, None if scoring == "cosine" else tests)
+
+
+def _cohort_rows(model: SpeakerModel, sessions: Sessions) -> tuple[np.ndarray, np.ndarray]:
+    """Each session as a model, and as a test."""
+    models = np.array(
+        [vector for _, vector in model.vectors_of(sessions, each_alone(sessions.speaker), set())]
+    )
+    is_alike = model.backend_.scoring == "cosine"
+    return models, models if is_alike else model.session_rows(model.test_vectors, sessions)
 
 
 def _member_scores(
-    model: SpeakerModel, member: Member, vectors: Sequence[Item], tests: Source, pairs: Pairs
+    model: SpeakerModel, member: Member, vectors: Sequence[Item], sessions: Sessions, pairs: Pairs
 ) -> np.ndarray:
-    sessions = model.statistics(tests, role="test")
     indices = pairs.model_index, pairs.test_index
     plain = model.plain_scores(vectors, model.tests(sessions, pairs.tests), *indices)
     cohort, make = member.cohort_models, model.test_vectors

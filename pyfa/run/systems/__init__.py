@@ -6,5 +6,7 @@ from pyfa.settings import Settings
 
 def check_names(task: str, settings: Settings) -> None:
     """Refuse a misspelt one before any long work."""
-    if task in ("asr", "speaker"):
-        {"asr": asr.requested, "speaker": speaker.requested}[task](settings)
+    if task == "asr":
+        asr.requested(settings)
+    elif task == "speaker":
+        speaker.requested(settings, has_robust=False)  # which checks every candidate

@@ -8,7 +8,7 @@ from pyfa.errors import UserError
 from pyfa.io.results import System
 from pyfa.settings import Settings
 
-BEST, FUSION = "best", "fusion"
+BEST, FUSION, ROBUST = "best", "fusion", "robust"
 _FAMILIES = {
     "map": "MAP baseline",
     "fa": "Factor analysis",
@@ -20,7 +20,11 @@ _FAMILIES = {
     "ivector": "i-vectors with PLDA",
     "fa_cosine": "Factor analysis, cosine score",
 }
-_CALIBRATED = {FUSION: "Calibrated fusion", BEST: "The best on development trials, calibrated"}
+_CALIBRATED = {
+    FUSION: "Calibrated fusion",
+    ROBUST: "Trained and calibrated through simulated conditions",
+    BEST: "The exported system, calibrated",
+}
 _ENDINGS = {"_aug": "simulated channels", "_wide": "whole band", "_mel": "mel cepstra"}
 NORMS = {"z": "Z-norm", "t": "T-norm", "zt": "ZT-norm", "as": "adaptive S-norm"}
 SVMS = ("svm", "nap")
@@ -97,9 +101,11 @@ class Request(NamedTuple):
     systems: list[Name]  # to score, each with all its normalisations
     calibrated: dict[str, list[Name]]  # with the rows that each is made of
     candidates: list[str]  # those of the calibrated that best is chosen from
+    robust: list[str]  # the rows that the robust verifier gives: its own, and best
 
 
-def requested(settings: Settings) -> Request:
+def requested(settings: Settings, has_robust: bool = True) -> Request:
+    """Where the data cannot support the robust verifier, best falls to the other candidates."""
     listed = _checked(settings, "systems")
     if not listed:
         raise UserError("The setting 'systems' is empty.")
@@ -108,6 +114,8 @@ def requested(settings: Settings) -> Request:
         candidates = _checked(settings, "best.among")
         if not candidates or Name(BEST) in candidates:
             raise UserError("The setting 'best.among' must name rows to choose from, such as fa_linear+as.")
+    robust = [name for name, names in ((ROBUST, listed), (BEST, candidates)) if Name(ROBUST) in names]
+    candidates = [] if has_robust and BEST in robust else [own for own in candidates if own != Name(ROBUST)]
     calibrated = {str(name): [name] for name in candidates}
     if Name(FUSION) in (*listed, *candidates):
         calibrated[FUSION] = _checked(settings, "fusion.systems")
@@ -121,7 +129,7 @@ def requested(settings: Settings) -> Request:
             )
     rows = [name for name in listed if name.is_known] + [row for own in calibrated.values() for row in own]
     systems = sorted(dict.fromkeys(row.plain for row in rows), key=lambda name: name.rank is not None)
-    return Request(systems, calibrated, list(map(str, candidates)))
+    return Request(systems, calibrated, list(map(str, candidates)), robust)
 
 
 def _checked(settings: Settings, key: str) -> list[Name]:

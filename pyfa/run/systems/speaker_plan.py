@@ -9,6 +9,7 @@ The jobs of the plan, and what each lists:
     systems_wide           the systems of an ending, and with features_wide their features too
     folds, fold_stats      folds to calibrate on: their numbers, and the statistics to deal into them
     fusion, best           a calibration: its candidates, and with fusion:sets the test sets to apply it to
+    robust, robust_is_best the robust verifier, and its copy as best
     export                 exp/model.npz: a test set that best has scored
     submission:SET         scores in NIST's format: their row
 """
@@ -18,7 +19,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pyfa.errors import UserError
 from pyfa.io.results import Plan
 from pyfa.io.sessions import Capacity
-from pyfa.run.systems.speaker import BEST, FUSION, NORMS, SVMS, Name, requested
+from pyfa.run.systems.speaker import BEST, FUSION, NORMS, ROBUST, SVMS, Name, requested
 from pyfa.settings import Settings
 
 _TELEPHONE_RATE = 8000
@@ -31,14 +32,18 @@ class Planner:
 
     def __init__(self, settings: Settings, whole: Capacity, tests: Mapping[str, Capacity]) -> None:
         self.settings, self.whole, self.tests = settings, whole, tests
-        self.request = requested(settings)
+        self.against_robust = _against_robust(whole, "dev" in tests)
+        self.request = requested(settings, not self.against_robust)
         self.rows = self._rows(whole)
         self.scored = {name: self._rows(capacity) for name, capacity in tests.items()}
 
     def plan(self, folds: Sequence[Capacity], own_systems: Sequence[str]) -> Plan:
         """The calibration is learnt on the test set `dev` if there is one, and otherwise on the folds."""
         plan = Plan(notes=self._left_out())
-        if not any(self.scored.values()):
+        if self.request.robust and self.against_robust:
+            plan.notes.append(f"No {ROBUST}: {self.against_robust}.")
+        robust = [] if self.against_robust else self.request.robust
+        if not (robust or any(self.scored.values())):
             raise UserError(" ".join(["The setting 'systems' leaves nothing to run.", *plan.notes]))
         plan.notes += self._shrunk()
         own = [Name(system, "", norm) for system, _, norm in (text.partition("+") for text in own_systems)]
@@ -55,6 +60,10 @@ class Planner:
             plan.jobs["folds"] = range(1, len(folds) + 1)
             endings = dict.fromkeys(["", *(row.ending for row in rows)])
             plan.jobs["fold_stats"] = [f"stats{ending}/background" for ending in endings]
+        plan.rows |= {name: list(self.tests) for name in robust}
+        plan.jobs |= dict.fromkeys(
+            [ROBUST] * bool(robust) + ["robust_is_best", "export"] * (BEST in robust), ()
+        )
         submitted = self.settings["submission.system"].lower()
         plan.jobs |= {f"submission:{name}": [submitted] for name in plan.rows.get(submitted, ())}
         return plan
@@ -151,6 +160,16 @@ class Planner:
             plan.notes += [
                 f"No {system} in {name}: masking its speakers leaves no cohort." for name in lacking
             ]
+
+
+def _against_robust(capacity: Capacity, has_dev: bool) -> str | None:
+    if not capacity.sample_rate:
+        return "it needs audio, and the data has only features"
+    if capacity.sample_rate < _TELEPHONE_RATE:
+        return f"it needs a features.sample_rate of {_TELEPHONE_RATE} or more"
+    if not capacity.can_calibrate[has_dev]:
+        return "too few background speakers have two sessions"
+    return None
 
 
 def _greatest_rank(name: Name, capacity: Capacity, copies: int = 0) -> int:

@@ -1,0 +1,57 @@
+"""Keep speakers for later, and find which of them a recording is of."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyfa.errors import UserError
+from pyfa.io.archive import read_entries
+from pyfa.io.given import is_single
+from pyfa.io.speaker_store import forget, opened_store, plain_name, stored_names
+from pyfa.io.tables import shown
+from pyfa.models.estimator import PathLike
+from pyfa.models.speaker.deciding import Decider
+
+
+class SpeakerStore:
+    """A file of enrolled speakers. It serves the verifier that made it, and any that is adapted from that."""
+
+    def __init__(self, path: PathLike, model: Decider) -> None:
+        if not isinstance(model, Decider):
+            raise UserError("a store needs a verifier, such as pyfa.load('exp/model.npz')")
+        self.path, self.model = Path(path), model
+
+    @property
+    def names(self) -> list[str]:
+        return stored_names(self.path) if self.path.exists() else []
+
+    @property
+    def speakers(self) -> dict[str, np.ndarray]:
+        """Their vectors, as the model's `score_trials` and `identify` take them."""
+        with opened_store(self.path, self.model.digest) as store:
+            blobs = dict(store.execute("SELECT name, vector FROM speakers ORDER BY name"))
+        if not blobs:
+            raise UserError(f"{shown(self.path)}: nobody is enrolled")
+        return {name: np.frombuffer(blob, "<f4") for name, blob in blobs.items()}
+
+    def enroll(self, name: str, audio: Any, channel: str | None = None, replace: bool = False) -> None:
+        """From one recording or several. Another enrolment under that name stays, unless it is to be replaced."""
+        name, sessions = plain_name(name), [audio] if is_single(audio) else list(audio)
+        (vector,) = read_entries(self.model.enroll(sessions, [0] * len(sessions), channel).values())
+        blob = vector.astype("<f4").tobytes()
+        with opened_store(self.path, self.model.digest, may_write=True) as store:
+            old = store.execute("SELECT name, vector FROM speakers WHERE name = ?", [name]).fetchone()
+            if old and old[1] != blob and not replace:
+                raise UserError(
+                    f"{shown(self.path)}: '{old[0]}' is enrolled already. To enrol them anew, give all their "
+                    "recordings and --replace (in Python, replace=True)."
+                )
+            store.execute("REPLACE INTO speakers VALUES (?, ?)", [name, blob])
+
+    def identify(self, tests: Any, channel: str | None = None) -> Any:
+        """A Match for each test: the likeliest name, its ratio, and whether it is accepted."""
+        return self.model.identify(self.speakers, tests, channel)
+
+    def forget(self, name: str) -> None:
+        forget(self.path, name)

@@ -1,0 +1,145 @@
+"""A calibration that depends on the circumstances, and that holds back where it has met none like them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pyfa.speaker.calibration import Calibration
+from pyfa.speaker.evidence import Evidence
+
+_HIDDEN, _NETWORKS, _ITERATIONS = 8, 4, 200
+_FAMILIAR_PERCENT = 97
+_DOUBTFUL_RATIO, _DOUBTFUL_SHARE = 1.5, 0.25
+
+
+class Network(NamedTuple):
+    """With circumstances q (N, Q) and scores s (N, 2): ratio = exp(g) (s · exp(w) − θ), [g θ] = [tanh(q A) q] B.
+
+    The ratio always rises with the scores. The circumstances set only its slope and its zero.
+    """
+
+    hidden: np.ndarray  # A (Q, H)
+    output: np.ndarray  # B (H + Q, 2)
+    log_weights: np.ndarray  # w (2,)
+
+    @classmethod
+    def of(cls, parameters: np.ndarray, inputs: int) -> Self:
+        hidden, output, log_weights = np.split(parameters.astype(np.float32), [inputs * _HIDDEN, -2])
+        return cls(hidden.reshape(inputs, _HIDDEN), output.reshape(-1, 2), log_weights)
+
+    def forward(self, inputs: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The ratios, their slopes exp(g), and the units [tanh(q A) q]."""
+        units = np.hstack([np.tanh(inputs @ self.hidden), inputs])
+        log_slopes, zeros = (units @ self.output).T
+        slopes = np.exp(log_slopes.clip(max=20))
+        return slopes * (scores @ np.exp(self.log_weights.clip(max=20)) - zeros), slopes, units
+
+
+class Objective(NamedTuple):
+    """The weighted logistic loss at a threshold, with a penalty on the squares of A and B but for B's bias."""
+
+    inputs: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray  # the probability of a target
+    weights: np.ndarray
+    threshold: float
+    penalty: float
+
+    def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        network = Network.of(parameters, self.inputs.shape[1])
+        ratios, slopes, units = network.forward(self.inputs, self.scores)
+        odds = ratios - self.threshold
+        softened = np.logaddexp(0, odds)
+        errors = self.weights * (np.exp(odds - softened) - self.labels)
+        of_outputs = np.column_stack([errors * ratios, -errors * slopes])
+        of_hidden = of_outputs @ network.output[:_HIDDEN].T * (1 - units[:, :_HIDDEN] ** 2)
+        of_weights = (errors * slopes) @ self.scores * np.exp(network.log_weights)
+        gradient = np.concatenate([self.inputs.T @ of_hidden, units.T @ of_outputs, of_weights], axis=None)
+        shrunk = np.append(parameters[:-4], np.zeros(4))
+        loss = np.sum(self.weights * (softened - self.labels * odds), dtype=np.float64)
+        return float(loss + self.penalty * shrunk @ shrunk), gradient + 2 * self.penalty * shrunk
+
+
+@dataclass(frozen=True)
+class Judge:
+    """It has a plain calibration, for pairs that share nothing, and careful networks for any pair."""
+
+    plain: Calibration
+    ranges: np.ndarray  # (2, Q): the least and the greatest circumstances that it has met
+    scales: np.ndarray  # (2,) of the scores
+    networks: np.ndarray  # a row of parameters for each. Their ratios are averaged
+    usual: np.ndarray  # the mean of the common traits,
+    whitening: np.ndarray  # and what standardises them
+    familiar_distance: float
+
+    @classmethod
+    def fit(
+        cls,
+        plain: Calibration,
+        evidence: Evidence,
+        is_target: np.ndarray,
+        weights: np.ndarray,
+        threshold: float,
+        speakers: int,
+    ) -> Self:
+        """The fewer the speakers, the nearer it stays to one straight line, and the less sure it can be."""
+        from scipy.optimize import minimize  # slow to import, and only training needs it
+
+        ranges = np.percentile(evidence.circumstances, [0.1, 99.9], axis=0)
+        scales, inputs = evidence.scores.std(axis=0), _inputs(evidence, ranges)
+        prior, doubt = 1 / (1 + np.exp(threshold)), 1 / (2 + 2 * speakers**2)
+        as_target, as_other = prior * weights, (1 - prior) * weights
+        as_target, as_other = (
+            as_target * np.where(is_target, 1, doubt),
+            as_other * np.where(is_target, doubt, 1),
+        )
+        total = as_target + as_other
+        shares = (total / total.sum() / (4 * prior * (1 - prior))).astype(np.float32)
+        labels = (as_target / total).astype(np.float32)
+        objective = Objective(inputs, evidence.scores / scales, labels, shares, threshold, 0.16 / speakers)
+        size, networks = inputs.shape[1], []
+        for seed in range(_NETWORKS):
+            start = np.append(
+                np.random.default_rng(seed).normal(0, 0.5, size * _HIDDEN), np.zeros(2 * (_HIDDEN + size + 1))
+            )
+            networks.append(
+                minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}).x
+            )
+
+        traits = evidence.common_traits
+        spreads = traits.std(axis=0) + 1e-6
+        centred = (traits - traits.mean(axis=0)) / spreads
+        root = np.linalg.cholesky(centred.T @ centred / len(centred) + 1e-4 * np.eye(len(spreads)))
+        whitening = np.linalg.inv(root).T / spreads[:, None]
+        distances = np.linalg.norm((traits - traits.mean(axis=0)) @ whitening, axis=1)
+        familiar = float(np.percentile(distances, _FAMILIAR_PERCENT))
+        return cls(plain, ranges, scales, np.array(networks), traits.mean(axis=0), whitening, familiar)
+
+    def ratios(self, evidence: Evidence) -> np.ndarray:
+        """The lower of the two. Where nothing is plainly shared, the careful one can only bring it near 0."""
+        plain, careful = self.plain.apply(evidence.plain), self._careful(evidence)
+        doubtful = _DOUBTFUL_RATIO * np.tanh(_DOUBTFUL_SHARE * plain / _DOUBTFUL_RATIO)
+        return np.minimum(plain, careful + (1 - evidence.sharing) * (doubtful - careful).clip(0))
+
+    def _careful(self, evidence: Evidence) -> np.ndarray:
+        inputs, scores = _inputs(evidence, self.ranges), evidence.scores / self.scales
+        each = [Network.of(own, inputs.shape[1]).forward(inputs, scores)[0] for own in self.networks]
+        return np.array(each, np.float64).mean(axis=0)
+
+    def slopes(self, evidence: Evidence) -> np.ndarray:
+        """How much each ratio rises with one more unit of the normalised score."""
+        raised = evidence._replace(cosine=evidence.cosine + evidence.cohort_deviation)
+        return self._careful(raised) - self._careful(evidence)
+
+    def familiarity(self, evidence: Evidence) -> np.ndarray:
+        """1 for speech like the training data's, falling to 0 with the Mahalanobis distance beyond that."""
+        distances = np.linalg.norm((evidence.common_traits - self.usual) @ self.whitening, axis=1)
+        return np.exp(-0.5 * (distances - self.familiar_distance).clip(0) ** 2)
+
+
+def _inputs(evidence: Evidence, ranges: np.ndarray) -> np.ndarray:
+    """Each circumstance from −3 to 3, and a 1."""
+    low, high = ranges
+    scaled = 6 * (evidence.circumstances.clip(low, high) - (low + high) / 2) / (high - low + 1e-9)
+    return np.column_stack([scaled, np.ones(len(scaled))]).astype(np.float32)
