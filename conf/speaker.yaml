@@ -25,7 +25,7 @@ robust:
   # Of each front end's UBM.
   gaussians: 128
   # Directions that are removed from each front end's supervectors.
-  rank: 100
+  rank: 140
   # Sessions, of all conditions, that normalise its scores.
   cohort: 500
   # It trains on about this many background sessions at most, and on 45 seconds of each.

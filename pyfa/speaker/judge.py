@@ -128,9 +128,10 @@ class Judge:
         return np.array(each, np.float64).mean(axis=0)
 
     def slopes(self, evidence: Evidence) -> np.ndarray:
-        """How much each ratio rises with one more unit of the normalised score."""
+        """How much the mean of the two ratios rises with one more unit of the normalised score."""
         raised = evidence._replace(cosine=evidence.cosine + evidence.cohort_deviation)
-        return self._careful(raised) - self._careful(evidence)
+        higher, lower = (self._careful(own) + self.plain.apply(own.plain) for own in (raised, evidence))
+        return (higher - lower) / 2
 
     def familiarity(self, evidence: Evidence) -> np.ndarray:
         """1 for speech like the training data's, falling to 0 with the Mahalanobis distance beyond that."""

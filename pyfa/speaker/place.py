@@ -9,7 +9,7 @@ from pyfa.speaker.calibration import Calibration, fit_calibration
 from pyfa.speaker.evidence import Evidence
 from pyfa.speaker.voiceprints import Prints
 
-_DIRECTIONS = 3
+_DIRECTIONS, _VOICES_A_DIRECTION = 5, 5
 _RARE_RATIO = float(np.log(10))
 _LONGER_AT_MOST = 3
 
@@ -52,7 +52,7 @@ def common_directions(voices: np.ndarray) -> np.ndarray:
     mean = voices.mean(axis=0) / np.linalg.norm(voices.mean(axis=0))
     rest = voices - np.outer(voices @ mean, mean)
     values, vectors = np.linalg.eigh(rest @ rest.T)
-    kept = np.flatnonzero(values > 1e-4)[::-1][: _DIRECTIONS - 1]
+    kept = np.flatnonzero(values > 1e-4)[::-1][: min(_DIRECTIONS, len(voices) // _VOICES_A_DIRECTION) - 1]
     return np.vstack([mean, (vectors[:, kept] / np.sqrt(values[kept])).T @ rest])
 
 

@@ -74,9 +74,10 @@ class Space:
     gaussians: int  # of all the UBMs
 
     @classmethod
-    def fit(cls, pieces: Sequence[Piece], speakers: np.ndarray, rank: int, cohort: int) -> Self:
+    def fit(cls, pieces: Sequence[Piece], speakers: np.ndarray, rank: int, cohort: Sequence[int]) -> Self:
+        """`cohort` has the indices of its pieces."""
         nuisances = tuple(Nuisance.fit(own, speakers, rank) for own in _supervectors(pieces))
-        drawn = [pieces[index] for index in np.random.default_rng(0).permutation(len(pieces))[:cohort]]
+        drawn = [pieces[index] for index in cohort]
         return cls(nuisances, _voices(nuisances, drawn)[0].astype(np.float16), len(pieces[0].sounds))
 
     @property
@@ -105,7 +106,7 @@ class Space:
 
     def _prints(self, pieces: Sequence[Piece]) -> Prints:
         voices, factors = _voices(self.nuisances, pieces)
-        highest = np.sort(voices @ self._cohort.T, axis=1)[:, -max(2, len(self.cohort) // 5) :]
+        highest = np.sort(voices @ self._cohort.T, axis=1)[:, -max(2, len(self.cohort) // 4) :]
         ripples, sounds, *scalars = (np.array(own, np.float32) for own in list(zip(*pieces, strict=True))[1:])
         standardised = factors / np.concatenate([own.deviations for own in self.nuisances])
         return Prints(

@@ -31,6 +31,7 @@ from pyfa.speaker.system import RobustSystem
 from pyfa.speaker.voiceprints import Prints, Space
 
 _FRAMES_A_GAUSSIAN = 2500
+_CLEAN_CHANCE = 5  # of joining the cohort, against a simulated version's 1
 # Conditions differ, and a ratio that is right on average over them accepts too many impostors in the worst.
 _SHARED_IMPOSTOR_WEIGHT, _UNSHARED_TARGET_WEIGHT = 2.5, 1.7
 _DEV_WEIGHT, _MOST_DEV_TRIALS = 6.0, 20_000
@@ -120,7 +121,13 @@ def _sample(most: int, groups: Sequence[Sequence[Session]]) -> Iterator[list[np.
 
 def _fit_space(takes: Sequence[Take], rank: int, cohort: int) -> Space:
     whole = [own for own in takes if not VERSIONS[own.version].shares]
-    return Space.fit([own.piece for own in whole], np.array([own.speaker for own in whole]), rank, cohort)
+    chances = np.array([_CLEAN_CHANCE if own.version == "clean" else 1 for own in whole])
+    drawn = np.random.default_rng(0).choice(
+        len(whole), min(cohort, len(whole)), False, chances / chances.sum()
+    )
+    return Space.fit(
+        [own.piece for own in whole], np.array([own.speaker for own in whole]), rank, list(drawn)
+    )
 
 
 def _try_fold(takes: Sequence[Take], sizes: tuple[int, int], fold: int) -> list[Tried]:
