@@ -47,7 +47,7 @@ def speech_threshold(log_energy: np.ndarray, vad: VadOptions) -> float:
 
 
 def without_other_sounds(log_energy: np.ndarray, is_speech: np.ndarray, in_phrase: np.ndarray) -> np.ndarray:
-    """Return the log energies (T,) with -inf for each other sound, and for the frames whose deltas it touches.
+    """Return the log energies (T,) with -inf for each other sound, and for the frames that it touches.
 
     What is no louder than the speech's pauses stays, since the mixture needs the pauses.
     """

@@ -52,7 +52,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "robust verifier": (speaker.RobustSystem, "trained_on calibrated_on ear space judge decision place"),
     "ear": (Ear, "front_ends ubms piece_seconds"),
     "voiceprint space": (Space, "nuisances cohort gaussians"),
-    "nuisance": (Nuisance, "mean directions deviations"),
+    "nuisance": (Nuisance, "mean directions"),
     "judge": (Judge, "plain ranges scales networks usual whitening familiar_distance"),
     "place": (Place, "directions presence seconds calibration adapted_on"),
     "member": (speaker.Member, "back_end cohort_models cohort_tests"),

@@ -15,7 +15,7 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {_VERSION}",
     "CREATE TABLE model (digest TEXT NOT NULL)",
-    "CREATE TABLE speakers (name TEXT PRIMARY KEY COLLATE NOCASE, vector BLOB NOT NULL)",  # little-endian float32
+    "CREATE TABLE speakers (name TEXT PRIMARY KEY COLLATE NOCASE, vector BLOB NOT NULL)",  # of "<f4"
 )
 
 

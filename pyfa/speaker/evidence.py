@@ -1,4 +1,4 @@
-"""What a pair of voiceprints shows: how alike the voices are, and the circumstances that make them seem so."""
+"""What a pair of voiceprints shows: how alike the voices are, and what else could make them seem so."""
 
 from typing import NamedTuple, Self
 
@@ -18,11 +18,9 @@ class Evidence(NamedTuple):
     ripple_correlation: np.ndarray
     ripple_covariance: np.ndarray
     pause_correlation: np.ndarray
-    factors_cosine: np.ndarray
     sounds_product: np.ndarray
     seconds: np.ndarray  # (N, 2), as are the rest
     clarity: np.ndarray
-    nuisance: np.ndarray
     distance: np.ndarray
     sounds_length: np.ndarray
 
@@ -48,9 +46,8 @@ class Evidence(NamedTuple):
             ripples,
             ripples * sides("ripple_length").prod(axis=1) / models.ripples.shape[1],
             products("pause_ripples"),
-            products("factors"),
             products("sounds"),
-            *(np.sort(sides(name), axis=1) for name in cls._fields[8:]),
+            *(np.sort(sides(name), axis=1) for name in cls._fields[7:]),
         )
 
     @property
@@ -74,28 +71,23 @@ class Evidence(NamedTuple):
 
     @property
     def circumstances(self) -> np.ndarray:
-        """(N, 17), on scales where they act about linearly."""
+        """(N, 12). None depends on the cohort or the nuisances, since those are others in each fold."""
         return np.column_stack(
             [
-                self.cohort_mean,
-                np.log(self.cohort_deviation),
                 np.log(self.ripple_correlation.clip(0) + 0.1),
                 np.sqrt(self.ripple_covariance.clip(0) + 0.002),
                 np.log(self.pause_correlation.clip(0) + 0.1),
-                self.factors_cosine,
                 self.sounds_product,
                 np.log(self.seconds),
-                *self[9:],
+                *self[8:],
             ]
         )
 
     @property
     def common_traits(self) -> np.ndarray:
-        """(N, 6), of the lesser side, so that they are unusual only if both sides are."""
-        lesser = np.log(self.seconds), self.nuisance, self.distance, self.sounds_length
-        return np.column_stack(
-            [*(own[:, 0] for own in lesser), np.log(self.cohort_deviation), self.sounds_product]
-        )
+        """(N, 4), of the lesser side, so that they are unusual only if both sides are."""
+        lesser = np.log(self.seconds), self.distance, self.sounds_length
+        return np.column_stack([*(own[:, 0] for own in lesser), self.sounds_product])
 
     def reasons(self, usual_seconds: float) -> list[str]:
         """Why the first pair's evidence is weak, in words."""

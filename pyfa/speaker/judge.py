@@ -9,12 +9,12 @@ from pyfa.speaker.calibration import Calibration
 from pyfa.speaker.evidence import Evidence
 
 _HIDDEN, _NETWORKS, _ITERATIONS = 8, 4, 200
-_FAMILIAR_PERCENT = 97
+_PENALTY, _FAMILIAR_PERCENT = 0.12, 95
 _DOUBTFUL_RATIO, _DOUBTFUL_SHARE = 1.5, 0.25
 
 
 class Network(NamedTuple):
-    """With circumstances q (N, Q) and scores s (N, 2): ratio = exp(g) (s · exp(w) − θ), [g θ] = [tanh(q A) q] B.
+    """From circumstances q (N, Q) and scores s (N, 2): exp(g) (s · exp(w) − θ), with [g θ] = [tanh(q A) q] B.
 
     The ratio always rises with the scores. The circumstances set only its slope and its zero.
     """
@@ -37,7 +37,7 @@ class Network(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """The weighted logistic loss at a threshold, with a penalty on the squares of A and B but for B's bias."""
+    """The weighted logistic loss at a threshold, plus a penalty on A² and, but for its bias, on B²."""
 
     inputs: np.ndarray
     scores: np.ndarray
@@ -97,7 +97,9 @@ class Judge:
         total = as_target + as_other
         shares = (total / total.sum() / (4 * prior * (1 - prior))).astype(np.float32)
         labels = (as_target / total).astype(np.float32)
-        objective = Objective(inputs, evidence.scores / scales, labels, shares, threshold, 0.16 / speakers)
+        objective = Objective(
+            inputs, evidence.scores / scales, labels, shares, threshold, _PENALTY / speakers
+        )
         size, networks = inputs.shape[1], []
         for seed in range(_NETWORKS):
             start = np.append(
@@ -117,10 +119,15 @@ class Judge:
         return cls(plain, ranges, scales, np.array(networks), traits.mean(axis=0), whitening, familiar)
 
     def ratios(self, evidence: Evidence) -> np.ndarray:
-        """The lower of the two. Where nothing is plainly shared, the careful one can only bring it near 0."""
+        """The careful one, held near 0 where nothing is plainly shared, and never far above the plain one.
+
+        So among pairs that share nothing, the order below the threshold is that of the scores.
+        """
         plain, careful = self.plain.apply(evidence.plain), self._careful(evidence)
         doubtful = _DOUBTFUL_RATIO * np.tanh(_DOUBTFUL_SHARE * plain / _DOUBTFUL_RATIO)
-        return np.minimum(plain, careful + (1 - evidence.sharing) * (doubtful - careful).clip(0))
+        return np.minimum(
+            np.maximum(plain, 2 * plain), careful + (1 - evidence.sharing) * (doubtful - careful).clip(0)
+        )
 
     def _careful(self, evidence: Evidence) -> np.ndarray:
         inputs, scores = _inputs(evidence, self.ranges), evidence.scores / self.scales

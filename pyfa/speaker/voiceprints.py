@@ -17,14 +17,12 @@ _PIECES_AT_ONCE = 512
 class Prints(NamedTuple):
     """Of N speakers or tests, each as the mean over its pieces. A row holds the fields end to end."""
 
-    voices: np.ndarray  # (N, V). A piece's has the length 1, as have the next three
-    factors: np.ndarray  # what was projected out
+    voices: np.ndarray  # (N, V). A piece's has the length 1, as have the next two
     ripples: np.ndarray
     pause_ripples: np.ndarray
     sounds: np.ndarray
     cohort_mean: np.ndarray  # (N,), as are the rest. Of the highest cosines with the cohort
     cohort_deviation: np.ndarray
-    nuisance: np.ndarray  # how much was projected out
     ripple_length: np.ndarray
     sounds_length: np.ndarray
     distance: np.ndarray
@@ -43,7 +41,6 @@ class Nuisance:
 
     mean: np.ndarray  # (G D,)
     directions: np.ndarray  # (R, G D), orthonormal
-    deviations: np.ndarray  # (R,), within speakers
 
     @classmethod
     def fit(cls, supervectors: np.ndarray, speakers: np.ndarray, rank: int) -> Self:
@@ -54,15 +51,13 @@ class Nuisance:
         for speaker in (names := np.unique(speakers)):
             within[speakers == speaker] -= within[speakers == speaker].mean(axis=0)
         rank = max(1, min(rank, (len(within) - len(names)) // 8, len(mean) // 8))
-        _, values, directions = randomized_svd(within, rank, n_oversamples=40, n_iter=1, random_state=0)
-        return cls(mean, directions, values / len(within) ** 0.5)
+        *_, directions = randomized_svd(within, rank, n_oversamples=40, n_iter=1, random_state=0)
+        return cls(mean, directions)
 
-    def removed(self, supervectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What is left, at length 1, and the factors (N, R)."""
+    def removed(self, supervectors: np.ndarray) -> np.ndarray:
+        """What is left, at length 1."""
         centred = supervectors - self.mean
-        factors = centred @ self.directions.T
-        centred -= factors @ self.directions
-        return unit(centred), factors
+        return unit(centred - centred @ self.directions.T @ self.directions)
 
 
 @dataclass(frozen=True)
@@ -78,13 +73,12 @@ class Space:
         """`cohort` has the indices of its pieces."""
         nuisances = tuple(Nuisance.fit(own, speakers, rank) for own in _supervectors(pieces))
         drawn = [pieces[index] for index in cohort]
-        return cls(nuisances, _voices(nuisances, drawn)[0].astype(np.float16), len(pieces[0].sounds))
+        return cls(nuisances, _voices(nuisances, drawn).astype(np.float16), len(pieces[0].sounds))
 
     @property
     def widths(self) -> tuple[int, ...]:
         """Of the vectors in a row."""
-        ranks = sum(len(own.directions) for own in self.nuisances)
-        return self.cohort.shape[1], ranks, surroundings.SIZE, surroundings.SIZE, self.gaussians
+        return self.cohort.shape[1], surroundings.SIZE, surroundings.SIZE, self.gaussians
 
     @property
     def size(self) -> int:
@@ -105,26 +99,17 @@ class Space:
         return self.cohort.astype(np.float32)
 
     def _prints(self, pieces: Sequence[Piece]) -> Prints:
-        voices, factors = _voices(self.nuisances, pieces)
+        voices = _voices(self.nuisances, pieces)
         highest = np.sort(voices @ self._cohort.T, axis=1)[:, -max(2, len(self.cohort) // 4) :]
         ripples, sounds, *scalars = (np.array(own, np.float32) for own in list(zip(*pieces, strict=True))[1:])
-        standardised = factors / np.concatenate([own.deviations for own in self.nuisances])
-        return Prints(
-            *(voices, unit(factors), unit(ripples[:, 0]), unit(ripples[:, 1]), sounds),
-            *(
-                highest.mean(axis=1),
-                highest.std(axis=1) + 1e-6,
-                np.sqrt(np.square(standardised).mean(axis=1)),
-            ),
-            *(np.linalg.norm(own, axis=1) for own in (ripples[:, 0], sounds)),
-            *scalars,
-        )
+        cohort = highest.mean(axis=1), highest.std(axis=1) + 1e-6
+        lengths = (np.linalg.norm(own, axis=1) for own in (ripples[:, 0], sounds))
+        return Prints(voices, unit(ripples[:, 0]), unit(ripples[:, 1]), sounds, *cohort, *lengths, *scalars)
 
 
 def _supervectors(pieces: Sequence[Piece]) -> Iterator[np.ndarray]:
     return map(np.array, zip(*(own.supervectors for own in pieces), strict=True))
 
 
-def _voices(nuisances: Sequence[Nuisance], pieces: Sequence[Piece]) -> tuple[np.ndarray, np.ndarray]:
-    parts, factors = zip(*map(Nuisance.removed, nuisances, _supervectors(pieces)), strict=True)
-    return np.hstack(parts) / len(parts) ** 0.5, np.hstack(factors)
+def _voices(nuisances: Sequence[Nuisance], pieces: Sequence[Piece]) -> np.ndarray:
+    return np.hstack(list(map(Nuisance.removed, nuisances, _supervectors(pieces)))) / len(nuisances) ** 0.5

@@ -81,7 +81,7 @@ class Decider(Scorer):
         channel: str | None = None,
         decision: Decision | None = None,
     ) -> Any:
-        """A Match for each test. The prior is shared among the speakers, so their log count adds to the threshold."""
+        """A Match for each test. The speakers share the prior, so the threshold rises with them."""
         if not len(speakers):
             raise UserError("nobody is enrolled")
         ratios = self.score_trials(speakers, tests, channel=channel)

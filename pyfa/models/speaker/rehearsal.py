@@ -54,7 +54,7 @@ KINDS = {
     ("short", "short"): 3.0,
     ("shortest", "shortest"): 0.5,
     ("short shared", "short shared"): 1.0,
-    ("words", "words"): 1.0,
+    ("words", "words"): 1.3,
 }
 
 
@@ -73,7 +73,7 @@ class Take(NamedTuple):
 def rehearse(ear: Ear, job: tuple[int, Sequence[Seat], SessionAudio]) -> list[Take]:
     """All the versions of one panel. A version that drowns a session's speech goes without it."""
     panel, seats, audio = job
-    rate, takes = ear.rate, []
+    rate, takes, clarities = ear.rate, [], dict[Seat, float]()
     read = audio.read(rate, [])
     whole = [_part(read[seat.session].samples, seat.half, MOST_SECONDS * rate) for seat in seats]
     for number, (name, version) in enumerate(VERSIONS.items()):
@@ -82,6 +82,9 @@ def rehearse(ear: Ear, job: tuple[int, Sequence[Seat], SessionAudio]) -> list[Ta
         for seat, samples in zip(seats, changed, strict=True):
             with suppress(Unusable):
                 piece = ear.piece(analyse(ear.front_ends, samples, f"{seat.session} {name}"))
+                usual = clarities.setdefault(seat, piece.clarity)
+                if version.same_words:  # or the joins would give it away
+                    piece = piece._replace(clarity=usual)
                 takes.append(Take(seat, panel, name, speed, piece))
     return takes
 

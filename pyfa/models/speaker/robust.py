@@ -67,8 +67,7 @@ class RobustVerifier(Decider):
         space = self.system_.space
         arrays = (
             space.cohort[-1],
-            *(own.mean for own in space.nuisances),
-            *(own.deviations for own in space.nuisances),
+            *(own for part in space.nuisances for own in (part.mean, part.directions[-1])),
         )
         return f"robust:{hashlib.sha1(b''.join(map(np.ndarray.tobytes, arrays))).hexdigest()}"
 

@@ -33,7 +33,7 @@ from pyfa.speaker.voiceprints import Prints, Space
 _FRAMES_A_GAUSSIAN = 2500
 _CLEAN_CHANCE = 5  # of joining the cohort, against a simulated version's 1
 # Conditions differ, and a ratio that is right on average over them accepts too many impostors in the worst.
-_SHARED_IMPOSTOR_WEIGHT, _UNSHARED_TARGET_WEIGHT = 2.5, 1.7
+_SHARED_IMPOSTOR_WEIGHT, _UNSHARED_TARGET_WEIGHT = 1.2, 2.0
 _DEV_WEIGHT, _MOST_DEV_TRIALS = 6.0, 20_000
 
 

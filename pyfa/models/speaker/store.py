@@ -36,7 +36,7 @@ class SpeakerStore:
         return {name: np.frombuffer(blob, "<f4") for name, blob in blobs.items()}
 
     def enroll(self, name: str, audio: Any, channel: str | None = None, replace: bool = False) -> None:
-        """From one recording or several. Another enrolment under that name stays, unless it is to be replaced."""
+        """From one recording or several. A name that is taken is refused, unless it is to be replaced."""
         name, sessions = plain_name(name), [audio] if is_single(audio) else list(audio)
         (vector,) = read_entries(self.model.enroll(sessions, [0] * len(sessions), channel).values())
         blob = vector.astype("<f4").tobytes()
