@@ -21,7 +21,7 @@ best:
 
 # The verifier that trains and calibrates through simulated rooms, noises and lines.
 robust:
-  front_ends: [wide, mel, fine]  # wide | mel | fine
+  front_ends: [wide, mel, pitch]  # wide | mel | pitch
   # Of each front end's UBM.
   gaussians: 128
   # Directions that are removed from each front end's supervectors.
@@ -95,7 +95,7 @@ front_ends:
     cepstra: 20
     keep_energy: true
   # Only for robust. It is fine enough to hear the pitch.
-  fine:
+  pitch:
     type: mfcc  # mfcc | lfcc
     frame_length_ms: 32.0
     filters: 56

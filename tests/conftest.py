@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import subprocess
@@ -11,6 +12,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from pyfa.features import FeatureOptions, VadOptions
+from pyfa.synth.articulation import draw_speaker
+from pyfa.synth.phones import babble_phones
+from pyfa.synth.voice import add_noise, speak
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -90,6 +94,20 @@ def bursts():
         )
         loudness = (time // 0.25 % 2) * (1 + 0.4 * np.sin(40 * time))
         return np.rint(loudness * (buzz + rng.normal(0, 400, len(time))) + rng.normal(0, 20, len(time)))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def voice():
+    """Make a synthetic speaker's babble at 8 kHz, as whole numbers. Each take says something else."""
+
+    @functools.cache
+    def make(person=0, take=0, seconds=2):
+        speaker = draw_speaker("man", np.random.default_rng([1, person]))
+        rng = np.random.default_rng([2, person, take])
+        samples = add_noise(speak(speaker, babble_phones(seconds, rng), 8000, rng), 45, rng)
+        return np.rint(30_000 * samples[: seconds * 8000])
 
     return make
 

@@ -22,11 +22,11 @@ ANALYSIS = FeatureOptions(
 DILATIONS = (1, 1, 2, 4, 8, 16, 2)
 _LEVEL_REACH = 50  # frames
 _DEPTH = 15.0  # 65 dB
-_BLOCK_FRAMES = 4096
+_BLOCK_FRAMES, _AMPLE_FRAMES = 4096, 100
 _LEAST_ODDS = -1.0  # of a frame of speech
 _PHRASE_REACH = 25  # frames: speech with gaps of up to twice this is one phrase
 # A phrase must have 0.2 s with higher odds. The longer the recording, the more chances other sound has.
-_SURE_FRAMES, _SURE_IN_A_SECOND, _SURE_AT_MOST = 10, 1.5, 6.5
+_SURE_FRAMES, _SURE_BY_LOG_SECONDS, _SURE_AT_MOST = 10, 1.6, 6.5
 
 # The taps (3, inputs, outputs) and the bias of each layer, and then the same of the output.
 Weights = Sequence[np.ndarray]
@@ -48,6 +48,11 @@ class Detection(NamedTuple):
         odds = np.sort(self.odds[self.is_speech])
         return float(odds[len(odds) // 2 :].mean()) if len(odds) else 0.0
 
+    def stricter(self, least: float) -> "Detection":
+        """With only the frames that have these odds, unless that leaves little."""
+        strict = self._replace(odds=self.odds + _LEAST_ODDS - least)
+        return strict if strict.is_speech.sum() >= max(_AMPLE_FRAMES, self.is_speech.sum() / 3) else self
+
     def at(self, options: FeatureOptions, frames: int) -> "Detection":
         centres = np.arange(frames) * options.frame_shift + options.frame_length / 2
         places = centres * ANALYSIS.sample_rate / options.sample_rate - ANALYSIS.frame_length / 2
@@ -61,7 +66,7 @@ def detect(samples: np.ndarray, rate: int) -> Detection:
     if len(samples) < ANALYSIS.frame_length + _SURE_FRAMES * ANALYSIS.frame_shift // 2:
         return Detection(np.full(1, -np.inf), np.zeros(1, bool))
     odds = _odds(levelled(log_bands(samples, ANALYSIS)))
-    sure = min(_SURE_IN_A_SECOND + np.log(len(samples) / ANALYSIS.sample_rate).clip(0), _SURE_AT_MOST)
+    sure = np.clip(_SURE_BY_LOG_SECONDS * np.log(len(samples) / ANALYSIS.sample_rate), 0, _SURE_AT_MOST)
     span = min(_SURE_FRAMES, len(odds))
     middles = span // 2 + np.flatnonzero(np.convolve(odds, np.ones(span) / span, "valid") > sure)
     is_near = widened(odds > _LEAST_ODDS, _PHRASE_REACH)

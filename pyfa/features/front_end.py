@@ -4,7 +4,7 @@ import numpy as np
 
 from pyfa.features.cepstra import ENERGY_FLOOR, static_cepstra
 from pyfa.features.detector import Detection, detect
-from pyfa.features.options import FeatureOptions, Unusable, VadOptions
+from pyfa.features.options import OTHER_SOUND, FeatureOptions, Unusable, VadOptions
 from pyfa.features.pauses import counted_frames, fill_blanks, is_steady
 from pyfa.features.vad import speech_frames, without_other_sounds
 from pyfa.jit import compiled
@@ -56,7 +56,7 @@ def extract(
     if options.speech_only:
         found = (detection or detect(samples, options.sample_rate)).at(options, len(statics))
         if not found.is_speech.any():
-            raise Unusable("no speech frames: there is only other sound, such as music, tones or noise")
+            raise Unusable(OTHER_SOUND)
         energy = without_other_sounds(statics[:, 0], found.is_speech, found.in_phrase)
         speech = speech_frames(energy, vad) & found.is_speech
     return _finish(statics, options, speech, was_filled)

@@ -7,6 +7,8 @@ import numpy as np
 
 from pyfa.features.filters import filter_bank
 
+OTHER_SOUND = "no speech frames: there is only other sound, such as music, tones or noise"
+
 
 class Unusable(Exception):
     """An utterance that gives no features, such as digital silence."""

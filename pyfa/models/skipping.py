@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 
 from pyfa.errors import UserError, raise_faults
+from pyfa.features.options import OTHER_SOUND
 from pyfa.io.feature_set import Features
 from pyfa.io.speech import Speech
 from pyfa.settings import Settings
@@ -19,6 +20,18 @@ def require_usable(speech: Speech, features: Features, ids: list[str] | None = N
     usable, unusable = speech.usable(features, ids)
     refuse(speech, {key: f"{reason}. Check its audio." for key, reason in unusable.items()})
     return usable
+
+
+def without_interludes(speech: Speech, usable: list[str], skipped: Mapping[str, str]) -> dict[str, str]:
+    """The skipped utterances but for other sounds, such as a cough, in a session that has speech."""
+    if OTHER_SOUND not in skipped.values():
+        return dict(skipped)
+    heard = {(speech.speaker[key], speech.session[key]) for key in usable}
+    return {
+        key: reason
+        for key, reason in skipped.items()
+        if reason != OTHER_SOUND or (speech.speaker[key], speech.session[key]) not in heard
+    }
 
 
 def most_skipped(settings: Settings, total: int) -> int:

@@ -98,10 +98,10 @@ _SPEAKER = _SHARED | {
     "front_ends": {
         "wide": _BAND,
         "mel": _BAND,
-        "fine": _BAND | {"frame_length_ms": _FEATURES["frame_length_ms"]},
+        "pitch": _BAND | {"frame_length_ms": _FEATURES["frame_length_ms"]},
     },
     "robust": {
-        "front_ends": many(one_of("wide", "mel", "fine")),
+        "front_ends": many(one_of("wide", "mel", "pitch")),
         "gaussians": whole(1, 2048),
         "rank": RANK,
         "cohort": whole(10, 10000),

@@ -12,8 +12,7 @@ from pyfa.features.surroundings import long_spectra, ripples
 from pyfa.gmm import DiagGmm
 from pyfa.speaker.scoring import session_statistics
 
-# Taken off the detector's log odds: a frame that another sound has a share in is worse than none.
-_CAUTION = 2.5
+_LEAST_ODDS = 1.5  # a frame that another sound has a share in is worse than none
 _RELEVANCE = 4.0
 
 
@@ -39,7 +38,7 @@ def analyse(front_ends: Sequence[FrontEndSpec], samples: np.ndarray, name: str) 
     rate = front_ends[0].options.sample_rate
     with np.errstate(all="ignore"):  # the front end names what is wrong with wild samples
         detection = detect(samples, rate)
-    strict = detection._replace(odds=detection.odds - _CAUTION)
+    strict = detection.stricter(_LEAST_ODDS)
     frames = [own.extract(samples, name, detection=strict) for own in front_ends]
     return Session(frames, long_spectra(samples, rate), detection.clarity)
 

@@ -9,31 +9,31 @@ from pyfa.speaker.calibration import Calibration
 from pyfa.speaker.evidence import Evidence
 
 _HIDDEN, _NETWORKS, _ITERATIONS = 8, 4, 200
-_PENALTY, _FAMILIAR_PERCENT = 0.12, 95
+_PENALTY, _AMPLE_SPEAKERS, _FAMILIAR_PERCENT = 0.09, 60, 95
 _DOUBTFUL_RATIO, _DOUBTFUL_SHARE = 1.5, 0.25
 
 
 class Network(NamedTuple):
-    """From circumstances q (N, Q) and scores s (N, 2): exp(g) (s · exp(w) − θ), with [g θ] = [tanh(q A) q] B.
+    """Of circumstances q (N, Q) and scores s (N, 2): exp(g) (s · [w 1−w] − θ), with [g θ] = [tanh(q A) q] B.
 
     The ratio always rises with the scores. The circumstances set only its slope and its zero.
     """
 
     hidden: np.ndarray  # A (Q, H)
     output: np.ndarray  # B (H + Q, 2)
-    log_weights: np.ndarray  # w (2,)
+    share: float  # w, from 0 to 1
 
     @classmethod
     def of(cls, parameters: np.ndarray, inputs: int) -> Self:
-        hidden, output, log_weights = np.split(parameters.astype(np.float32), [inputs * _HIDDEN, -2])
-        return cls(hidden.reshape(inputs, _HIDDEN), output.reshape(-1, 2), log_weights)
+        hidden, output, share = np.split(parameters.astype(np.float32), [inputs * _HIDDEN, -1])
+        return cls(hidden.reshape(inputs, _HIDDEN), output.reshape(-1, 2), share[0])
 
     def forward(self, inputs: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The ratios, their slopes exp(g), and the units [tanh(q A) q]."""
         units = np.hstack([np.tanh(inputs @ self.hidden), inputs])
         log_slopes, zeros = (units @ self.output).T
         slopes = np.exp(log_slopes.clip(max=20))
-        return slopes * (scores @ np.exp(self.log_weights.clip(max=20)) - zeros), slopes, units
+        return slopes * (scores @ np.array([self.share, 1 - self.share]) - zeros), slopes, units
 
 
 class Objective(NamedTuple):
@@ -54,9 +54,9 @@ class Objective(NamedTuple):
         errors = self.weights * (np.exp(odds - softened) - self.labels)
         of_outputs = np.column_stack([errors * ratios, -errors * slopes])
         of_hidden = of_outputs @ network.output[:_HIDDEN].T * (1 - units[:, :_HIDDEN] ** 2)
-        of_weights = (errors * slopes) @ self.scores * np.exp(network.log_weights)
-        gradient = np.concatenate([self.inputs.T @ of_hidden, units.T @ of_outputs, of_weights], axis=None)
-        shrunk = np.append(parameters[:-4], np.zeros(4))
+        of_share = (errors * slopes) @ (self.scores[:, 0] - self.scores[:, 1])
+        gradient = np.concatenate([self.inputs.T @ of_hidden, units.T @ of_outputs, of_share], axis=None)
+        shrunk = np.append(parameters[:-3], np.zeros(3))
         loss = np.sum(self.weights * (softened - self.labels * odds), dtype=np.float64)
         return float(loss + self.penalty * shrunk @ shrunk), gradient + 2 * self.penalty * shrunk
 
@@ -84,30 +84,23 @@ class Judge:
         speakers: int,
     ) -> Self:
         """The fewer the speakers, the nearer it stays to one straight line, and the less sure it can be."""
-        from scipy.optimize import minimize  # slow to import, and only training needs it
-
         ranges = np.percentile(evidence.circumstances, [0.1, 99.9], axis=0)
         scales, inputs = evidence.scores.std(axis=0), _inputs(evidence, ranges)
         prior, doubt = 1 / (1 + np.exp(threshold)), 1 / (2 + 2 * speakers**2)
-        as_target, as_other = prior * weights, (1 - prior) * weights
-        as_target, as_other = (
-            as_target * np.where(is_target, 1, doubt),
-            as_other * np.where(is_target, doubt, 1),
-        )
+        as_target = prior * weights * np.where(is_target, 1, doubt)
+        as_other = (1 - prior) * weights * np.where(is_target, doubt, 1)
         total = as_target + as_other
         shares = (total / total.sum() / (4 * prior * (1 - prior))).astype(np.float32)
         labels = (as_target / total).astype(np.float32)
         objective = Objective(
-            inputs, evidence.scores / scales, labels, shares, threshold, _PENALTY / speakers
+            inputs,
+            evidence.scores / scales,
+            labels,
+            shares,
+            threshold,
+            _PENALTY / min(speakers, _AMPLE_SPEAKERS),
         )
-        size, networks = inputs.shape[1], []
-        for seed in range(_NETWORKS):
-            start = np.append(
-                np.random.default_rng(seed).normal(0, 0.5, size * _HIDDEN), np.zeros(2 * (_HIDDEN + size + 1))
-            )
-            networks.append(
-                minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}).x
-            )
+        networks = np.array([_trained(objective, seed) for seed in range(_NETWORKS)])
 
         traits = evidence.common_traits
         spreads = traits.std(axis=0) + 1e-6
@@ -116,7 +109,7 @@ class Judge:
         whitening = np.linalg.inv(root).T / spreads[:, None]
         distances = np.linalg.norm((traits - traits.mean(axis=0)) @ whitening, axis=1)
         familiar = float(np.percentile(distances, _FAMILIAR_PERCENT))
-        return cls(plain, ranges, scales, np.array(networks), traits.mean(axis=0), whitening, familiar)
+        return cls(plain, ranges, scales, networks, traits.mean(axis=0), whitening, familiar)
 
     def ratios(self, evidence: Evidence) -> np.ndarray:
         """The careful one, held near 0 where nothing is plainly shared, and never far above the plain one.
@@ -144,6 +137,15 @@ class Judge:
         """1 for speech like the training data's, falling to 0 with the Mahalanobis distance beyond that."""
         distances = np.linalg.norm((evidence.common_traits - self.usual) @ self.whitening, axis=1)
         return np.exp(-0.5 * (distances - self.familiar_distance).clip(0) ** 2)
+
+
+def _trained(objective: Objective, seed: int) -> np.ndarray:
+    from scipy.optimize import minimize  # slow to import, and only training needs it
+
+    size, rng = objective.inputs.shape[1], np.random.default_rng(seed)
+    start = np.concatenate([rng.normal(0, 0.5, size * _HIDDEN), np.zeros(2 * (_HIDDEN + size)), [0.5]])
+    bounds = [(None, None)] * (len(start) - 1) + [(0, 1)]
+    return minimize(objective, start, jac=True, bounds=bounds, options={"maxiter": _ITERATIONS}).x
 
 
 def _inputs(evidence: Evidence, ranges: np.ndarray) -> np.ndarray:

@@ -86,17 +86,22 @@ def tune(length: int, rate: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def calls(length: int, rate: int, rng: np.random.Generator) -> np.ndarray:
-    """Barks, chirps and squeaks: a rough pitch that rises and falls, through resonances that stay still."""
-    pitch, seconds, roughness = log_uniform(280, 2500, rng), log_uniform(0.06, 0.5, rng), rng.uniform(0, 1)
-    events = []
-    for _ in range(rng.integers(2, 7)):
-        size = int(rate * seconds * rng.lognormal(0, 0.25))
-        arch = np.sin(np.pi * np.linspace(0, 1, size) ** rng.uniform(0.4, 1)).clip(0)
-        bend = rng.uniform(0, 0.6) * (arch - 0.5) + 0.06 * roughness * _wander(size, 150 / rate, rng)
-        events.append(
-            arch * (_unit(_buzz(pitch * np.exp(bend), rate)) + roughness**2 * rng.normal(size=size))
-        )
-    return coloured(_scattered(events, length, rate * seconds * rng.uniform(1.2, 5), rng), rate, rng, 10)
+    """Barks, whines and chirps: a rough pitch that rises and falls, through resonances that stay still."""
+    pitch, seconds, roughness = 170 * 14 ** rng.beta(1.5, 2.5), log_uniform(0.07, 0.7, rng), rng.random()
+    if pitch < 350:  # or it would be a vowel
+        roughness = 0.6 + 0.4 * roughness
+    rise, depth, events = rng.uniform(0.15, 1), rng.uniform(0.05, 0.7), []
+    for _ in range(rng.integers(2, 9)):
+        size = int(rate * seconds * rng.lognormal(0, 0.3))
+        arch = np.sin(np.pi * np.linspace(0, 1, size) ** (rise * rng.lognormal(0, 0.2))).clip(0)
+        bend = depth * (arch - 0.5) + rng.normal(0, 0.1) + 0.08 * roughness * _wander(size, 150 / rate, rng)
+        source = _unit(_buzz(pitch * np.exp(bend), rate)) + 1.5 * roughness**2 * rng.normal(size=size)
+        events.append(arch ** rng.uniform(0.5, 3) * source)
+    total = _scattered(events, length, rate * seconds * rng.uniform(1.1, 5), rng)
+    hertz, gains = fft.rfftfreq(length, 1 / rate), np.zeros(length // 2 + 1)
+    for centre in log_uniform(350, 1300, rng) * np.cumsum(rng.uniform(0.7, 1.6, rng.integers(1, 5))):
+        gains += rng.lognormal(0, 0.7) / centre / np.hypot(1, (hertz - centre) / log_uniform(40, 300, rng))
+    return _unit(fft.irfft(fft.rfft(total) * gains ** rng.uniform(0.5, 2), length))
 
 
 SOUNDS: tuple[Sound, ...] = (hiss, gusts, hum, knocks, beeps, tune, calls)

@@ -10,19 +10,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyfa.features import Unusable, VadOptions, extract, finish, normalise, resample, speech_frames
 from pyfa.features.cepstra import static_cepstra
+from pyfa.features.detector import Detection
 
+ALL_SPEECH = Detection(np.zeros(1), np.ones(1, bool))
 VAD = VadOptions(gaussians=2, alpha=2.0, quiet_db=0.0)
 
 
-def test_deltas_come_first_then_speech_frames_then_normalisation(front_end, bursts):
-    raw = extract(bursts(), *front_end("speaker", speech_only=False, normalise="none"), 0)
-    energy = extract(
-        bursts(), *front_end("speaker", speech_only=False, normalise="none", keep_energy=True), 0
-    )
-    options, vad = front_end("speaker")
-    kept = raw[speech_frames(energy[:, 0], vad)].astype(float)
-    assert 90 <= len(kept) <= 110  # half of 199
-    features = extract(bursts(), options, vad, 0)
+def test_deltas_come_first_then_speech_frames_then_normalisation(front_end, voice):
+    every = extract(voice(), *front_end("speaker", speech_only=False, normalise="none"), 0)
+    kept = extract(voice(), *front_end("speaker", normalise="none"), 0).astype(float)
+    assert 0.4 * len(every) < len(kept) < 0.9 * len(every)
+    assert (kept[:, None] == every).all(axis=2).any(axis=1).all()
+    features = extract(voice(), *front_end("speaker"), 0)
     assert features.dtype == np.float32
     assert_allclose(features, (kept - kept.mean(axis=0)) / kept.std(axis=0), atol=1e-5)
 
@@ -33,10 +32,10 @@ def test_mean_normalisation_leaves_the_variance(front_end, bursts):
 
 
 @pytest.mark.parametrize("task", ["asr", "speaker"])
-def test_loudness_and_memory_layout_do_not_matter(front_end, bursts, task):
-    expected = extract(bursts(), *front_end(task), 0)
-    stereo = np.stack([bursts(), 0 * bursts()], axis=1).astype(np.float32)
-    for samples in bursts() / 100, bursts().astype(np.int16), stereo[:, 0]:
+def test_loudness_and_memory_layout_do_not_matter(front_end, voice, task):
+    expected = extract(voice(), *front_end(task), 0)
+    stereo = np.stack([voice(), 0 * voice()], axis=1).astype(np.float32)
+    for samples in voice() / 100, voice().astype(np.int16), stereo[:, 0]:
         assert_allclose(extract(samples, *front_end(task), 0), expected, atol=1e-3)
 
 
@@ -50,20 +49,20 @@ def test_loudness_and_memory_layout_do_not_matter(front_end, bursts, task):
     ],
     ids=str,
 )  # fmt: skip
-def test_every_option_changes_the_features(front_end, bursts, changes):
-    usual = extract(bursts(), *front_end("speaker", normalise="none"), 0)
+def test_every_option_changes_the_features(front_end, voice, changes):
+    usual = extract(voice(), *front_end("speaker", normalise="none"), 0)
     options, vad = front_end("speaker", **{"normalise": "none"} | changes)
-    changed = extract(bursts(), options, vad, 0)
+    changed = extract(voice(), options, vad, 0)
     assert changed.shape[1] == options.dim
     assert changed.shape != usual.shape or np.abs(changed - usual).max() > 0.01
 
 
 @pytest.mark.parametrize("task", ["asr", "speaker"])
-def test_ready_made_frames_give_what_their_audio_gives(front_end, bursts, task):
-    options, vad = front_end(task)
-    expected = extract(bursts(), options, vad, 0)
-    assert_array_equal(finish(static_cepstra(bursts(), options), options, vad), expected)
-    raw = extract(bursts(), *front_end(task, normalise="none"), 0)
+def test_ready_made_frames_give_what_their_audio_gives(front_end, voice, task):
+    (options, vad), samples = front_end(task), voice()
+    expected = extract(samples, options, vad, 0, detection=ALL_SPEECH)
+    assert_array_equal(finish(static_cepstra(samples, options), options, vad), expected)
+    raw = extract(samples, *front_end(task, normalise="none"), 0, detection=ALL_SPEECH)
     assert_array_equal(normalise(raw, options), expected)
     assert np.abs(raw.mean(axis=0)).max() > 1  # the input is left as it was
 
@@ -149,14 +148,14 @@ def test_a_steady_tone_or_a_click_is_not_enough_speech(front_end):
     click = np.random.default_rng(0).normal(0, 5, 8000)
     click[4000:4100] *= 1000
     with pytest.raises(Unusable, match="speech frames, and 10 are needed"):
-        extract(click, *front_end("speaker"), 0)
+        extract(click, *front_end("speaker"), 0, detection=ALL_SPEECH)
 
 
 @pytest.mark.parametrize("gap", [np.zeros(40000), np.random.default_rng(0).normal(0, 1e-2, 40000)])
 def test_digital_zeros_do_not_turn_pauses_into_speech(front_end, bursts, gap):
     padded = np.concatenate([gap, bursts()[:4800], gap, bursts()[4800:]])
-    plain = extract(bursts(), *front_end("speaker"), 0)
-    assert_allclose(extract(padded, *front_end("speaker"), 0), plain, atol=1e-3)
+    plain = extract(bursts(), *front_end("speaker"), 0, detection=ALL_SPEECH)
+    assert_allclose(extract(padded, *front_end("speaker"), 0, detection=ALL_SPEECH), plain, atol=1e-3)
     assert np.isfinite(extract(padded, *front_end("asr"), 0)).all()
 
 

@@ -126,8 +126,8 @@ def test_finished_features_are_normalised_and_their_faults_found(script, tmp_pat
     assert "data/feats.scp:2: utterance 'nan'" in refusal
 
 
-def test_another_front_end_is_laid_over_its_own_tasks_settings(script, bursts, tmp_path):
-    write_audio(tmp_path / "a.wav", bursts(), 8000)
+def test_another_front_end_is_laid_over_its_own_tasks_settings(script, voice, tmp_path):
+    write_audio(tmp_path / "a.wav", voice(), 8000)
     data = write(tmp_path / "data", wav_scp="a a.wav\n")
     (tmp_path / "more.yaml").write_text("features: {cepstra: 22, delta_deltas: 21}")
     for name, options, columns in (("mel", [], 51), ("fine", [], 39), ("mel", ["--config=more.yaml"], 59)):
@@ -152,8 +152,8 @@ def test_a_command_that_may_read_any_file_runs_every_time(script, bursts, tmp_pa
     assert run()[1] == 98
 
 
-def test_the_settings_of_a_verification_run_choose_its_features(script, bursts, tmp_path):
-    write_audio(tmp_path / "a.wav", bursts(), 8000)
+def test_the_settings_of_a_verification_run_choose_its_features(script, voice, tmp_path):
+    write_audio(tmp_path / "a.wav", voice(), 8000)
     write(tmp_path / "data", wav_scp="a a.wav\n")
     (tmp_path / "config.yaml").write_text(load_settings("speaker").as_yaml())
     script("steps/make_features.py", "--config", "config.yaml", "data", "out", cwd=tmp_path)

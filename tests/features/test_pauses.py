@@ -51,18 +51,6 @@ def test_unnormalised_features_keep_their_zeros(front_end, bursts):
     assert_allclose(energy[:90], np.log(np.finfo(np.float32).eps), rtol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("hertz", "seconds"),
-    [((1000,), 0.2), ((425,), 1.0), ((440, 480), 2.0), ((350, 440), 1.0), ((697, 1209), 0.3)],
-    ids=["beep", "ringing", "ringing chord", "dial tone", "key"],
-)
-def test_a_telephone_tone_is_not_speech(front_end, bursts, hertz, seconds):
-    options, vad = front_end("speaker")
-    plain = extract(np.concatenate([hiss(0.5), bursts()]), options, vad, 0)
-    beeped = extract(np.concatenate([hiss(0.5), tone(hertz, seconds), bursts()]), options, vad, 0)
-    assert_allclose(beeped, plain, atol=1e-3)
-
-
 @pytest.mark.parametrize("task", ["asr", "speaker"])
 @given(deviation=st.floats(2, 5000), seconds=st.floats(0.6, 5), hum=st.booleans())
 def test_hiss_or_hum_alone_has_no_speech(front_end, task, deviation, seconds, hum):

@@ -13,6 +13,9 @@ from pyfa.io.audio import write_audio
 from pyfa.io.tables import original_rows, write_table
 from pyfa.io.trials import write_trials
 from pyfa.paths import ROOT
+from pyfa.synth.articulation import draw_speaker
+from pyfa.synth.phones import babble_phones
+from pyfa.synth.voice import add_noise, speak
 
 SETTINGS = {
     "systems": ["map", "fa"],
@@ -153,17 +156,17 @@ class Experiment:
 
 
 class AudioExperiment(Experiment):
-    """`frames` holds samples: bursts of noise through a speaker's filters. Only the speakers w… are women."""
+    """`frames` holds the samples of synthetic voices. Only the speakers w… are called women."""
+
+    SECONDS = 3
 
     def sex(self, speaker):
         return "f" if speaker[0] == "w" else "m"
 
     def session(self, voice_rng):
-        voices = voice_rng.normal(size=(3, 12))
-        tilt = [1, self._rng.uniform(-0.5, 0.5)]
-        bursts = [lfilter(np.convolve(voice, tilt), 1, self._rng.normal(size=3200)) for voice in voices]
-        samples = np.concatenate([*bursts, 0.03 * self._rng.normal(size=2400)])
-        return np.rint(500 * samples).astype(np.int16)
+        phones = babble_phones(self.SECONDS, self._rng)
+        samples = add_noise(speak(draw_speaker("man", voice_rng), phones, RATE, self._rng), 45, self._rng)
+        return np.rint(20_000 * lfilter([1, self._rng.uniform(-0.5, 0.5)], 1, samples)).astype(np.int16)
 
     def file(self, key):
         return self.path / "audio" / f"{key}.wav"
@@ -214,3 +217,15 @@ def audio_run(tmp_path_factory):
     run.before = {path: path.read_bytes() for path in (run.path / "exp").rglob("*") if path.is_file()}
     run.add_test_set("added", ["b00", "b01", "w00", "w01"], first=4)
     return run.run()
+
+
+class LongerExperiment(AudioExperiment):
+    SECONDS = 8
+
+
+@pytest.fixture(scope="session")
+def robust_run(tmp_path_factory):
+    """The recipe with its default `best`."""
+    robust = {"gaussians": 32, "front_ends": ["wide", "mel"]}
+    folder = tmp_path_factory.mktemp("robust")
+    return LongerExperiment(folder, 26, 3, systems="best", features={}, robust=robust).run()

@@ -5,6 +5,7 @@ import pytest
 
 import pyfa
 from pyfa.errors import UserError
+from pyfa.io.audio import write_audio
 from pyfa.run.systems import check_names
 from pyfa.settings import load_settings
 
@@ -34,11 +35,24 @@ def test_the_parts_of_one_session_count_as_one_but_each_test_stands_alone(experi
 
 def test_the_segments_of_one_recording_are_one_session(audio_run, tmp_path):
     (tmp_path / "wav.scp").write_text(f"call {audio_run.file('s00-0')}\n")
-    (tmp_path / "segments").write_text("a call 0.6 1.5\nb call 0.8 1.5\n")
+    (tmp_path / "segments").write_text("a call 0 1.5\nb call 0.3 1.8\n")
     (tmp_path / "utt2spk").write_text("a s00\nb s00\n")
     ubm = pyfa.load(audio_run.path / "exp/ubm")
     assert ubm.statistics(tmp_path).utterances == {"a": ["a", "b"]}
     assert ubm.statistics(tmp_path, role="test").utterances == {"a": ["a"], "b": ["b"]}
+
+
+def test_a_segment_of_other_sound_is_skipped_in_a_session_with_speech(audio_run, voice, tmp_path):
+    beeps = 5000 * np.sin(np.arange(16000)) * (np.arange(16000) // 2000 % 2)
+    write_audio(tmp_path / "call.wav", np.append(voice(), beeps), 8000)
+    (tmp_path / "wav.scp").write_text("call call.wav\n")
+    (tmp_path / "segments").write_text("a call 0 2\nb call 2 4\n")
+    (tmp_path / "utt2spk").write_text("a s00\nb s00\n")
+    ubm = pyfa.load(audio_run.path / "exp/ubm")
+    sessions = ubm.statistics(tmp_path)
+    assert (sessions.utterances, list(sessions.skipped)) == ({"a": ["a"]}, ["b"])
+    with pytest.raises(UserError, match="'b': no speech frames"):
+        ubm.statistics(tmp_path, role="test")
 
 
 def test_two_speakers_in_one_recording_are_two_sessions(experiment):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from music import Band
+from network import EITHER, OTHER, SPEECH
 
 from pyfa.features import resample
 from pyfa.features.cepstra import log_bands
@@ -13,12 +14,12 @@ from pyfa.io.audio import read_audio
 from pyfa.synth.articulation import GROUPS, draw_speaker
 from pyfa.synth.conditions import draw_response, filtered
 from pyfa.synth.phones import babble_phones
-from pyfa.synth.sounds import SOUNDS, log_uniform
+from pyfa.synth.sounds import SOUNDS, calls, hiss, log_uniform
 from pyfa.synth.voice import speak
 
 RATE = ANALYSIS.sample_rate
 LENGTH = 6 * RATE
-SPEECH, OTHER, EITHER = 1, 0, -1
+_KINDS = (*SOUNDS, calls, calls, calls)  # which are the most like speech
 _DECIBEL = np.log(10) / 10
 
 
@@ -43,7 +44,7 @@ class Examples:
             response /= np.linalg.norm(response)
             voice, other = filtered(voice, response), filtered(other, response)
         if rng.random() < 0.6:
-            other = other + log_uniform(0.001, 0.05, rng) * _unit(SOUNDS[0](LENGTH, RATE, rng))
+            other = other + log_uniform(0.001, 0.05, rng) * _unit(hiss(LENGTH, RATE, rng))
         level = log_uniform(100, 5000, rng)
         mixed = level * (np.tanh(voice + other) if rng.random() < 0.08 else voice + other)
         mixed = mixed.round() if rng.random() < 0.7 else mixed
@@ -73,7 +74,7 @@ class Examples:
 
     def _other(self, rng: np.random.Generator) -> np.ndarray:
         sounds = [
-            self.band.play if rng.random() < 0.45 else SOUNDS[rng.integers(len(SOUNDS))]
+            self.band.play if rng.random() < 0.38 else _KINDS[rng.integers(len(_KINDS))]
             for _ in range(rng.choice([1, 1, 2]))
         ]
         return _unit(np.sum([rng.lognormal(0, 1) * _unit(own(LENGTH, RATE, rng)) for own in sounds], axis=0))

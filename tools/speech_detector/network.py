@@ -3,11 +3,11 @@
 from itertools import pairwise
 
 import numpy as np
-from examples import EITHER
 from scipy.special import expit
 
 from pyfa.features.detector import ANALYSIS, DILATIONS, Weights, layers, levelled
 
+SPEECH, OTHER, EITHER = 1, 0, -1  # the labels
 CHANNELS = 64
 _PIECES, _PIECE_FRAMES = 16, 125
 _PEAK_RATE, _DECAY = 2e-3, 0.05

@@ -16,8 +16,8 @@ def main() -> None:
     parser.add_argument("sound_font", type=Path, help="a General MIDI .sf2 file")
     parser.add_argument("speech", type=Path, nargs="+", help="folders of clean speech, as FLAC or Ogg")
     parser.add_argument("weights", type=Path, help="the .npz file to write")
-    parser.add_argument("--clips", type=int, default=18_000, help="of six seconds (default: 18000)")
-    parser.add_argument("--steps", type=int, default=45_000, help="(default: 45000)")
+    parser.add_argument("--clips", type=int, default=15_000, help="of six seconds (default: 15000)")
+    parser.add_argument("--steps", type=int, default=36_000, help="(default: 36000)")
     args = parser.parse_args()
     files = sorted(
         own for folder in args.speech for own in folder.rglob("*") if own.suffix in (".flac", ".ogg")

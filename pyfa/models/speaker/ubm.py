@@ -13,7 +13,7 @@ from pyfa.io.sessions import as_source, speech_of
 from pyfa.io.speech import Speech
 from pyfa.io.tracking import note_read
 from pyfa.models.gmm_training import GmmOptions, train_gmm
-from pyfa.models.skipping import check_skipped, warn_of_skipped
+from pyfa.models.skipping import check_skipped, warn_of_skipped, without_interludes
 from pyfa.models.speaker.model import SpeakerModel
 from pyfa.models.speaker.statistics import SHARD_FRAMES
 from pyfa.speaker.sampling import spread_over_speakers
@@ -39,7 +39,8 @@ class UBM(SpeakerModel):
     def _trained(self, speech: Speech) -> Ubm:
         features = speech.features(speech.front_end(self.settings), self.runner)
         usable, self.skipped_ = speech.usable(features)
-        check_skipped(self.settings, speech, self.skipped_, len(speech.utterances))
+        lost = without_interludes(speech, usable, self.skipped_)
+        check_skipped(self.settings, speech, lost, len(speech.utterances))
         warn_of_skipped(speech, self.skipped_)
         order = spread_over_speakers({utterance: speech.speaker[utterance] for utterance in usable})
         totals = np.cumsum([features.frames[utterance] for utterance in order])
