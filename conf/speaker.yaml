@@ -73,7 +73,7 @@ features:
   deltas: true
   # How many of the static columns also get a delta-delta.
   delta_deltas: 11
-  # Drop the frames that the speech detector rejects.
+  # Drop pauses, and sounds that are not speech.
   speech_only: true
   # By utterance, after frames are dropped.
   normalise: mean_variance  # none | mean | mean_variance
@@ -104,7 +104,7 @@ front_ends:
     cepstra: 36
     keep_energy: true
 
-# Speech detection: a small GMM on log energy.
+# Speech against pauses: a small GMM on log energy.
 vad:
   gaussians: 2
   # Keep frames above the loudest Gaussian's mean less this many of its deviations.

@@ -17,7 +17,7 @@ from pyfa.settings.loading import task_of
 
 
 def task(args: argparse.Namespace) -> str:
-    implied = "speaker" if args.type == "lfcc" or args.front_end in ("wide", "mel") else "asr"
+    implied = "speaker" if args.type == "lfcc" or args.front_end in ("wide", "mel", "pitch") else "asr"
     return args.task or (args.config and task_of(args.config)) or os.environ.get("PYFA_TASK") or implied
 
 

@@ -92,14 +92,8 @@ class Judge:
         total = as_target + as_other
         shares = (total / total.sum() / (4 * prior * (1 - prior))).astype(np.float32)
         labels = (as_target / total).astype(np.float32)
-        objective = Objective(
-            inputs,
-            evidence.scores / scales,
-            labels,
-            shares,
-            threshold,
-            _PENALTY / min(speakers, _AMPLE_SPEAKERS),
-        )
+        penalty = _PENALTY / min(speakers, _AMPLE_SPEAKERS)
+        objective = Objective(inputs, evidence.scores / scales, labels, shares, threshold, penalty)
         networks = np.array([_trained(objective, seed) for seed in range(_NETWORKS)])
 
         traits = evidence.common_traits

@@ -76,7 +76,7 @@ def local_calibration(
     extrapolated from the 75th and 95th percentiles, so that a few unlabelled true pairs cannot move it.
     """
     upper, high = np.percentile(scores[~is_target], [75, 95])
-    rare = high + 1.25 * (high - upper)
+    rare = high + 1.1 * (high - upper)
     if is_target.any():
         is_hard = is_target | (scores >= np.median(scores[~is_target]))  # the others are mostly of two sexes
         fitted = fit_calibration(scores[is_hard, None], is_target[is_hard], threshold)

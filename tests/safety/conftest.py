@@ -17,7 +17,7 @@ TINY = {
             "test_sessions": 2, "impostor_models": 3, "seconds": 5,
         },
         "fusion": {"systems": ["fa", "fa_linear_aug+as", "ivector+as", "fa_cosine_wide+as", "map_mel"]},
-        "best": {"among": ["fusion"]},
+        "robust": {"gaussians": 4, "rank": 3, "cohort": 30, "sessions": 24},
         "calibration": {"folds": 2},
         "ubm": {"gaussians": 16, "iterations": 3},
         "subspace": {"rank": 4, "iterations": 3},

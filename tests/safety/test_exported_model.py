@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 # What some of a run's models hold, and a line that follows from the sizes in conftest.py.
 DESCRIPTIONS = {
     "sre05": {
-        "exp": ("verifier", "prior: 0.01"),
+        "exp": ("robust verifier", "prior: 0.01"),
         "exp/ubm": ("back end", "means: float64 (16, 50)"),
         "exp/subspace/fa": ("back end", "basis: float32 (16, 50, 4)"),
     },

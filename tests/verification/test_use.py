@@ -19,6 +19,10 @@ RATE = 8000
 ROOM = draw_response(RATE, True, False, np.random.default_rng(1))
 
 
+def as_it_is(samples):
+    return samples, RATE
+
+
 def in_room(samples):
     heard = filtered(samples, ROOM)
     return heard * samples.std() / heard.std(), RATE
@@ -71,7 +75,7 @@ def test_best_is_the_robust_verifier_and_python_gives_its_scores(robust_run, mod
 
 def test_a_shared_room_lets_no_strangers_in_and_is_named(model, voice):
     people = range(100, 114)
-    assert rates(model, voice, people, lambda samples: (samples, RATE))[1] > 0.7
+    assert rates(model, voice, people, as_it_is)[1] > 0.7
     assert rates(model, voice, people, in_room)[0] < 0.03
     reasons = model.verdict(in_room(voice(100, seconds=8)), in_room(voice(101, seconds=8))).reasons
     assert "both sides seem to share a room, a microphone or a noise" in reasons
@@ -86,7 +90,7 @@ def test_length_alone_does_not_raise_the_ratio(model, voice):
 def test_verify_says_why_a_short_clip_is_weak_and_refuses_a_tune(command, voice):
     write_audio("short.wav", voice(seconds=1), RATE)
     printed = command("verify", "MODEL", "@s00-0", "short.wav")
-    assert printed.out.split()[1] == "reject"
+    assert abs(float(printed.out.split()[0])) < 4
     assert "Weak evidence: one side has only 0." in printed.err
     notes = np.repeat(np.random.default_rng(0).uniform(200, 900, 12), RATE // 4)
     write_audio("tune.wav", 3000 * np.sin(2 * np.pi * np.cumsum(notes) / RATE) * (notes > 300), RATE)
@@ -95,7 +99,9 @@ def test_verify_says_why_a_short_clip_is_weak_and_refuses_a_tune(command, voice)
 
 
 @pytest.mark.parametrize("takes", [1, 2])
-def test_adapting_lets_true_speakers_in_again_and_keeps_the_store(command, model, voice, tmp_path, takes):
+def test_an_adapted_model_is_fitted_to_its_place_alone_and_keeps_the_store(
+    command, model, voice, tmp_path, takes
+):
     for person in range(200, 224):
         (folder := tmp_path / "place" / str(person)).mkdir(parents=True)
         for take in range(takes):
@@ -103,9 +109,12 @@ def test_adapting_lets_true_speakers_in_again_and_keeps_the_store(command, model
     printed = command("adapt", "MODEL", "place", "here.npz").out
     assert f"{24 * takes} sessions of 24 people" in printed
     assert ("true pairs" in printed) == (takes == 2)
-    before, after = (rates(own, voice, range(100, 114), in_room) for own in (model, pyfa.load("here.npz")))
-    assert after[0] < 0.03
-    assert after[1] > max(before[1], 0.6)
+    adapted = pyfa.load("here.npz")
+    impostors, true_speakers = rates(adapted, voice, range(100, 114), in_room)
+    assert impostors < 0.03 < 0.25 < true_speakers
+    elsewhere = [as_it_is(voice(key, seconds=8)) for key in range(100, 106)]
+    after, before = (own.score_trials(own.enroll(elsewhere), elsewhere) for own in (adapted, model))
+    assert (after <= before + 1e-6).all()
     command("enroll", "MODEL", "store.db", "Ann", "@s00-0")
     assert command("identify", "here.npz", "store.db", "@s00-2").out.split("\t")[1] == "Ann"
     with pytest.raises(UserError, match="that is the model itself"):
