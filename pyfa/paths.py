@@ -26,8 +26,8 @@ def code_digest(path: Path) -> str:
 
 @cache
 def _read(path: Path) -> tuple[str, set[Path]]:
-    """A file's digest, and the files that it imports."""
-    source, files = path.read_bytes(), set()
+    """A file's digest, and the files that it imports, with any weights that have its name."""
+    source, files = path.read_bytes(), {path.with_suffix(".npz")}
     for package, names, plain in _IMPORT.findall(source.decode(errors="replace")):
         parts = (package or plain).split(".")
         base = (PACKAGE.parent if parts[0] == "pyfa" else path.parent).joinpath(*parts)
