@@ -62,8 +62,11 @@ def score(args: argparse.Namespace) -> None:
 def enroll(args: argparse.Namespace) -> None:
     from pyfa.models.speaker.store import SpeakerStore
 
+    if os.path.isfile(args.name):
+        raise UserError(f"the name '{args.name}' is that of a file. The order is MODEL STORE NAME FILE...")
     store = SpeakerStore(args.store, exported(args.model, "verifier"))
     store.enroll(args.name, args.files, args.channel, args.replace)
+    print(f"Enrolled {args.name} in {args.store}, which now holds {len(store.names):,}.", file=sys.stderr)
 
 
 def identify(args: argparse.Namespace) -> None:
@@ -74,6 +77,8 @@ def identify(args: argparse.Namespace) -> None:
     work = partial(model.identify, speakers, channel=args.channel, decision=_decision(model, args))
     for file, match in each_result(args.files, work, partial(model.enroll, channel=args.channel)):
         print(file, match.name, f"{match.ratio:z.4f}", _word(match.is_accepted), sep="\t")
+        for reason in match.reasons:
+            print(f"{file}: weak evidence: {reason}.", file=sys.stderr)
 
 
 def forget(args: argparse.Namespace) -> None:

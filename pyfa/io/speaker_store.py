@@ -15,7 +15,7 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {_VERSION}",
     "CREATE TABLE model (digest TEXT NOT NULL)",
-    "CREATE TABLE speakers (name TEXT PRIMARY KEY COLLATE NOCASE, vector BLOB NOT NULL)",  # of "<f4"
+    "CREATE TABLE speakers (folded TEXT PRIMARY KEY, name TEXT NOT NULL, vector BLOB NOT NULL)",  # of "<f4"
 )
 
 
@@ -36,7 +36,7 @@ def opened_store(path: Path, digest: str | None, may_write: bool = False) -> Ite
         raise UserError(f"{shown(path)}: is a folder, and a store is one file, such as speakers.db")
     try:
         with closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as store, store:
-            store.execute("PRAGMA page_size = 65536")
+            store.execute("PRAGMA page_size = 16384")
             store.execute("PRAGMA secure_delete = ON")
             store.execute("BEGIN IMMEDIATE" if may_write else "BEGIN")
             if not store.execute("SELECT * FROM sqlite_master").fetchone():
@@ -67,12 +67,12 @@ def _check(path: Path, store: sqlite3.Connection, digest: str | None) -> None:
 
 def stored_names(path: Path) -> list[str]:
     with opened_store(path, None) as store:
-        return [name for (name,) in store.execute("SELECT name FROM speakers ORDER BY name")]
+        return [name for (name,) in store.execute("SELECT name FROM speakers ORDER BY folded")]
 
 
 def forget(path: Path, name: str) -> None:
     with opened_store(path, None, may_write=True) as store:
-        if not store.execute("DELETE FROM speakers WHERE name = ?", [plain_name(name)]).rowcount:
+        if not store.execute("DELETE FROM speakers WHERE folded = ?", [plain_name(name).casefold()]).rowcount:
             raise UserError(f"{shown(path)}: '{name}' is not enrolled")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pyfa.speaker.voiceprints import Prints
 
 _SHORT_SECONDS, _SHARED_RIPPLES, _UNCLEAR_ODDS = 8, (0.15, 0.45), 8.5
+_UNFAMILIAR = "the speech is unlike what the model knows, so the ratio is held down. `pyfa adapt` may help"
 
 
 class Evidence(NamedTuple):
@@ -89,12 +90,13 @@ class Evidence(NamedTuple):
         lesser = np.log(self.seconds), self.distance, self.sounds_length
         return np.column_stack([*(own[:, 0] for own in lesser), self.sounds_product])
 
-    def reasons(self, usual_seconds: float) -> list[str]:
+    def reasons(self, usual_seconds: float, familiarity: float) -> list[str]:
         """Why the first pair's evidence is weak, in words."""
-        seconds = self.seconds[0, 0]
+        is_short = (seconds := self.seconds[0, 0]) < min(_SHORT_SECONDS, usual_seconds / 2)
         reasons = {
-            f"one side has only {seconds:.1f} s of speech": seconds < min(_SHORT_SECONDS, usual_seconds / 2),
+            f"one side has only {seconds:.1f} s of speech": is_short,
             "both sides seem to share a room, a microphone or a noise": self.sharing[0] > 0.8,
             "noise or echo blurs the speech": self.clarity[0, 0] < _UNCLEAR_ODDS,
+            _UNFAMILIAR: familiarity < (0.2 if is_short else 0.8),
         }
         return [reason for reason, holds in reasons.items() if holds]

@@ -127,12 +127,15 @@ def test_a_fusion_adapts_too(audio_run, voice):
     model = pyfa.load(audio_run.path / "exp/model.npz")
     adapted = model.adapt([in_room(voice(person, seconds=8)) for person in range(200, 224)])
     assert adapted.digest == model.digest
+    with pytest.raises(UserError, match="adapted already"):
+        adapted.adapt([as_it_is(voice())])
+    assert "takes a shared room" in model.verdict(*[audio_run.file("s00-0")] * 2).reasons[0]
     assert adapted.adapted_on == "24 sessions of 24 people"
     assert rates(adapted, voice, range(100, 114), in_room)[0] < 0.03
 
 
 def test_identify_names_each_file_and_goes_on_after_a_bad_one(command, model, robust_run):
-    names = {"s00": "Zoë O'Neil", "s01": "b; DROP TABLE speakers", "s02": "c"}
+    names = {"s00": "Zoë O'Neil", "s01": "b; DROP TABLE speakers", "s02": "é"}
     for key, name in names.items():
         command("enroll", "MODEL", "new/store.db", name, f"@{key}-0", f"@{key}-1")
     with pytest.raises(UserError, match=r"absent\.wav"):
@@ -141,7 +144,9 @@ def test_identify_names_each_file_and_goes_on_after_a_bad_one(command, model, ro
     assert known[:2] == [str(robust_run.file("s00-2")), names["s00"]]
     assert float(known[2]) == pytest.approx(robust_run.scores("best")["s00", "s00-2"], abs=1e-3)
     assert (known[3], other[1], stranger[3]) == ("accept", names["s01"], "reject")
-    command("forget", "new/store.db", "C")
+    command("forget", "new/store.db", "E\u0301")
+    with pytest.raises(UserError, match="is that of a file"):
+        command("enroll", "MODEL", "new/store.db", "@s03-0", "@s03-1")
     assert command("info", "new/store.db").out.split("\n  ")[1:] == [names["s01"], f"{names['s00']}\n"]
 
 

@@ -1,14 +1,14 @@
 """What every exported verifier does with its calibrated ratios: verify, identify, and adapt to a place."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pyfa.errors import UserError
-from pyfa.io.archive import Item
+from pyfa.io.archive import Item, read_entries
 from pyfa.io.enrolled import Speakers
 from pyfa.io.given import as_speech, is_single, shaped
 from pyfa.io.sessions import Source
@@ -29,6 +29,7 @@ class Match(NamedTuple):
     name: Any  # of the likeliest enrolled speaker
     ratio: float
     is_accepted: bool
+    reasons: list[str]
 
 
 class Decider(Scorer):
@@ -45,14 +46,22 @@ class Decider(Scorer):
 
     def verdict(self, enrolment: Any, test: Any, channel: str | None = None) -> Verdict:
         """The same ratio, with the reasons to doubt it."""
-        sessions = [enrolment] if is_single(enrolment) else list(enrolment)
-        if not sessions:
-            raise UserError("enrolment needs at least one recording")
         if not is_single(test):
             raise UserError("score takes one test recording. For several, use enroll and score_trials")
-        return self._verdict(
-            self.enroll(sessions, [0] * len(sessions), channel), as_speech(test, channel=channel)
+        match = self.identify([self.voiceprint(enrolment, channel)], test, channel)
+        return Verdict(match.ratio, match.reasons)
+
+    def voiceprint(self, audio: Any, channel: str | None = None) -> np.ndarray:
+        """One speaker's vector, from one recording or several."""
+        sessions = (
+            list(audio)
+            if isinstance(audio, Iterable) and not (is_single(audio) or isinstance(audio, str))
+            else [audio]
         )
+        if not sessions or audio is None:
+            raise UserError("enrolment needs at least one recording")
+        (vector,) = read_entries(self.enroll(sessions, [0] * len(sessions), channel).values())
+        return vector
 
     def score_list(self, pairs: Iterable[tuple[Any, Any]], channel: str | None = None) -> np.ndarray:
         """The ratio of each (enrolment, test) pair of files. Each file is processed once."""
@@ -76,18 +85,16 @@ class Decider(Scorer):
 
     def identify(
         self,
-        speakers: Mapping[Any, Any],
+        speakers: Any,
         tests: Any,
         channel: str | None = None,
         decision: Decision | None = None,
     ) -> Any:
         """A Match for each test. The speakers share the prior, so the threshold rises with them."""
-        if not len(speakers):
-            raise UserError("nobody is enrolled")
-        ratios = self.score_trials(speakers, tests, channel=channel)
-        threshold, names = (decision or self.decision).threshold + math.log(len(ratios)), list(speakers)
-        best = zip(ratios.argmax(axis=0), ratios.max(axis=0).tolist(), strict=True)
-        return shaped(tests, [Match(names[index], ratio, ratio > threshold) for index, ratio in best])
+        enrolled = self._own(speakers)
+        threshold, names = (decision or self.decision).threshold + math.log(len(enrolled)), list(enrolled)
+        best = self._likeliest(enrolled, as_speech(tests, channel=channel))
+        return shaped(tests, [Match(names[at], ratio, ratio > threshold, why) for at, (ratio, why) in best])
 
     def adapt(self, audio: Any, speakers: Any = None, channel: str | None = None) -> Self:
         """A copy that is fitted to the place of these recordings: a list, a folder or a data directory."""
@@ -122,8 +129,9 @@ class Decider(Scorer):
         """The back ends that it is built on."""
         raise NotImplementedError
 
-    def _verdict(self, speaker: Speakers, test: Speech) -> Verdict:
-        return Verdict(self.score_trials(speaker, test).item(), [])
+    def _likeliest(self, speakers: Speakers, tests: Speech) -> Iterator[tuple[int, Verdict]]:
+        """For each test, the index of the speaker with the highest ratio."""
+        raise NotImplementedError
 
     def _ratios(self, vectors: Sequence[Item], tests: Source, pairs: Pairs) -> np.ndarray:
         raise NotImplementedError

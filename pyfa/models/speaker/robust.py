@@ -27,8 +27,6 @@ from pyfa.speaker.place import Place, common_directions, local_scores
 from pyfa.speaker.system import Backend, RobustSystem, Ubm
 from pyfa.speaker.voiceprints import Prints
 
-_UNFAMILIAR = "the speech is unlike any that the model has met, so the ratio is held down until `pyfa adapt`"
-
 
 class RobustVerifier(Decider):
     """It takes recordings, and no features."""
@@ -103,14 +101,15 @@ class RobustVerifier(Decider):
         scorer = ByRows(partial(_ratios, system.space.widths, system.judge, system.place))
         return score_pairs(self.runner, scorer, vectors, tests, pairs.model_index, pairs.test_index)
 
-    def _verdict(self, speaker: Speakers, test: Speech) -> Verdict:
-        system, rows = self.system_, [*speaker.values(), *self._tested(test, test.utterances).values()]
-        prints = Prints.of(read_vectors(rows), system.space.widths)
-        ratios, trust, evidence = _judged(
-            system.judge, system.place, prints, prints, (np.array([0]), np.array([1]))
+    def _likeliest(self, speakers: Speakers, tests: Speech) -> Iterator[tuple[int, Verdict]]:
+        system, vectors, rows = self.system_, list(speakers.values()), self._tested(tests, tests.utterances)
+        ratios = self._of_rows(vectors, rows, Pairs.all_of(vectors, tests.utterances)).reshape(
+            len(vectors), -1
         )
-        reasons = evidence.reasons(system.ear.piece_seconds)
-        return Verdict(ratios.item(), reasons + [_UNFAMILIAR] * bool(trust.item() < 0.8))
+        for key, best in zip(tests.utterances, ratios.argmax(axis=0), strict=True):
+            both = Prints.of(read_vectors([vectors[best], rows[key]]), system.space.widths)
+            ratio, trust, evidence = _judged(system.judge, system.place, both, both, list(np.c_[[0, 1]]))
+            yield best, Verdict(ratio.item(), evidence.reasons(system.ear.piece_seconds, trust.item()))
 
     def _adapted(self, speech: Speech) -> Self:
         system, sessions = self.system_, local_sessions(speech)

@@ -43,11 +43,7 @@ class Scorer(Estimator):
         channel: str | None = None,
     ) -> np.ndarray:
         """(speakers, tests): every score. A cohort normalises by "z", "t", "zt" (the default) or "as"."""
-        if not isinstance(speakers, Speakers):
-            vectors = speakers if isinstance(speakers, Mapping) else dict(enumerate(speakers))
-            if not vectors or not all(isinstance(vector, np.ndarray) for vector in vectors.values()):
-                raise UserError("score_trials takes the speakers' vectors, as `enroll` returns them")
-            speakers = Speakers(vectors, {}, {}, "")
+        speakers = self._own(speakers)
         source = self.source(tests, None, channel)
         kind = normalise or ("" if cohort is None else "zt")
         pairs = Pairs.all_of(list(speakers), utterances_of(source))
@@ -58,17 +54,27 @@ class Scorer(Estimator):
         self, speakers: Speakers, tests: Source, pairs: Pairs, cohort: Any = None, kinds: Sequence[str] = ()
     ) -> dict[str, np.ndarray]:
         """The pairs' scores: plain under "", and under the name of each kind of normalisation."""
-        if speakers.digest not in ("", self.digest):
-            raise UserError(
-                "the speakers were enrolled with another model, or for another scoring. Enrol them again."
-            )
-        if read_shape(speakers[pairs.models[0]]) != (self.vector_size,):
-            raise UserError("the speakers' vectors are not of this model's size. Enrol them with it.")
+        self._own(speakers)
         if unknown := set(kinds) - {*KINDS, ADAPTIVE}:
             raise UserError(f"'{min(unknown)}' is not a normalisation. They are z, t, zt and as.")
         if kinds and cohort is None:
             raise UserError("normalised scores need a cohort")
         return self._score(speakers, tests, pairs, cohort, kinds)
+
+    def _own(self, speakers: Any) -> Speakers:
+        """Refuse vectors that this model did not enrol."""
+        if not isinstance(speakers, Speakers):
+            vectors = speakers if isinstance(speakers, Mapping) else dict(enumerate(speakers))
+            if not vectors or not all(isinstance(vector, np.ndarray) for vector in vectors.values()):
+                raise UserError("give the speakers' vectors, as `enroll` returns them")
+            speakers = Speakers(vectors, {}, {}, "")
+        if speakers.digest not in ("", self.digest):
+            raise UserError(
+                "the speakers were enrolled with another model, or for another scoring. Enrol them again."
+            )
+        if read_shape(next(iter(speakers.values()))) != (self.vector_size,):
+            raise UserError("the speakers' vectors are not of this model's size. Enrol them with it.")
+        return speakers
 
     @property
     def digest(self) -> str:

@@ -9,11 +9,12 @@ import numpy as np
 
 from pyfa.errors import UserError
 from pyfa.io.archive import Item, keep_arrays
+from pyfa.io.enrolled import Speakers
 from pyfa.io.sessions import Sessions, Source, each_alone, read_vectors
 from pyfa.io.speech import Speech
 from pyfa.models.speaker.adapting import Locals, local_sessions
 from pyfa.models.speaker.calibrator import Calibrator
-from pyfa.models.speaker.deciding import Decider
+from pyfa.models.speaker.deciding import Decider, Verdict
 from pyfa.models.speaker.model import SpeakerModel
 from pyfa.models.speaker.pairs import Pairs
 from pyfa.speaker.calibration import Calibration, Decision
@@ -23,6 +24,7 @@ from pyfa.speaker.system import FRAME_SCORINGS, ExportedVerifier, Fusion, Member
 
 _BLOCK_SPEAKERS = 512
 _ADAPTED = "recordings of a new place: "
+_NOT_ROBUST = "this model takes a shared room or noise for one voice. train_verifier.py makes a safer one"
 _MEMBER_KEYS = "enroll.relevance", "enroll.iterations", "scoring.top_gaussians", "cohort.adaptive_sessions"
 
 
@@ -126,8 +128,15 @@ class Verifier(Decider):
         scores = [_member_scores(*part, part[0].statistics(tests, role="test"), pairs) for part in parts]
         return self.stored.fusion.calibration.apply(np.stack(scores, axis=-1))
 
+    def _likeliest(self, speakers: Speakers, tests: Speech) -> Iterator[tuple[int, Verdict]]:
+        for ratios in self.score_trials(speakers, tests).T:
+            is_doubtful = ratios.max() > self.threshold and not self.adapted_on
+            yield ratios.argmax(), Verdict(ratios.max().item(), [_NOT_ROBUST] * bool(is_doubtful))
+
     def _adapted(self, speech: Speech) -> Self:
-        """The local sessions join each cohort, and the calibration moves."""
+        """The local sessions join each cohort. The calibration only falls, since it holds for any speech."""
+        if self.adapted_on:
+            raise UserError("this model is adapted already. Adapt the one that it came from.")
         models, fusion = self.models, self.stored.fusion
         each = [model.statistics(speech, role="background") for model in models]
         keys = [key for key in local_sessions(speech) if all(key in own.speaker for own in each)]
@@ -152,8 +161,9 @@ class Verifier(Decider):
             return fusion.calibration.apply(np.stack(scores, axis=-1))
 
         change = local.calibration(score, 1.0, self.decision)
-        offset = change.offset if local.has_targets else min(change.offset, 0.0)
-        slope, old = float(change.weights[0]), fusion.calibration
+        slope, old = min(float(change.weights[0]), 1), fusion.calibration
+        crossing = max(self.threshold, (self.threshold - change.offset) / float(change.weights[0]))
+        offset = self.threshold - slope * crossing
         moved = Fusion(
             fusion.names,
             Calibration(slope * old.weights, slope * old.offset + offset),
