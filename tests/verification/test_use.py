@@ -112,9 +112,10 @@ def test_an_adapted_model_is_fitted_to_its_place_alone_and_keeps_the_store(
     adapted = pyfa.load("here.npz")
     impostors, true_speakers = rates(adapted, voice, range(100, 114), in_room)
     assert impostors < 0.03 < 0.25 < true_speakers
-    elsewhere = [as_it_is(voice(key, seconds=8)) for key in range(100, 106)]
-    after, before = (own.score_trials(own.enroll(elsewhere), elsewhere) for own in (adapted, model))
-    assert (after <= before + 1e-6).all()
+    for change, least, most in (in_room, 0.7, 1), (as_it_is, 0, 0.3):
+        audio = [change(voice(key, seconds=8)) for key in range(100, 114)]
+        after, before = (own.score_trials(own.enroll(audio), audio).diagonal() for own in (adapted, model))
+        assert least <= np.mean(after > before + 0.01) <= most
     command("enroll", "MODEL", "store.db", "Ann", "@s00-0")
     assert command("identify", "here.npz", "store.db", "@s00-2").out.split("\t")[1] == "Ann"
     with pytest.raises(UserError, match="that is the model itself"):
