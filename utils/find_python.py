@@ -43,15 +43,21 @@ def make_venv(extra: str) -> None:
     project = ROOT / "pyproject.toml"
     digest = hashlib.sha1(project.read_bytes() + os.fsencode(ROOT)).hexdigest()
     stamps = [VENV / f"installed-{digest}{name}" for name in sorted({"", extra})]
-    with project.open() as lock:
+
+    def is_installed() -> bool:
+        return stamps[-1].exists() and (VENV / "bin/python3").exists()
+
+    if is_installed():
+        return
+    with (ROOT / ".venv.lock").open("a") as lock:  # NFS locks only a file that is open for writing
         fcntl.flock(lock, fcntl.LOCK_EX)  # two recipes may start at once
-        if stamps[-1].exists() and (VENV / "bin/python3").exists():
+        if is_installed():
             return
         print(f"Installing pyfa's Python packages in {VENV}. This is done once.", file=sys.stderr)
         target = f"{ROOT}[{','.join(filter(None, ['cluster', extra]))}]"
         python = str(VENV / "bin/python3")
         commands = [
-            [python, "-m", "pip", "install", "-q", "-e", target],
+            [python, "-m", "pip", "install", "-q", "--prefer-binary", "-e", target],
             [
                 python,
                 "-m",

@@ -15,9 +15,9 @@ from pyfa.settings import load_settings
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_dir", type=Path)
-    parser.add_argument(
-        "--tables-only", action="store_true", help="open no audio or archive, and run no command"
-    )
+    depth = parser.add_mutually_exclusive_group()
+    depth.add_argument("--tables-only", action="store_true", help="open no audio or archive")
+    depth.add_argument("--run-commands", action="store_true", help="also run the commands in wav.scp")
     parser.add_argument("--config", type=Path, help="YAML that sets features.sample_rate or features.channel")
     parser.add_argument(
         "--task", choices=["asr", "speaker"], default="asr", help="whose settings --config holds"
@@ -30,7 +30,7 @@ def main() -> None:
     if data and not args.tables_only:
         from pyfa.data.inspection import content_faults
 
-        faults += content_faults(data, settings, Executor(args.nj))
+        faults += content_faults(data, settings, Executor(args.nj), args.run_commands)
     raise_faults(faults)
     assert data is not None
     own = "" if data.has("utt2spk") else " (no utt2spk: each utterance is its own speaker)"

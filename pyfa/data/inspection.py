@@ -13,11 +13,16 @@ from pyfa.settings import Settings
 logger = logging.getLogger(__name__)
 
 
-def content_faults(data: DataDir, settings: Settings, executor: Executor) -> list[str]:
+def content_faults(data: DataDir, settings: Settings, executor: Executor, run_commands: bool) -> list[str]:
     """Files that are missing are left to the check of the tables."""
     if not data.has("wav.scp"):
         return archive_shapes(data, "feats.scp")[1] + archive_shapes(data, "vad.scp")[1]
     shards = audio_shards(data, settings["features.channel"])
+    if not run_commands:
+        left = sum(audio.endswith("|") for audio in data.audio.values())
+        shards = [[own for own in shard if not str(own.audio).endswith("|")] for shard in shards]
+        if left:
+            logger.warning("Commands in wav.scp that were not run: %d. --run-commands checks them too.", left)
     least = settings["features.frame_length_ms"] / 1000
     faults: list[str] = []
     inspect = partial(_inspect, settings["features.sample_rate"], least)

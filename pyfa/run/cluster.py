@@ -52,13 +52,14 @@ def job_options(kind: str, folder: Path) -> dict[str, Any]:
         "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "False",  # a paused worker would hang the step
         "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
     }
+    shell = "-S /bin/bash" if kind == "sge" else ""  # SGE ignores a script's first line, and runs csh
     options = {
         "cores": 1,
         "processes": 1,
         "memory": memory,
         "queue": env.get("PYFA_QUEUE") or None,
         "walltime": env.get("PYFA_WALLTIME") or None,
-        "job_extra_directives": list(filter(None, [env.get("PYFA_JOB_OPTIONS")])),
+        "job_extra_directives": list(filter(None, [shell, env.get("PYFA_JOB_OPTIONS")])),
         "python": f"{shlex.quote(sys.executable)} -P",
         "worker_extra_args": ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
         "job_script_prologue": [f"export {name}={shlex.quote(value)}" for name, value in exported.items()],

@@ -58,7 +58,8 @@ def test_files_pipes_sides_and_segments_give_the_same_features(script, bursts, f
 
 
 @pytest.mark.parametrize(
-    "command", [["steps/make_features.py", "data", "out"], ["utils/validate_data_dir.py", "data"]]
+    "command",
+    [["steps/make_features.py", "data", "out"], ["utils/validate_data_dir.py", "--run-commands", "data"]],
 )
 def test_every_fault_in_the_audio_is_listed_with_file_line_and_id(script, bursts, tmp_path, command):
     write_audio(tmp_path / "good.wav", bursts(), 8000)
@@ -175,3 +176,12 @@ def test_a_moved_folder_is_given_paths_that_exist(script, bursts, tmp_path):
     script("steps/make_features.py", "data", "out", cwd=tmp_path / "old")
     script("steps/make_features.py", "data", "out", cwd=(tmp_path / "old").rename(tmp_path / "new"))
     assert f" {tmp_path}/new/out/feats.1.ark:" in (tmp_path / "new/out/feats.scp").read_text()
+
+
+def test_the_validator_runs_a_command_only_if_asked(script, bursts, tmp_path):
+    write_audio(tmp_path / "a.wav", bursts(), 8000)
+    write(tmp_path / "data", wav_scp="a touch ran; cat a.wav |\nb a.wav\n")
+    assert "were not run: 1." in script("utils/validate_data_dir.py", "data", cwd=tmp_path)
+    assert not (tmp_path / "ran").exists()
+    assert "not run" not in script("utils/validate_data_dir.py", "--run-commands", "data", cwd=tmp_path)
+    assert (tmp_path / "ran").exists()

@@ -97,7 +97,7 @@ def test_a_scheduler_that_is_already_running_can_be_used(toy):
     ("kind", "directives"),
     [
         ("slurm", ["#SBATCH -p long", "#SBATCH --mem=2G", "#SBATCH -t 01:02:03"]),
-        ("sge", ["#$ -q long", "#$ -l h_vmem=2048M", "#$ -l h_rt=01:02:03"]),
+        ("sge", ["#$ -S /bin/bash", "#$ -q long", "#$ -l h_vmem=2048M", "#$ -l h_rt=01:02:03"]),
         ("pbs", ["#PBS -q long", "mem=2048MB", "#PBS -l walltime=01:02:03"]),
     ],
 )
