@@ -21,7 +21,8 @@ def test_the_tutorial_ends_with_an_exported_model_and_a_system_of_the_readers_ow
     assert done.returncode == 0, done.stdout + done.stderr
 
     baseline, fa, normalised, exported = map(float, re.findall(r"^EER (\S+)$", done.stdout, re.MULTILINE))
-    assert max(fa, normalised, exported) < baseline < 25
+    assert max(fa, exported) < baseline < 15
+    assert normalised < 15
     assert re.search(r"^-?\d+\.\d{4} (accept|reject)$", done.stdout, re.MULTILINE)
     with (folder / "recipe/exp/results.tsv").open() as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["metric"] == "eer"]

@@ -25,8 +25,10 @@ _DEPTH = 15.0  # 65 dB
 _BLOCK_FRAMES, _AMPLE_FRAMES = 4096, 100
 _LEAST_ODDS = -1.0  # of a frame of speech
 _PHRASE_REACH = 25  # frames: speech with gaps of up to twice this is one phrase
-# A phrase must have 0.2 s with higher odds. The longer the recording, the more chances other sound has.
-_SURE_FRAMES, _SURE_BY_LOG_SECONDS, _SURE_AT_MOST = 10, 1.6, 6.5
+# A phrase must have high odds somewhere. The longer the recording, the more chances other sound has.
+_SURE_BY_LOG_SECONDS, _SURE_AT_MOST = 1.6, 6.5
+_SURE_SPANS = {10: 1.0, 100: 0.3}  # frames -> the share of those odds that their mean needs
+_LEAST_FRAMES = 5
 
 # The taps (3, inputs, outputs) and the bias of each layer, and then the same of the output.
 Weights = Sequence[np.ndarray]
@@ -63,15 +65,18 @@ class Detection(NamedTuple):
 def detect(samples: np.ndarray, rate: int) -> Detection:
     """Of (N,) finite samples."""
     samples = resample(samples, rate, ANALYSIS.sample_rate)
-    if len(samples) < ANALYSIS.frame_length + _SURE_FRAMES * ANALYSIS.frame_shift // 2:
+    if len(samples) < ANALYSIS.frame_length + _LEAST_FRAMES * ANALYSIS.frame_shift:
         return Detection(np.full(1, -np.inf), np.zeros(1, bool))
     odds = _odds(levelled(log_bands(samples, ANALYSIS)))
     sure = np.clip(_SURE_BY_LOG_SECONDS * np.log(len(samples) / ANALYSIS.sample_rate), 0, _SURE_AT_MOST)
-    span = min(_SURE_FRAMES, len(odds))
-    middles = span // 2 + np.flatnonzero(np.convolve(odds, np.ones(span) / span, "valid") > sure)
     is_near = widened(odds > _LEAST_ODDS, _PHRASE_REACH)
-    phrases = np.cumsum(~is_near)
-    return Detection(odds, is_near & np.isin(phrases, phrases[middles]))
+    phrases, is_sure = np.cumsum(~is_near), np.zeros(len(odds), bool)
+    for frames, share in _SURE_SPANS.items():
+        span = min(frames, len(odds))
+        is_sure[
+            span // 2 + np.flatnonzero(np.convolve(odds, np.ones(span) / span, "valid") > share * sure)
+        ] = True
+    return Detection(odds, is_near & np.isin(phrases, phrases[is_sure]))
 
 
 def _odds(inputs: np.ndarray) -> np.ndarray:

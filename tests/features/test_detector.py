@@ -72,6 +72,14 @@ def test_a_long_recording_is_the_same_in_blocks(voice, monkeypatch):
     assert_allclose(detector.detect(voice(seconds=6), RATE).odds, whole.odds, atol=1e-3)
 
 
+def test_a_long_stretch_of_faint_odds_is_speech_and_a_moment_of_them_is_not(monkeypatch):
+    for frames, is_speech in (20, False), (200, True):
+        monkeypatch.setattr(
+            detector, "_odds", lambda inputs, n=frames: np.where(np.arange(len(inputs)) < n, 3, -9)
+        )
+        assert detector.detect(np.ones(30 * RATE), RATE).is_speech.any() == is_speech
+
+
 def test_neither_the_level_nor_the_rate_matters(voice):
     usual = detector.detect(voice(), RATE).is_speech
     assert usual.mean() > 0.6

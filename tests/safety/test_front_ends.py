@@ -12,17 +12,16 @@ def test_each_system_has_its_own_front_end(unbroken):
     exp = unbroken.folder / "exp"
     model, _ = read_whole(exp / "model.npz")
     if unbroken.recipe == "sre05":
-        ubms = dict(zip(model.fusion.names, (member.backend.ubm for member in model.members), strict=True))
-        heard = {
-            name: (ubm.front_end.options.type, ubm.front_end.options.low_hz, ubm.gmm.dimension)
-            for name, ubm in ubms.items()
-        }
+        ubms = {name: read_whole(exp / name)[0].ubm for name in ("ubm", "ubm_wide", "ubm_mel")}
+        front_ends = {name: ubm.front_end for name, ubm in ubms.items()} | dict(
+            enumerate(model.ear.front_ends)
+        )
+        heard = {name: (own.options.type, own.options.low_hz, own.dim) for name, own in front_ends.items()}
         assert heard == {
-            "fa": ("lfcc", 300, 50),
-            "fa_linear_aug+as": ("lfcc", 300, 50),
-            "ivector+as": ("lfcc", 300, 50),
-            "fa_cosine_wide+as": ("lfcc", 20, 59),
-            "map_mel": ("mfcc", 20, 51),
+            "ubm": ("lfcc", 300, 50),
+            **dict.fromkeys(["ubm_wide", 0], ("lfcc", 20, 59)),
+            **dict.fromkeys(["ubm_mel", 1], ("mfcc", 20, 51)),
+            2: ("mfcc", 20, 83),
         }
         return
     paper, fine = (read_whole(exp / "final" / name)[0] for name in ("si", "si+fine"))
