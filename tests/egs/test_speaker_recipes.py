@@ -2,6 +2,7 @@
 
 import csv
 import subprocess
+import sys
 
 import pytest
 
@@ -44,7 +45,8 @@ def figures(recipe, work_dir):
         row = ours[system, test_set, metric]
         scores = work_dir / "exp/scores" / system / f"{test_set}.txt"
         assert len(scores.read_text().splitlines()) == int(row["n"]) == int(theirs["n"])
-        assert float(row["value"]) == pytest.approx(float(theirs["value"]), abs=TOLERANCES[metric]), row
+        if system != "best":  # which is another system now, and has bounds of its own
+            assert float(row["value"]) == pytest.approx(float(theirs["value"]), abs=TOLERANCES[metric]), row
     return {key: float(row["value"]) for key, row in ours.items()}
 
 
@@ -70,6 +72,7 @@ def test_sre05_on_the_built_in_corpus(tmp_path):
     value = figures("sre05", tmp_path)
     for name, model_prefix in (("sre05", "M"), ("sre06", "T")):
         assert value["fa", name, "min_dcf"] < value["map", name, "min_dcf"]
+        assert value["best", name, "min_dcf"] < value["map", name, "min_dcf"]
         submission = (tmp_path / f"exp/submission/{name}.txt").read_text()
         assert submission.startswith(f"1conv4w n 1conv4w m {model_prefix}")
 
@@ -81,6 +84,24 @@ def test_librispeech(tmp_path, corpora):
     for condition in ("recorded", "channels"):
         assert value["fa", condition, "min_dcf"] < value["map", condition, "min_dcf"]
     assert value["fa", "channels", "eer"] <= 0.8 * value["map", "channels", "eer"]
-    assert value["best", "recorded", "min_dcf"] <= 1.4
+    assert value["best", "recorded", "min_dcf"] <= 1.7
     for metric in ("eer", "min_dcf"):
-        assert value["best", "channels", metric] <= 0.5 * value["map", "channels", metric]
+        assert value["fusion", "channels", metric] <= 0.5 * value["map", "channels", metric]
+        assert value["best", "channels", metric] <= 0.6 * value["map", "channels", metric]
+
+    (music := tmp_path / "no music").mkdir()
+    folders = (
+        tmp_path / "data/recorded/test",
+        corpora / "air",
+        corpora / "esc10",
+        music,
+        corpora / "speechocean762",
+    )
+    script = ROOT / "egs/librispeech/local/measure_shared_conditions.py"
+    printed = subprocess.check_output(
+        [sys.executable, script, tmp_path / "exp/model.npz", *folders], text=True
+    )
+    rows = {row["condition"]: row for row in csv.DictReader(printed.splitlines(), delimiter="\t")}
+    assert max(float(row["impostors"]) for row in rows.values() if row["family"] != "noise") < 3
+    assert max(float(row["impostors"]) for row in rows.values()) < 8
+    assert min(float(rows[name]["true_speakers"]) for name in ("25 s", "adapted")) > 75
