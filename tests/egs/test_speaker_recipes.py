@@ -38,15 +38,14 @@ def overall(path):
 
 
 def figures(recipe, work_dir):
-    """(row, test set, metric) -> value, once each is known to be near the released one."""
-    ours, released = overall(work_dir / "exp/results.tsv"), overall(ROOT / f"tests/egs/released/{recipe}.tsv")
-    assert {key for key in ours if key[2] in TOLERANCES} == released.keys()
-    for (system, test_set, metric), theirs in released.items():
+    """(row, test set, metric) -> value, once each is known to be near the expected one."""
+    ours, expected = overall(work_dir / "exp/results.tsv"), overall(ROOT / f"tests/egs/expected/{recipe}.tsv")
+    assert {key for key in ours if key[2] in TOLERANCES} == expected.keys()
+    for (system, test_set, metric), theirs in expected.items():
         row = ours[system, test_set, metric]
         scores = work_dir / "exp/scores" / system / f"{test_set}.txt"
         assert len(scores.read_text().splitlines()) == int(row["n"]) == int(theirs["n"])
-        if system != "best":  # which is another system now, and has bounds of its own
-            assert float(row["value"]) == pytest.approx(float(theirs["value"]), abs=TOLERANCES[metric]), row
+        assert float(row["value"]) == pytest.approx(float(theirs["value"]), abs=TOLERANCES[metric]), row
     return {key: float(row["value"]) for key, row in ours.items()}
 
 
