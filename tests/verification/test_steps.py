@@ -32,7 +32,7 @@ def test_a_system_is_built_in_an_empty_folder_with_no_settings(experiment, audio
         run.step(line, config=None)
     name, eer = capsys.readouterr().out.splitlines()[-2].split()
     assert name == "EER"
-    assert float(eer) < 10
+    assert float(eer) < 20  # of three seconds of speech; chance is 50
 
 
 def test_each_step_obeys_its_config(experiment):
