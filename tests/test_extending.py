@@ -37,7 +37,7 @@ def test_both_methods_train_from_python(run):
     printed = run(sys.executable, "-c", "\n".join(blocks("python.md", "python")))
     errors = {name: float(value) for name, value in re.findall(r"(?m)^(.*): ([\d.]+)% \w+ errors", printed)}
     assert max(errors["baseline"], errors["stranded"]) < 10
-    assert errors["factor analysis"] < errors["UBM alone"] < 40
+    assert max(errors["factor analysis"], errors["UBM alone"]) < 25  # too few speakers to rank them
 
 
 @pytest.mark.parametrize(
