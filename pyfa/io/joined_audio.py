@@ -8,7 +8,7 @@ import numpy as np
 from pyfa.errors import raise_faults
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import pack
-from pyfa.io.recordings import SHARD_BYTES, Fault, Source, read_utterances, weight_of
+from pyfa.io.recordings import SHARD_BYTES, Cut, Fault, Source, read_utterances, weight_of
 from pyfa.io.speech import Speech
 
 
@@ -51,11 +51,10 @@ class AudioIndex:
 
     def of(self, keys: Iterable[str]) -> SessionAudio:
         """A file that several of these sessions share is decoded once."""
-        sessions, sources = {key: self._sessions[key] for key in keys}, dict[int, Source]()
+        sessions, cuts = {key: self._sessions[key] for key in keys}, dict[int, tuple[Source, list[Cut]]]()
         for source, cut in (self._places[own] for utterances in sessions.values() for own in utterances):
-            cuts = sources[id(source)].cuts if id(source) in sources else ()
-            sources[id(source)] = Source(source.audio, (*cuts, cut))
-        return SessionAudio(sessions, list(sources.values()))
+            cuts.setdefault(id(source), (source, []))[1].append(cut)
+        return SessionAudio(sessions, [Source(source.audio, tuple(own)) for source, own in cuts.values()])
 
     def packed(self, groups: Mapping[str, Sequence[str]]) -> list[list[str]]:
         """The names of groups of sessions, in lots that are worth a job each."""

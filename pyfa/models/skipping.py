@@ -16,9 +16,13 @@ def refuse(speech: Speech, reasons: Mapping[str, str]) -> None:
     raise_faults([f"{speech.where(key)}: {reason}" for key, reason in sorted(reasons.items())])
 
 
+def refuse_unusable(speech: Speech, reasons: Mapping[str, str]) -> None:
+    refuse(speech, {key: f"{reason}. Check its audio." for key, reason in reasons.items()})
+
+
 def require_usable(speech: Speech, features: Features, ids: list[str] | None = None) -> list[str]:
     usable, unusable = speech.usable(features, ids)
-    refuse(speech, {key: f"{reason}. Check its audio." for key, reason in unusable.items()})
+    refuse_unusable(speech, unusable)
     return usable
 
 

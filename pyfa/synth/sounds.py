@@ -34,7 +34,7 @@ def gusts(length: int, rate: int, rng: np.random.Generator) -> np.ndarray:
         hertz = log_uniform(0.3, 30, rng)
         is_regular = rng.random() < 0.3
         swell = _sine(np.full(length, hertz), rate) if is_regular else _wander(length, hertz / rate, rng)
-        total += _unit(hiss(length, rate, rng) * np.exp(rng.uniform(0.3, 1.8) * swell))
+        total += standardised(hiss(length, rate, rng) * np.exp(rng.uniform(0.3, 1.8) * swell))
     return total
 
 
@@ -42,7 +42,7 @@ def hum(length: int, rate: int, rng: np.random.Generator) -> np.ndarray:
     """The harmonics of mains or of an engine."""
     drift = rng.choice([0, 0.01, 0.08]) * _wander(length, log_uniform(0.1, 3, rng) / rate, rng)
     buzz = coloured(_buzz(log_uniform(25, 500, rng) * np.exp(drift), rate), rate, rng, 10)
-    return _unit(buzz) + log_uniform(0.01, 1, rng) * _unit(hiss(length, rate, rng))
+    return standardised(buzz) + log_uniform(0.01, 1, rng) * standardised(hiss(length, rate, rng))
 
 
 def knocks(length: int, rate: int, rng: np.random.Generator) -> np.ndarray:
@@ -51,7 +51,7 @@ def knocks(length: int, rate: int, rng: np.random.Generator) -> np.ndarray:
     for _ in range(rng.integers(1, 5)):
         size = int(rate * log_uniform(0.004, 0.8, rng))
         fading = np.exp(-rng.choice([0, 3, 7]) * np.arange(size) / size)
-        events.append(_unit(coloured(rng.standard_normal(size), rate, rng, 10) * fading))
+        events.append(standardised(coloured(rng.standard_normal(size), rate, rng, 10) * fading))
     return _scattered(events, length, rate * log_uniform(0.05, 1.5, rng), rng)
 
 
@@ -95,19 +95,19 @@ def calls(length: int, rate: int, rng: np.random.Generator) -> np.ndarray:
         size = int(rate * seconds * rng.lognormal(0, 0.3))
         arch = np.sin(np.pi * np.linspace(0, 1, size) ** (rise * rng.lognormal(0, 0.2))).clip(0)
         bend = depth * (arch - 0.5) + rng.normal(0, 0.1) + 0.08 * roughness * _wander(size, 150 / rate, rng)
-        source = _unit(_buzz(pitch * np.exp(bend), rate)) + 1.5 * roughness**2 * rng.normal(size=size)
+        source = standardised(_buzz(pitch * np.exp(bend), rate)) + 1.5 * roughness**2 * rng.normal(size=size)
         events.append(arch ** rng.uniform(0.5, 3) * source)
     total = _scattered(events, length, rate * seconds * rng.uniform(1.1, 5), rng)
     hertz, gains = fft.rfftfreq(length, 1 / rate), np.zeros(length // 2 + 1)
     for centre in log_uniform(350, 1300, rng) * np.cumsum(rng.uniform(0.7, 1.6, rng.integers(1, 5))):
         gains += rng.lognormal(0, 0.7) / centre / np.hypot(1, (hertz - centre) / log_uniform(40, 300, rng))
-    return _unit(fft.irfft(fft.rfft(total) * gains ** rng.uniform(0.5, 2), length))
+    return standardised(fft.irfft(fft.rfft(total) * gains ** rng.uniform(0.5, 2), length))
 
 
 SOUNDS: tuple[Sound, ...] = (hiss, gusts, hum, knocks, beeps, tune, calls)
 
 
-def _unit(samples: np.ndarray) -> np.ndarray:
+def standardised(samples: np.ndarray) -> np.ndarray:
     return (samples / (np.std(samples) + 1e-20)).astype(np.float32)
 
 

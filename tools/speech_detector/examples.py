@@ -14,7 +14,7 @@ from pyfa.io.audio import read_audio
 from pyfa.synth.articulation import GROUPS, draw_speaker
 from pyfa.synth.conditions import draw_response, filtered
 from pyfa.synth.phones import babble_phones
-from pyfa.synth.sounds import SOUNDS, calls, hiss, log_uniform
+from pyfa.synth.sounds import SOUNDS, calls, hiss, log_uniform, standardised
 from pyfa.synth.voice import speak
 
 RATE = ANALYSIS.sample_rate
@@ -44,7 +44,7 @@ class Examples:
             response /= np.linalg.norm(response)
             voice, other = filtered(voice, response), filtered(other, response)
         if rng.random() < 0.6:
-            other = other + log_uniform(0.001, 0.05, rng) * _unit(hiss(LENGTH, RATE, rng))
+            other = other + log_uniform(0.001, 0.05, rng) * standardised(hiss(LENGTH, RATE, rng))
         level = log_uniform(100, 5000, rng)
         mixed = level * (np.tanh(voice + other) if rng.random() < 0.08 else voice + other)
         mixed = mixed.round() if rng.random() < 0.7 else mixed
@@ -70,18 +70,16 @@ class Examples:
             samples = recording[rng.integers(max(1, len(recording) - LENGTH)) :][: 2 * LENGTH]
             speed = rng.choice([1, round(log_uniform(0.8, 1.55, rng), 2)], p=(0.35, 0.65))
             samples = resample(samples, RATE * speed, RATE)
-        return _unit(np.resize(samples, LENGTH))
+        return standardised(np.resize(samples, LENGTH))
 
     def _other(self, rng: np.random.Generator) -> np.ndarray:
         sounds = [
             self.band.play if rng.random() < 0.38 else _KINDS[rng.integers(len(_KINDS))]
             for _ in range(rng.choice([1, 1, 2]))
         ]
-        return _unit(np.sum([rng.lognormal(0, 1) * _unit(own(LENGTH, RATE, rng)) for own in sounds], axis=0))
-
-
-def _unit(samples: np.ndarray) -> np.ndarray:
-    return (samples / (np.std(samples) + 1e-20)).astype(np.float32)
+        return standardised(
+            np.sum([rng.lognormal(0, 1) * standardised(own(LENGTH, RATE, rng)) for own in sounds], axis=0)
+        )
 
 
 def _log_power(samples: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from pyfa.io.recordings import Fault
 from pyfa.io.sessions import each_alone
 from pyfa.io.speech import Speech
 from pyfa.models.estimator import Estimator
-from pyfa.models.skipping import refuse
+from pyfa.models.skipping import refuse_unusable
 from pyfa.speaker.hearing import Ear, Session, analyse
 from pyfa.speaker.voiceprints import Space
 
@@ -75,7 +75,7 @@ def _all_prints(
 ) -> Iterator[tuple[str, np.ndarray]]:
     listener = Listener(owner, speech, sessions, ear.front_ends[0].channel)
     yield from listener.prints(ear, space, groups)
-    refuse(speech, {key: f"{reason}. Check its audio." for key, reason in listener.unusable.items()})
+    refuse_unusable(speech, listener.unusable)
 
 
 def _rows(ear: Ear, space: Space, groups: Sequence[Sequence[Session]]) -> np.ndarray:

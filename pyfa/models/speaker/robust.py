@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,7 +41,6 @@ class RobustVerifier(Decider):
         """
         from pyfa.models.speaker.robust_training import train  # its scipy is slow to import
 
-        vars(self).pop("digest", None)
         system, self.figures_ = train(self, speech_of(as_source(audio, speakers)), Path(dev) if dev else None)
         self.system_ = replace(system, trained_on=about)
         return self
@@ -59,7 +58,7 @@ class RobustVerifier(Decider):
         ubms = map(Ubm, self.system_.ear.ubms, self.system_.ear.front_ends)
         return [SpeakerModel.of(Backend(ubm), **self._shared()) for ubm in ubms]
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """Adapting leaves it as it is."""
         space = self.system_.space

@@ -12,7 +12,7 @@ from pyfa.io.feature_set import Shard
 from pyfa.io.joined_audio import sessions_of
 from pyfa.io.sessions import Sessions, Source, each_alone, speech_of, utterances_of
 from pyfa.models.estimator import Estimator
-from pyfa.models.skipping import check_skipped, require_usable, warn_of_skipped, without_interludes
+from pyfa.models.skipping import check_skipped, refuse_unusable, warn_of_skipped, without_interludes
 from pyfa.speaker.scoring import session_statistics
 from pyfa.speaker.system import Ubm
 
@@ -31,7 +31,7 @@ def accumulate(owner: Estimator, ubm: Ubm, source: Source, role: str, keep: Keep
     usable, skipped = speech.usable(features, ids)
     lost = skipped if role == "test" else without_interludes(speech, usable, skipped)
     if role != "background":
-        require_usable(speech, features, list(lost))
+        refuse_unusable(speech, lost)
     check_skipped(owner.settings, speech, lost, len(ids))
     warn_of_skipped(speech, skipped)
 
