@@ -8,6 +8,8 @@ MAX_LISTED_FAULTS = 50
 class UserError(Exception):
     """Bad input or settings. The message gives the file, line and id, the cause, and what to do."""
 
+    faults: Sequence[str] = ()  # if it lists several
+
 
 class NotFittedError(UserError, AttributeError):
     """An estimator was asked for what it learns in `fit`."""
@@ -22,4 +24,6 @@ def raise_faults(faults: Sequence[str]) -> None:
         lines.append(f"... and {len(faults) - len(lines)} more")
     if len(faults) > 1:
         lines.insert(0, f"{len(faults)} faults:")
-    raise UserError("\n".join(lines))
+    error = UserError("\n".join(lines))
+    error.faults = faults
+    raise error

@@ -132,5 +132,9 @@ class Runner:
         self._scratch.mkdir(exist_ok=True)
         return self._scratch / f"{next(self._scratch_files)}.ark"
 
+    def kept(self, name: str) -> Path | None:
+        """A folder for finished work. A killed step finds it again, unless what it has read changes."""
+        return None
+
     def _start_loop(self, name: str, state: State) -> tuple[int, State, Callable[[int, State], None]]:
         return 0, state, lambda done, state: None

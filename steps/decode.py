@@ -41,7 +41,8 @@ def main() -> None:
             model=[model_name(args.model)],
             parameters=[model.system_.model.parameters_per_state],
             uses_speaker_ids=[decoding.uses_speaker_ids],
-            notes=decoding.notes(),
+            notes=decoding.notes(model.lang),
+            spellings=decoding.speller.decisive,
             unusable=[f"{key}: {reason}" for key, reason in decoding.unusable.items()],
         )
 

@@ -3,8 +3,11 @@
 
 speaker: background/, enroll/, test/ and trials; optionally ubm/, and the last three again under dev/.
          Any other folder that holds enroll/, test/ and trials is a test set too.
-asr:     train/ and test/; optionally dev/, lexicon.txt and lm.arpa. Any other data directory
-         with transcripts is a test set too, unless it holds training utterances or is named train….
+asr:     train/ and test/; optionally dev/, lexicon.txt or lexiconp.txt, and lm.arpa or lm.arpa.gz.
+         Any other data directory with transcripts is a test set too, unless it holds training
+         utterances or is named train….
+
+It reads all the audio, refuses what a later stage would, and notes what the sets have in common.
 """
 
 import os
@@ -25,13 +28,12 @@ def main() -> None:
     parser.add_input("source_dir", help="holds the data directories")
     parser.add_output("out_dir", help="receives the copies")
     with parser.start() as step:
-        from pyfa.data.importing import Importer
+        from pyfa.data.importing_asr import RecognitionImporter
+        from pyfa.data.importing_speaker import VerificationImporter
 
-        importer = Importer(step.output, step.args.source_dir, step.args.out_dir, step.args.base)
-        if step.args.task == "speaker":
-            importer.speaker_sets()
-        else:
-            importer.recognition_sets()
+        args = step.args
+        importer = VerificationImporter if args.task == "speaker" else RecognitionImporter
+        importer(step.output, args.source_dir, args.out_dir, args.base, step.settings, step).run()
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def main() -> None:
 
         args = step.args
         tests = {name: DataDir(path) for name, path in by_name(args.tests, args.name).items()}
-        plan = Plan.for_report(args.plan, args.about, args.decodes, tests)
+        plan = Plan.for_report(args.plan, args.about, args.decodes, by_name(args.tests, args.name))
         if not args.plan:
             plan.rows = dict(sorted(plan.rows.items(), key=lambda row: row[0] != BASELINE))
         about = description_in(args.about)

@@ -24,7 +24,7 @@ def example(folders: list[Path]) -> list[str]:
     side = None
     for data in map(DataDir, folders):
         whole = {} if data.has("segments") else data.audio
-        keys = (key for key, audio in whole.items() if not audio.endswith("|") and short(audio) not in files)
+        keys = (key for key, audio in whole.items() if os.path.isfile(audio) and short(audio) not in files)
         key = next((key for key in keys if not files or data.channel.get(key) == side), "")
         files.append(short(data.audio[key]) if key else "FILE.wav")
         side = data.channel.get(key)

@@ -2,10 +2,10 @@
 """Make a Kaldi data directory from your recordings.
 
 SOURCE is one of:
-  a folder   SOURCE/speaker/.../name.wav (or .flac, .ogg, .mp3, .sph), with an optional transcript in
-             name.txt or name.lab beside it
-  a table    CSV or TSV with the columns path and speaker, and optionally text, sex, age, group,
-             session, start, end (seconds), channel and utterance
+  a folder   SOURCE/speaker/.../name.wav (or .flac, .mp3, .m4a and so on), with an optional
+             transcript in name.txt or name.lab beside it
+  a table    a workbook, CSV or TSV with the columns path and speaker, and optionally text, sex,
+             age, group, session, start, end (seconds), channel and utterance
 
 Punctuation around words is dropped. Spaces in ids become underscores.
 """

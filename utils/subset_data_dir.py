@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """Copy part of a data directory: some speakers or utterances, drawn or listed."""
 
-import random
 from pathlib import Path
 
-from pyfa.data.splitting import draw_speakers, of_speakers
+from pyfa.data.splitting import draw_speakers, lot, of_speakers
 from pyfa.data.tables import load
 from pyfa.data.tool import save_sets, tool_parser
 from pyfa.errors import UserError, raise_faults
@@ -42,7 +41,7 @@ def main() -> None:
     elif by_speaker:
         chosen = draw_speakers(data, known, count, args.seed)
     else:
-        chosen = random.Random(args.seed).sample(data.utterances, count)
+        chosen = sorted(data.utterances, key=lambda key: lot(key, args.seed))[:count]
     part = of_speakers(data, tables, chosen) if by_speaker else select(tables, chosen)
     save_sets(args.out_dir, {"": part}, [args.data_dir], args.force)
 

@@ -29,8 +29,9 @@ def main() -> None:
     data, faults = check_data_dir(args.data_dir)
     if data and not args.tables_only:
         from pyfa.data.inspection import content_faults
+        from pyfa.io.extraction import front_end_of
 
-        faults += content_faults(data, settings, Executor(args.nj), args.run_commands)
+        faults += content_faults(data, front_end_of(settings), Executor(args.nj), args.run_commands)
     raise_faults(faults)
     assert data is not None
     own = "" if data.has("utt2spk") else " (no utt2spk: each utterance is its own speaker)"

@@ -23,6 +23,7 @@ done
 
 if stage 7 "Write the tables and figures"; then
   pool_runs.py speaker exp/{recorded,channels} exp
+  wanted export copy_file.py exp/recorded/exp/model.npz exp
   report_verification.py --plan exp/plan data/{recorded,channels} exp/scores exp
   write_report.py speaker exp
   show_results.py exp "$recipe_dir/path.sh" data/recorded/{enroll,test}

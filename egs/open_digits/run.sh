@@ -22,6 +22,7 @@ done
 if stage 10 "Pool the folds, score, and draw the figures"; then
   pool_runs.py asr exp/fold{0,1,2,3} exp
   first=exp/fold0/exp
+  wanted export copy_file.py $first/model.npz exp
   wanted figures plot_models.py --data $first/feats/train --out exp/figures \
     --classes $(under $first/final/classes $(planned class_counts)) --models $(under $first/final $(planned drawn))
   score_recognition.py --plan exp/plan --name test data/all exp/decode exp

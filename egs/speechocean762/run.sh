@@ -15,6 +15,7 @@ run_parent phones "${data:-data}" --stop-stage 9
 if stage 10 "Score, and draw the figures"; then
   pool_runs.py asr exp/phones exp
   first=exp/phones/exp test_sets=$(<exp/phones/data/test_sets)
+  wanted export copy_file.py $first/model.npz exp
   wanted figures plot_models.py --data $first/feats/train --out exp/figures \
     --classes $(under $first/final/classes $(planned class_counts)) --models $(under $first/final $(planned drawn))
   score_recognition.py --plan exp/plan $(under exp/phones/data $test_sets) exp/decode exp

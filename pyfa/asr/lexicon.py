@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from pyfa.words import word_key
+
 SILENCE_PHONE = "<sil>"
 
 _DIGITS = {
@@ -81,12 +83,12 @@ def make_lexicon(
 
 
 def is_digit(word: str) -> bool:
-    return word.casefold() in _DIGITS or word in _NUMERALS
+    return word_key(word, False) in _DIGITS or word in _NUMERALS
 
 
 def own_phones(word: str) -> str:
     """Phones that belong to this word alone: a digit's real ones, or else about three for four letters."""
-    key = word.casefold()
+    key = word_key(word, False)
     digit = _DIGITS.get(_NUMERALS.get(key, key))
     names = digit.split() if digit else [""] * min(max(3 * len(word) // 4, 2), 8)
     return " ".join(f"{key}_{position}{name}" for position, name in enumerate(names, 1))

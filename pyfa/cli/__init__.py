@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from pyfa.cli.batches import recording
 from pyfa.cli.models import info
 from pyfa.cli.new import new_recipe
 from pyfa.cli.recognition import transcribe
@@ -42,8 +43,8 @@ def _dispatch() -> None:
     own = add(
         "verify", verify, "print the log-likelihood ratio that recordings have one speaker, and a decision"
     )
-    own.add_argument("enrolment", nargs="+", help="recordings of the known speaker")
-    own.add_argument("test", help="the recording in question")
+    own.add_argument("enrolment", nargs="+", type=recording, help="recordings of the known speaker")
+    own.add_argument("test", type=recording, help="the recording in question")
 
     own = add("score", score, "print the ratio of each pair in a list and, if it has keys, the errors")
     own.add_argument("list", type=Path, help="lines of `enrol test`, `enrol test target` or `1 enrol test`")
@@ -52,12 +53,12 @@ def _dispatch() -> None:
     own = add("enroll", enroll, "keep a speaker in a store, for `pyfa identify`")
     own.add_argument("store", type=Path, help="a file such as speakers.db, which is made if it is missing")
     own.add_argument("name", help="the speaker's")
-    own.add_argument("files", nargs="+", help="recordings of the speaker")
+    own.add_argument("files", nargs="+", type=recording, help="recordings of the speaker")
     own.add_argument("--replace", action="store_true", help="if the name is enrolled already")
 
     own = add("identify", identify, "print each recording's likeliest speaker, their ratio, and a decision")
     own.add_argument("store", type=Path, help="from `pyfa enroll`")
-    own.add_argument("files", nargs="+", help="recordings of one speaker each")
+    own.add_argument("files", nargs="+", type=recording, help="recordings of one speaker each")
 
     own = add("forget", forget, "erase a speaker from a store")
     own.add_argument("store", type=Path, help="from `pyfa enroll`")
@@ -70,7 +71,7 @@ def _dispatch() -> None:
     own.add_argument("out", type=Path, help="the .npz file to write, or a folder for model.npz")
 
     own = add("transcribe", transcribe, "print each recording's name, a tab, and its words")
-    own.add_argument("files", nargs="+", help="recordings of up to five minutes")
+    own.add_argument("files", nargs="+", type=recording, help="recordings of up to five minutes")
     own.add_argument("--times", action="store_true", help="print a line a word: name, start, end and word")
     own.add_argument(
         "--one-speaker", action="store_true", help="let a +sat model adapt to all the files together"

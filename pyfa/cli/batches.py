@@ -1,11 +1,21 @@
 """Work through many files, so that one which cannot be read does not stop the others."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from pyfa.errors import UserError, raise_faults
+from pyfa.io.audio_sources import Piped
 
 FILES_AT_ONCE = 64
+
+
+def recording(name: str) -> str | Piped:
+    """An argparse type. A pipe such as <(sox …) can be read only once, so it is copied."""
+    try:
+        return Piped(name) if Path(name).is_fifo() else name
+    except ValueError as error:
+        raise UserError(f"{name}: {error}") from None
 
 
 def each_result(

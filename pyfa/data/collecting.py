@@ -1,6 +1,8 @@
 """A data directory from a folder of recordings or from a spreadsheet."""
 
+import logging
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -8,13 +10,16 @@ from pathlib import Path
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io import labels
-from pyfa.io.audio import AUDIO_NAME
-from pyfa.io.data_dir import Tables
+from pyfa.io.audio_sources import AUDIO_NAME
+from pyfa.io.data_dir import Tables, as_scp_value
 from pyfa.io.search import find_files
 from pyfa.io.sheet import SheetRow, plain_title, read_sheet
-from pyfa.io.tables import read_text, shown
+from pyfa.io.tables import shown
+from pyfa.io.transcripts import plain_words, read_transcript
 
-SPEAKER_COLUMNS = {"speaker": ("spk", "speakerid"), "sex": ("gender",), "age": (), "group": ()}
+logger = logging.getLogger(__name__)
+
+SPEAKER_COLUMNS = {"speaker": ("spk", "speakerid", "clientid"), "sex": ("gender",), "age": (), "group": ()}
 COLUMNS = {
     "path": ("file", "filename", "filepath", "audio", "wav"),
     **SPEAKER_COLUMNS,
@@ -26,9 +31,13 @@ COLUMNS = {
     "utterance": ("utt", "utteranceid"),
 }
 _TRANSCRIPTS = r"\.(txt|lab)$"
-_UNREADABLE_AUDIO = r"\.(m4a|aac|wma|amr|opus|webm|aif[fc]?|mp4|oga|caf|au|3gp)$"
-_PUNCTUATION = '.,;:!?"“”„«»()…'
 _UNKNOWN = ("na", "n/a", "-", "?", "unknown")
+# Common Voice's answers that place a speaker in none of the groups.
+_NO_SEX = ("other", "non-binary", "transgender", "intersex", "do_not_wish_to_say")
+_ADULT_AGES = re.compile(
+    r"(?i)(twen|thir|fou?r|fif|six|seven|eigh|nine)ties|[2-9]0s|(1[6-9]|[2-9]\d) ?(\+|[-–] ?\d\d)"
+)
+_TEENS = re.compile(r"(?i)teens|< ?\d\d")
 
 
 def label_name(title: str) -> str:
@@ -40,9 +49,7 @@ def label_name(title: str) -> str:
 def rows_from_folder(root: Path, *, session_folders: bool, with_text: bool) -> list[SheetRow]:
     """A row for each `speaker/…/name.wav`, with the text of `name.txt` or `name.lab` beside it."""
     top = Path(os.path.abspath(root))
-    faults = [
-        f"{shown(p)}: convert it to WAV, FLAC, Ogg or MP3" for p in find_files([root], _UNREADABLE_AUDIO)
-    ]
+    faults: list[str] = []
     transcripts = {path.with_suffix(""): path for path in find_files([root], _TRANSCRIPTS) if with_text}
     rows, first_file = [], dict[Path, Path]()
     for path in find_files([root], AUDIO_NAME):
@@ -58,22 +65,36 @@ def rows_from_folder(root: Path, *, session_folders: bool, with_text: bool) -> l
         if session_folders and folders[1:]:
             cells["session"] = "-".join(folders[1:])
         if transcript := transcripts.get(path.with_suffix("")) or transcripts.get(path):
-            cells["text"] = read_text(transcript)
+            cells["text"] = read_transcript(transcript)
         rows.append(SheetRow(shown(path), cells, False))
-    raise_faults(faults or ([] if rows else [f"{shown(root)}: holds no WAV, FLAC, Ogg, MP3 or SPHERE file"]))
+    raise_faults(faults or ([] if rows else [f"{shown(root)}: holds no audio file"]))
+    used = {*first_file.values(), *(transcripts.get(own) for pair in first_file.items() for own in pair)}
+    if left := [
+        shown(path)
+        for path in find_files([root], "" if with_text else f"^(?!.*{_TRANSCRIPTS})")
+        if path not in used
+    ]:
+        logger.warning(
+            "Files left out, as no audio or transcript of one: %d\n      %s", len(left), "\n      ".join(left)
+        )
     return rows
 
 
 def rows_from_sheet(path: Path, *, with_text: bool, own_labels: Sequence[str] = ()) -> list[SheetRow]:
-    """The table's rows. Relative paths start at the table's folder, or else at the current one."""
+    """The table's rows. Relative paths start at its folder, at the current one, or at a folder beside it."""
     rows = read_sheet(path, COLUMNS | dict.fromkeys(own_labels, ()), required=("path", "speaker"))
+    beside = [folder for folder in sorted(path.parent.glob("[!.]*")) if folder.is_dir()]
     faults = []
     for row in rows:
         typed = row.cells["path"]
-        spellings = (typed, typed.replace("\\", "/"))
-        places = [os.path.join(base, os.path.expanduser(s)) for s in spellings for base in (path.parent, "")]
-        if found := next(filter(os.path.isfile, places), None):
-            row.cells["path"] = os.path.abspath(found)
+        spellings = [os.path.expanduser(own) for own in (typed, typed.replace("\\", "/"))]
+        places = [os.path.join(base, own) for own in spellings for base in (path.parent, "")]
+        found = list(filter(os.path.isfile, places))[:1]
+        found = found or [place for folder in beside if os.path.isfile(place := f"{folder}/{spellings[1]}")]
+        if len(found) == 1:
+            row.cells["path"] = os.path.abspath(found[0])
+        elif found:
+            faults.append(f"{row.where}: is it {' or '.join(map(shown, found))}? Add the folder to the path")
         else:
             faults.append(f"{row.where}: no such audio file: {shown(places[0])}")
         if not with_text:
@@ -113,7 +134,7 @@ def _as_id(text: str) -> str:
 
 def _decimal(row: SheetRow, column: str, default: str = "") -> str:
     text = row.cells.get(column, default)
-    return text.replace(",", ".") if row.decimal_comma else text
+    return text.replace(",", ".") if row.decimal_comma or ":" in text else text
 
 
 class _Builder:
@@ -139,7 +160,7 @@ class _Builder:
         cells = row.cells
         speaker = _as_id(cells["speaker"])
         typed = unicodedata.normalize("NFC", cells["speaker"])
-        if (other := self._spelling.setdefault(speaker.casefold(), typed)) != typed:
+        if (other := self._spelling.setdefault(speaker.lower(), typed)) != typed:
             raise ValueError(f"is speaker '{typed}' the same as '{other}'? Give each one spelling")
         file_name = self._file_name[cells["path"]]
         side = "AB"[labels.parse_channel(cells["channel"])] if "channel" in cells else ""
@@ -155,7 +176,7 @@ class _Builder:
             raise ValueError(f"duplicate utterance '{utterance}', first at {first}")
 
         key = recording if segment else utterance
-        self._set("wav.scp", key, cells["path"], f"the audio of '{key}'")
+        self._set("wav.scp", key, as_scp_value(cells["path"]), f"the audio of '{key}'")
         self._set("utt2spk", utterance, speaker)
         if segment:
             self._set("segments", utterance, segment)
@@ -173,21 +194,22 @@ class _Builder:
         if "text" in self._present:
             if "text" not in cells:
                 raise ValueError(f"'{utterance}' has no transcript, and others do. Add it, or use --no-text")
-            words = (word.strip(_PUNCTUATION) for word in cells["text"].split())
-            self._set("text", utterance, " ".join(filter(None, words)))
+            self._set("text", utterance, " ".join(plain_words(cells["text"])))
 
     def add_labels(self, row: SheetRow) -> None:
         speaker = _as_id(row.cells["speaker"])
         given = {column for column, cell in row.cells.items() if cell.lower() not in _UNKNOWN}
-        if speaker.casefold() not in self._spelling:
+        if speaker.lower() not in self._spelling:
             return
-        if "sex" in given:
+        if "sex" in given and row.cells["sex"].lower() not in _NO_SEX:
             self._set("spk2gender", speaker, labels.parse_sex(row.cells["sex"]), f"the sex of '{speaker}'")
         if "group" in given:
             self._set(
                 "spk2group", speaker, labels.parse_group(row.cells["group"]), f"the group of '{speaker}'"
             )
-        if "age" in given:
+        if "age" in given and _ADULT_AGES.fullmatch(row.cells["age"]):
+            self.tables.setdefault("spk2group", {}).setdefault(speaker, "adult")
+        elif "age" in given and not _TEENS.fullmatch(row.cells["age"]):
             self._set(
                 "spk2age", speaker, f"{labels.parse_age(_decimal(row, 'age')):g}", f"the age of '{speaker}'"
             )

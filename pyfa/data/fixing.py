@@ -1,9 +1,9 @@
 """Mend a data directory: drop repeated lines, and utterances that some table lacks."""
 
-import os
 from pathlib import Path
 
 from pyfa.errors import UserError, raise_faults
+from pyfa.io.audio_sources import is_missing
 from pyfa.io.data_dir import UTTERANCE_TABLES, DataDir, Tables, select, table_names
 from pyfa.io.tables import Row, read_rows, shown
 
@@ -52,4 +52,4 @@ def _reason_to_drop(data: DataDir, tables: Tables, key: str, required: list[str]
     audio = data.audio.get(data.segments[key].recording)
     if audio is None:
         return "its recording is not in wav.scp"
-    return None if audio.endswith("|") or os.path.isfile(audio) else f"no such audio file: {audio}"
+    return f"no such audio file: {audio}" if is_missing(audio) else None

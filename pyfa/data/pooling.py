@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from pyfa.io.model_dir import MODEL_FILE
 from pyfa.io.results import SUFFIXES, Plan, merged_notes, read_origin, write_origin
 from pyfa.io.tables import Output, read_remarks, read_text, write_lines
 from pyfa.io.tracking import exists, note_read
@@ -21,14 +20,19 @@ def copy_results(output: Output, source: Path, name: str, target: Path, new_name
 
 
 def pool_runs(output: Output, runs: Sequence[Path], out_dir: Path, *, are_conditions: bool) -> None:
-    """The plan's jobs and the exported model are the first run's."""
+    """The plan's jobs are the first run's."""
     plans = {run: Plan.read(run / "exp/plan") for run in runs}
-    notes = {run.name: read_remarks(run / "data/notes") + plan.notes for run, plan in plans.items()}
+    notes = {run.name: _notes_on_data(run / "data", plan) + plan.notes for run, plan in plans.items()}
     rows = (_gather_conditions if are_conditions else _join_folds)(output, plans, out_dir)
     pooled = Plan(plans[runs[0]].jobs, rows=rows, notes=merged_notes(notes))
     pooled.write(output, out_dir / "plan")
-    if "export" in pooled.jobs:
-        copy_file(output, runs[0] / "exp" / MODEL_FILE, out_dir / MODEL_FILE)
+
+
+def _notes_on_data(data: Path, plan: Plan) -> list[str]:
+    sets = sorted({name for names in plan.rows.values() for name in names})
+    return [
+        note for folder in (data, *(data / name for name in sets)) for note in read_remarks(folder / "notes")
+    ]
 
 
 def _gather_conditions(output: Output, plans: dict[Path, Plan], out_dir: Path) -> dict[str, list[str]]:

@@ -1,19 +1,37 @@
 """Choose speakers for a held-out set, and make trials whose targets cross sessions."""
 
-import random
+import bisect
+import hashlib
 from collections.abc import Collection
+from pathlib import Path
 
 from pyfa.data.tool import Trial
 from pyfa.errors import UserError
-from pyfa.io.data_dir import DataDir, Tables, select
+from pyfa.io.data_dir import DataDir, Tables, invert, select
 from pyfa.io.tables import shown
+
+
+def lot(name: str, seed: int) -> bytes:
+    """Sorts names at random. It depends on no other name, so a draw hardly changes when the corpus does."""
+    return hashlib.sha1(f"{seed} {name}".encode()).digest()
 
 
 def draw_speakers(data: DataDir, speakers: Collection[str], count: int, seed: int) -> list[str]:
     """`count` of these speakers, with each group and sex in about its share."""
-    shuffled = random.Random(seed).sample(sorted(speakers), len(speakers))
-    ordered = sorted(shuffled, key=lambda speaker: (data.groups[speaker], data.sex.get(speaker, "")))
-    return sorted(ordered[(2 * index + 1) * len(ordered) // (2 * count)] for index in range(count))
+    kinds = invert({name: f"{data.groups[name]} {data.sex.get(name)}" for name in speakers}).values()
+    places = {
+        name: ((rank + 0.5) / len(own), lot(name, seed))
+        for own in kinds
+        for rank, name in enumerate(sorted(own, key=lambda name: lot(name, seed)))
+    }
+    return sorted(sorted(places, key=places.__getitem__)[:count])
+
+
+def earlier_sides(folder: Path, training: str) -> tuple[set[str], set[str]]:
+    """The training and the test speakers of a split that is already in this folder."""
+    sides = [DataDir(folder / name) for name in (training, "test", "enroll")]
+    trained, tested, enrolled = (set(own.speaker.values()) if own.has("utt2spk") else set() for own in sides)
+    return (trained, tested | enrolled) if trained and tested else (set(), set())
 
 
 def of_speakers(data: DataDir, tables: Tables, speakers: Collection[str]) -> Tables:
@@ -48,14 +66,14 @@ def make_trials(
             "cross sessions. A session is a recording, unless utt2session says otherwise (see --sessions "
             "of make_data_dir.py)."
         )
-    generator = random.Random(seed)
+    lots = {model: lot(model, seed) for model in enrolled}
     enroll: list[str] = []
     trials: list[Trial] = []
     for speaker in sorted(speakers):
         sex = None if any_sex else data.sex.get(speaker)
         rivals = [
             model
-            for model in sorted(enrolled)
+            for model in sorted(enrolled, key=lots.__getitem__)
             if data.person[model] != data.person[speaker] and (sex is None or data.sex.get(model, sex) == sex)
         ]
         for utterance in data.speaker_utterances[speaker]:
@@ -64,8 +82,9 @@ def make_trials(
                 continue
             if speaker in enrolled:
                 trials.append((speaker, utterance, True))
+            first = bisect.bisect(rivals, lot(utterance, seed), key=lots.__getitem__)
             trials += [
-                (m, utterance, False) for m in generator.sample(rivals, min(len(rivals), max_nontargets))
+                (model, utterance, False) for model in (rivals[first:] + rivals[:first])[:max_nontargets]
             ]
     if all(is_target for *_, is_target in trials):
         raise UserError(

@@ -32,6 +32,8 @@ def combine(folders: Iterable[Path]) -> Tables:
     parts = [load(folder) for folder in folders]
     if len({data.has("wav.scp") for data, _ in parts}) > 1:
         raise UserError("some of these directories have audio (wav.scp), and some have only features")
+    if len({data.frame_shift or 0.01 for data, _ in parts}) > 1:
+        raise UserError("the features of these directories differ in their frame_shift")
     for data, tables in parts:
         if any(other.has("segments") for other, _ in parts):
             tables.setdefault("segments", {key: f"{key} 0 -1" for key in data.utterances})

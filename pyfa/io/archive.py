@@ -10,6 +10,7 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -27,18 +28,35 @@ _TEXT_CHUNK_BYTES = 2**16
 _WRITE_BUFFER_BYTES = 2**17
 _LONGEST_KEY = 4096
 _KEY = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\S+)[ \t]")
-_LOCATION = re.compile(r"(.+):([0-9]{1,18})")
+_LOCATION = re.compile(r"(.+?)(?::([0-9]{1,18}))?(\[[0-9:, ]*\])?")
+_RANGE = re.compile(r"\[(?:(\d+):(\d+)|:)(?:,(?:(\d+):(\d+)|:))?\]")
+_ROWS_PAST_END = 3  # Kaldi allows a range these, for the rounding of times
 
 
 class Entry(NamedTuple):
     key: str
     path: str
     offset: int  # 0 for a file that holds one object and no key
+    part: str = ""  # a range of rows and perhaps columns, such as [0:9], whose ends are included
 
     @property
     def location(self) -> str:
         """As an scp file gives it."""
-        return f"{self.path}:{self.offset}"
+        return f"{self.path}:{self.offset}{self.part}"
+
+    def ranges(self, shape: tuple[int, ...]) -> list[range]:
+        """The indices that it takes along each axis of the stored object."""
+        found = _RANGE.fullmatch(self.part or "[:]")
+        if not found or (found[3] and len(shape) < 2):
+            raise BadObject(f"expected a range such as [0:9] or [0:9,0:12], found {self.part}")
+        ranges = []
+        for size, first, last, slack in zip(
+            shape, found.group(1, 3), found.group(2, 4), (_ROWS_PAST_END, 0), strict=False
+        ):
+            if first and not (int(first) < size and int(first) <= int(last) < size + slack):
+                raise BadObject(f"the range {self.part} is outside its shape, {shape}")
+            ranges.append(range(int(first), min(int(last) + 1, size)) if first else range(size))
+        return ranges
 
 
 Item = Entry | np.ndarray  # an array, in an archive or in memory
@@ -51,12 +69,9 @@ def parse_location(key: str, value: str) -> Entry:
         raise UserError(
             f"'{value}' is not a place in an archive. Commands are not run here: write file.ark:offset"
         )
-    if re.search(r"\[[0-9:, ]*\]$", value):
-        raise UserError(
-            f"'{value}' selects a range, which is not supported. Apply it with Kaldi's copy-feats"
-        )
     match = _LOCATION.fullmatch(value)
-    return Entry(key, match[1], int(match[2])) if match else Entry(key, value, 0)
+    assert match
+    return Entry(key, match[1], int(match[2] or 0), (match[3] or "").replace(" ", ""))
 
 
 def read_scp(path: Path) -> dict[str, Entry]:
@@ -70,7 +85,7 @@ def read_scp(path: Path) -> dict[str, Entry]:
     found = {name: _moved_with(path, name) for name in sorted({entry.path for entry in entries.values()})}
     for archive in found.values():
         note_read(archive)
-    return {key: Entry(key, found[name], offset) for key, name, offset in entries.values()}
+    return {key: Entry(key, found[name], offset, part) for key, name, offset, part in entries.values()}
 
 
 def index_archive(path: Path) -> dict[str, Entry]:
@@ -182,6 +197,8 @@ class _Reader:
                 )
             else:
                 values = _read_binary(descriptor, entry.offset, header)
+            if entry.part:
+                values = values[np.ix_(*entry.ranges(values.shape))]
         except (BadObject, OSError, ValueError) as error:
             raise _refusal(entry, error) from None
         if values.dtype == np.float32 and values.flags.c_contiguous:
@@ -191,10 +208,11 @@ class _Reader:
 
     def shape(self, entry: Entry) -> tuple[int, ...]:
         try:
-            header = self._locate(entry)[1]
+            if header := self._locate(entry)[1]:
+                return tuple(map(len, entry.ranges(header.shape))) if entry.part else header.shape
         except (BadObject, OSError, ValueError) as error:
             raise _refusal(entry, error) from None
-        return header.shape if header else self.array(entry).shape
+        return self.array(entry).shape
 
     def walk(self, path: str) -> Iterator[Entry]:
         entry, position = Entry("", path, 0), 0
@@ -231,11 +249,14 @@ class _Reader:
         start = max(0, entry.offset - len(label))
         head = os.pread(descriptor, len(label) + len(BINARY_MARK) + MAX_HEADER_BYTES, start)
         if entry.offset < len(label) or not head.replace(b"\t", b" ").startswith(label):
-            raise BadObject(
-                "the archive does not hold this key there. The offset is stale, or the key was renamed: "
-                "make the scp file and its archive again"
-            )
-        head = head[len(label) :]
+            # Kaldi's tools rename keys in the scp file alone. Then the archive has the new key nowhere.
+            keys, offsets = _contents(entry.path, size, os.fstat(descriptor).st_ctime_ns)
+            if entry.offset not in offsets or (entry.key in keys and not entry.part):
+                raise BadObject(
+                    "the archive does not hold this key there. The offset is stale: "
+                    "make the scp file and its archive again"
+                )
+        head = head[entry.offset - start :]
         if head.startswith(BINARY_MARK):
             available = size - entry.offset - len(BINARY_MARK)
             return descriptor, kaldi_objects.parse_header(head[len(BINARY_MARK) :], available)
@@ -244,6 +265,13 @@ class _Reader:
         if head.startswith(b"PKL"):
             raise BadObject("it is a pickle, which is never loaded. Store it as a float matrix")
         raise BadObject(f"it is cut short, or not a float matrix or vector: it starts with {head[:4]!r}")
+
+
+@lru_cache(maxsize=MAX_OPEN_FILES)
+def _contents(path: str, *_stamp: int) -> tuple[set[str], set[int]]:
+    with _Reader() as reader:
+        entries = list(reader.walk(path))
+    return {entry.key for entry in entries}, {entry.offset for entry in entries}
 
 
 def _read_binary(descriptor: int, offset: int, header: Header) -> np.ndarray:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.tables import Row, read_rows, shown, write_lines
+from pyfa.words import tokens
 
 START, END = "<s>", "</s>"
+_ROUNDING = 0.01  # toolkits print a probability of 1 with a log slightly above 0
 _IMPOSSIBLE = -99.0  # how the format writes log 0
 
 
@@ -73,9 +75,10 @@ def read_arpa(path: Path) -> Arpa:
 def _parse(order: int, unigram_rows: list[Row], bigram_rows: list[Row]) -> Arpa:
     arpa, faults = Arpa(order, {}, {}, {}), []
     for size, row in [*((1, row) for row in unigram_rows), *((2, row) for row in bigram_rows)]:
-        words = tuple(word.lower() if word.lower() in (START, END) else word for word in row.fields[:size])
-        numbers = [_parse_log(text) for text in (row.key, *row.fields[size:])]
-        if len(words) < size or len(numbers) > 2 or any(map(math.isnan, numbers)) or numbers[0] > 0:
+        fields = tokens(row.value)
+        words = tuple(word.lower() if word.lower() in (START, END) else word for word in fields[:size])
+        numbers = [_parse_log(text) for text in (row.key, *fields[size:])]
+        if len(words) < size or len(numbers) > 2 or any(map(math.isnan, numbers)) or numbers[0] > _ROUNDING:
             faults.append(
                 f"{row.where}: expected a log probability, {('a word', 'two words')[size - 1]} and perhaps a "
                 f"back-off weight; found '{row.key} {row.value}'"

@@ -1,6 +1,7 @@
 """Kaldi data directories. Each table is read on first use, so a step depends only on those that it uses."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
@@ -9,8 +10,10 @@ from typing import NamedTuple, TypeVar
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io import labels
+from pyfa.io.audio_sources import Command, file_of
 from pyfa.io.tables import Output, Row, read_table, shown, write_table
 from pyfa.io.tracking import exists, note_searched
+from pyfa.words import tokens
 
 Value = TypeVar("Value")
 Tables = dict[str, dict[str, str]]  # by name, then by key
@@ -19,7 +22,8 @@ Tables = dict[str, dict[str, str]]  # by name, then by key
 RECORDING_TABLES = ("wav.scp", "reco2file_and_channel")
 UTTERANCE_TABLES = ("segments", "feats.scp", "vad.scp", "utt2spk", "utt2session", "utt2occasion", "text")
 SPEAKER_TABLES = ("spk2gender", "spk2age", "spk2group", "model2person")
-TABLES = RECORDING_TABLES + UTTERANCE_TABLES + SPEAKER_TABLES
+FRAME_SHIFT = "frame_shift"  # its one line holds the seconds between the frames of feats.scp
+TABLES = (*RECORDING_TABLES, *UTTERANCE_TABLES, *SPEAKER_TABLES, FRAME_SHIFT)
 # Any other spk2NAME or utt2NAME is a label, if it has no more values than this.
 MAX_LABEL_VALUES = 20
 _NOT_LABELS = (*TABLES, "utt2source", "utt2num_frames", "utt2dur", "utt2warp", "spk2warp", "utt2uniq")
@@ -86,6 +90,22 @@ class DataDir:
         return {name: Segment(name, 0.0, None) for name in self.table(self.source_table)}
 
     @cached_property
+    def segment_channel(self) -> dict[str, int]:
+        """Utterance -> the index of its channel, where segments has a fifth column."""
+        fields = {key: row.fields for key, row in self.table("segments").items() if key in self.segments}
+        return {key: _segment_channel(own[3]) for key, own in fields.items() if len(own) == 4}
+
+    @cached_property
+    def frame_shift(self) -> float | None:
+        """In seconds, of features that came with no audio."""
+        rows = [] if self.has("wav.scp") else list(self.table(FRAME_SHIFT).values())
+        if not rows:
+            return None
+        if len(rows) > 1 or not re.fullmatch(r"0?\.\d*[1-9]\d*", f"{rows[0].key}{rows[0].value}"):
+            raise UserError(f"{rows[-1].where}: expected one number of seconds, such as 0.01")
+        return float(rows[0].key)
+
+    @cached_property
     def session(self) -> dict[str, str]:
         """Utterance -> session: its recording, unless utt2session says otherwise."""
         if self.has("utt2session"):
@@ -101,10 +121,10 @@ class DataDir:
 
     @cached_property
     def text(self) -> dict[str, tuple[str, ...]]:
-        """Utterance -> words, as typed."""
+        """Utterance -> its transcript as typed, cut at spaces. A Speller makes words of that."""
         if not self.has("text"):
             raise UserError(f"{shown(self.path / 'text')}: no such file. Recognition needs transcripts.")
-        return self._parse("text", lambda value: tuple(value.split()))
+        return self._parse("text", lambda value: tuple(tokens(value)))
 
     @cached_property
     def sex(self) -> dict[str, str]:
@@ -151,7 +171,7 @@ class DataDir:
         """`North` and `north` are one value, with the spelling that comes first."""
         typed = {key: "_".join(row.fields) for key, row in self.table(name).items() if row.value}
         spellings: dict[str, str] = {}
-        return {key: spellings.setdefault(value.casefold(), value) for key, value in typed.items()}
+        return {key: spellings.setdefault(value.lower(), value) for key, value in typed.items()}
 
     @cached_property
     def own_labels(self) -> dict[str, list[str]]:
@@ -177,7 +197,7 @@ class DataDir:
         """The utterances of a group such as adult, girl, female or dialect=north."""
         label, _, value = name.rpartition("=")
         values = [self.label(label)] if label else map(self.label, ("age", "sex_age", "sex"))
-        return [key for own in values for key in own if own[key].casefold() == value.casefold()]
+        return [key for own in values for key in own if own[key].lower() == value.lower()]
 
     @property
     def _table_names(self) -> list[str]:
@@ -186,7 +206,7 @@ class DataDir:
 
     @cached_property
     def audio(self) -> dict[str, str]:
-        """Recording -> an absolute path, or a command that ends in `|` and runs from any folder."""
+        """Recording -> an absolute path, or a Command that runs from any folder."""
         return self._parse("wav.scp", self._locate_audio)
 
     @cached_property
@@ -195,13 +215,12 @@ class DataDir:
         return self._parse("reco2file_and_channel", _parse_file_and_channel)
 
     def archive_locations(self, name: str) -> dict[str, str]:
-        """Utterance -> `absolute path:offset`, from feats.scp or vad.scp."""
+        """Utterance -> `absolute path:offset`, and perhaps a range, from feats.scp or vad.scp."""
 
         def locate(value: str) -> str:
-            path, _, offset = value.rpartition(":")
-            if not (path and offset.isascii() and offset.isdigit()):
+            if not (found := re.fullmatch(r"(.+)(:[0-9]+(?:\[.*\])?)", value)):
                 raise ValueError(f"expected 'archive:offset', found '{value}'")
-            return f"{self._locate(path)}:{offset}"
+            return self._locate(found[1]) + found[2]
 
         return self._parse(name, locate)
 
@@ -214,11 +233,13 @@ class DataDir:
         """Every table that is there, with absolute paths and labels in Kaldi's spelling."""
         names = [name for name in dict.fromkeys([*TABLES, *self._table_names]) if self.has(name)]
         tables = {
-            name: {key: " ".join(row.fields) for key, row in self.table(name).items()} for name in names
+            name: {key: " ".join(tokens(row.value)) for key, row in self.table(name).items()}
+            for name in names
         }
         tables["utt2spk"] = dict(self.speaker)
         if "wav.scp" in tables:
-            tables["wav.scp"] = dict(self.audio)
+            tables["wav.scp"] = {key: as_scp_value(source) for key, source in self.audio.items()}
+            tables.pop(FRAME_SHIFT, None)
         for name in tables.keys() & {"feats.scp", "vad.scp"}:
             tables[name] = self.archive_locations(name)
         if "spk2gender" in tables:
@@ -242,18 +263,23 @@ class DataDir:
         if os.path.isabs(path):
             return path
         candidates = [os.path.join(base, os.path.expanduser(path)) for base in self._bases]
-        return os.path.abspath(next(filter(os.path.exists, candidates), candidates[0]))
+        return os.path.abspath(next((c for c in candidates if os.path.exists(file_of(c)[0])), candidates[0]))
 
     def _locate_audio(self, value: str) -> str:
         if not value:
             raise ValueError("no audio file or command follows the id")
         if value.endswith("|"):
-            return value if value.startswith(("cd /", "cd '/")) else self._anchor(value)
+            return Command(value if value.startswith(("cd /", "cd '/")) else self._anchor(value))
         is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
         return self._locate(value[1:-1] if is_quoted else value)
 
     def _anchor(self, command: str) -> str:
         return f"cd {shlex.quote(self._bases[0])} && {command}"
+
+
+def as_scp_value(source: str) -> str:
+    """Quotes keep a path from being taken for a command, and keep its last space."""
+    return f"'{source}'" if not isinstance(source, Command) and re.search(r"[|\s]$", source) else source
 
 
 def table_names(folder: Path) -> list[str]:
@@ -273,6 +299,8 @@ def select(tables: Tables, utterances: Collection[str]) -> Tables:
     )
 
     def keys(name: str) -> set[str]:
+        if name == FRAME_SHIFT:
+            return set(tables[name])
         if name in SPEAKER_TABLES or name.startswith("spk2"):
             return speakers
         return recordings if name in RECORDING_TABLES or name.startswith("reco2") else kept
@@ -303,9 +331,16 @@ def write_data_dir(path: Path, tables: Mapping[str, Mapping[str, object]], outpu
 
 def _parse_segment(value: str) -> Segment:
     fields = value.split()
-    if len(fields) != 3:
+    if len(fields) not in (3, 4):
         raise ValueError(f"expected 'recording start end' after the id, found '{value}'")
+    if fields[3:]:
+        _segment_channel(fields[3])
     return Segment(fields[0], *labels.parse_span(fields[1], fields[2]))
+
+
+def _segment_channel(text: str) -> int:
+    """Kaldi counts these from 0."""
+    return int(text) if text.isdecimal() else labels.parse_channel(text)
 
 
 def _parse_file_and_channel(value: str) -> int:

@@ -1,19 +1,21 @@
 """Make features in shards. In a step each writes an archive of its own, so only places come back."""
 
 import dataclasses
+import json
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from pyfa.errors import UserError
 from pyfa.features import FeatureOptions, Unusable, VadOptions
 from pyfa.features.spec import FrontEndSpec
-from pyfa.io.archive import ArchiveWriter, Item
+from pyfa.io.archive import ArchiveWriter, Entry, Item
 from pyfa.io.feature_set import Features
 from pyfa.io.recordings import Fault, Source, read_utterances
 from pyfa.io.tables import Output
@@ -22,8 +24,8 @@ from pyfa.settings import Settings
 
 # Given a shard and a list for faults, yields each utterance's id and a function that makes its features.
 Maker = Callable[[Any, list[Fault]], Iterator[tuple[str, Callable[[], np.ndarray]]]]
-# Given a shard's number, the file to write and the name that it will have. None keeps it in memory.
-Archives = Callable[[int], tuple[Path, Path] | None]
+# Given a shard's number, the file to write and the name that it will have.
+Archives = Callable[[int], tuple[Path, Path]]
 
 
 def front_end_of(settings: Settings, name: str | None = None) -> FrontEndSpec:
@@ -62,25 +64,37 @@ def archives_in(output: Output, folder: Path) -> Archives:
 def make_features(
     front_end: FrontEndSpec, maker: Maker, shards: list[Any], runner: Runner, archives: Archives | None = None
 ) -> tuple[Features, list[Fault]]:
-    def scratch(_: int) -> tuple[Path, Path] | None:
-        return (path, path) if (path := runner.scratch()) else None
-
-    jobs = [(shard, (archives or scratch)(number)) for number, shard in enumerate(shards, 1)]
+    """Shards for `archives` wait in the runner's keeping, so that a killed step goes on from them."""
+    kept = runner.kept("features") if archives else None
+    jobs = []
+    for number, shard in enumerate(shards, 1):
+        if archives:
+            file, name = archives(number)
+            jobs.append(_Job(shard, kept / f"{number}.ark" if kept else file, name, bool(kept)))
+        else:
+            jobs.append(_Job(shard, path := runner.scratch(), path, False))
     features, faults = Features(front_end), []
     for part, found in runner.map(partial(_make_shard, front_end, maker), jobs, "features"):
         features.add(part)
         faults += found
+    for number, job in enumerate(jobs, 1):
+        if archives and job.file and job.is_kept and not faults:
+            shutil.move(job.file, archives(number)[0])
     return features, list(dict.fromkeys(faults))
 
 
-def _make_shard(
-    front_end: FrontEndSpec, maker: Maker, job: tuple[Any, tuple[Path, Path] | None]
-) -> tuple[Features, list[Fault]]:
-    shard, files = job
+class _Job(NamedTuple):
+    shard: Any
+    file: Path | None  # None keeps the features in memory
+    name: Path | None  # that the file will have
+    is_kept: bool
+
+
+def _make_shard(front_end: FrontEndSpec, maker: Maker, job: _Job) -> tuple[Features, list[Fault]]:
     made, faults = Features(front_end), list[Fault]()
 
     def fill(keep: Callable[[str, np.ndarray], Item]) -> None:
-        for utterance, make in maker(shard, faults):
+        for utterance, make in maker(job.shard, faults):
             try:
                 frames = make()
             except Unusable as unusable:
@@ -88,15 +102,24 @@ def _make_shard(
             else:
                 made.entries[utterance], made.frames[utterance] = keep(utterance, frames), len(frames)
 
-    if files is None:
+    if job.file is None or job.name is None:
         fill(lambda _, frames: frames)
         return made, faults
+    index = job.file.with_suffix(".json")
+    if job.is_kept and job.file.exists() and index.exists():
+        offsets, made.frames, made.unusable = json.loads(index.read_bytes())
+        made.entries = {key: Entry(key, str(job.name), offset) for key, offset in offsets.items()}
+        return made, faults
     # A worker that was taken for lost may still be writing this shard, so each attempt has its own file.
-    attempt = files[0].with_suffix(f".{uuid.uuid4().hex}")
+    attempt = job.file.with_suffix(f".{uuid.uuid4().hex}")
     try:
-        with ArchiveWriter(attempt, os.devnull, files[1]) as archive:
+        with ArchiveWriter(attempt, os.devnull, job.name) as archive:
             fill(archive.write)
-        attempt.replace(files[0])
+        attempt.replace(job.file)
+        if job.is_kept and not faults:
+            offsets = {key: cast(Entry, entry).offset for key, entry in made.entries.items()}
+            attempt.write_text(json.dumps([offsets, made.frames, made.unusable]))
+            attempt.replace(index)
     finally:
         attempt.unlink(missing_ok=True)
     return made, faults

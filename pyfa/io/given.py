@@ -1,6 +1,7 @@
 """Speech as a Python program gives it: files, samples or frames, in the guise of a data directory."""
 
 import hashlib
+import math
 import os
 import uuid
 from collections.abc import Hashable, Iterable, Sequence
@@ -19,6 +20,7 @@ from pyfa.io.speech import Speech
 from pyfa.io.tables import Row
 from pyfa.runner import Runner
 from pyfa.settings import Settings
+from pyfa.words import tokens
 
 # The front ends that have made an array in this process, by its digest. So a copy keeps its front end, and
 # an array that was changed has none.
@@ -70,7 +72,7 @@ def words_of(sentence: Any) -> list[str]:
     if sentence is None:
         raise UserError("a transcript is None. Give its words, or '' if it has none")
     is_list = isinstance(sentence, Iterable) and not isinstance(sentence, str)
-    return [str(word) for word in sentence] if is_list else str(sentence).split()
+    return [str(word) for word in sentence] if is_list else tokens(str(sentence))
 
 
 class GivenSpeech(Speech):
@@ -120,12 +122,12 @@ class GivenSpeech(Speech):
 
     def explain(self, fault: Fault) -> str:
         title = self.title(fault.key)
-        return fault.cause if fault.cause.startswith(str(Path(title))) else f"{title}: {fault.cause}"
+        return fault.cause if fault.cause.startswith(title) else f"{title}: {fault.cause}"
 
     def audio_shards(self, channel: str) -> list[list[Source]]:
         side, sources = {"A": 0, "B": 1}.get((self._side or channel).upper()), []
         for key, item in self._items.items():
-            audio = Path(item) if isinstance(item, str | os.PathLike) else as_audio(item, self.title(key))
+            audio = item if isinstance(item, str | os.PathLike) else as_audio(item, self.title(key))
             sources.append(Source(audio, (Cut(key, key, side, 0.0, None, Path(self.title(key)).stem),)))
         return pack_sources(sources)
 
@@ -135,9 +137,11 @@ class GivenSpeech(Speech):
     def fitting(self, front_end: FrontEndSpec) -> FrontEndSpec:
         return front_end.with_source(ARRAYS, self._frames[0].shape[1]) if self._frames else front_end
 
-    def features(self, front_end: FrontEndSpec, runner: Runner, channel: str = "none") -> Features:
+    def features(
+        self, front_end: FrontEndSpec, runner: Runner, channel: str = "none", longest: float = math.inf
+    ) -> Features:
         if self._frames is None:
-            return super().features(front_end, runner, channel)
+            return super().features(front_end, runner, channel, longest)
         own = self._makers[-1] if self._makers else self.fitting(front_end)
         if front_end not in self._makers and (differences := front_end.differences(own)):
             raise UserError(

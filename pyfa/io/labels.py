@@ -1,6 +1,7 @@
 """The values of a data directory's label tables, as people spell them. Each parser raises ValueError."""
 
 import math
+import re
 
 CHILD_MAX_AGE = 15
 GROUPS = ("all", "adult", "man", "woman", "child", "boy", "girl")
@@ -8,7 +9,11 @@ SEX_NAMES = {"m": "male", "f": "female"}
 # All the values of the labels that follow from spk2age, spk2group and spk2gender.
 DERIVED = {"age": ("adult", "child"), "sex_age": ("man", "woman", "boy", "girl")}
 
-_SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
+_SEXES = {
+    **dict.fromkeys(["m", "male", "man", "male_masculine"], "m"),
+    **dict.fromkeys(["f", "female", "woman", "female_feminine"], "f"),
+}
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:\.\d*)?)")
 _CHANNELS = {"a": 0, "1": 0, "left": 0, "b": 1, "2": 1, "right": 1}
 _FINE_GROUPS = {("adult", "m"): "man", ("adult", "f"): "woman", ("child", "m"): "boy", ("child", "f"): "girl"}
 _GROUP_PARTS = {group: parts for parts, group in _FINE_GROUPS.items()}
@@ -57,9 +62,16 @@ def parse_age(text: str) -> float:
     return age
 
 
+def parse_time(text: str, what: str) -> float:
+    """Seconds, or [hours:]minutes:seconds."""
+    if clock := _CLOCK.fullmatch(text):
+        return round(3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3]), 6)
+    return parse_number(text, what)
+
+
 def parse_span(start_text: str, end_text: str) -> tuple[float, float | None]:
     """Start and end in seconds. Kaldi's end of -1, the end of the recording, becomes None."""
-    start, end = parse_number(start_text, "start"), parse_number(end_text, "end")
+    start, end = parse_time(start_text, "start"), parse_time(end_text, "end")
     if start < 0 or (end <= start and end != -1):
         raise ValueError(f"the segment must start at 0 or later and end after that, not {start} to {end}")
     return start, None if end == -1 else end

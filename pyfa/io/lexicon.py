@@ -1,40 +1,76 @@
-"""Kaldi's lexicon.txt: a word and its phones on each line. A word may have several lines."""
+"""Lexicons as Kaldi, CMUdict and the Montreal aligner write them: a word and its phones on each line."""
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
 from pyfa.errors import raise_faults
-from pyfa.io.tables import read_rows, write_lines
+from pyfa.io.tables import Row, read_text, write_lines
+from pyfa.words import tokens
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")  # CMUdict's WORD(2)
-_PROBABILITY = re.compile(r"[01]\.\d+")
+_NUMBER = re.compile(r"[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
+_COMMENT = re.compile(r"[ \t]#(?![0-9]+(\s|$)).*")  # Kaldi's #1 is a symbol
 
 
 class LexiconEntry(NamedTuple):
-    where: str  # the word's first line
+    row: Row | None  # the word's first line
     pronunciations: set[str]  # phones separated by spaces
+
+    @property
+    def where(self) -> str:
+        return self.row.where if self.row else "the lexicon"
 
 
 def read_lexicon(path: Path) -> dict[str, LexiconEntry]:
+    """A word may have several lines. Comments and probabilities are set aside."""
+    lines = {
+        number: (_COMMENT.sub("", line) if "#" in line else line).strip(" \t")
+        for number, line in enumerate(read_text(path).split("\n"), 1)
+        if not line.startswith(";;;")
+    }
+    rows = {number: fields for number, line in lines.items() if (fields := tokens(line))}
+    # What may begin a pronunciation can be told from what stands further on in the others.
+    phones = {
+        phone
+        for word, *rest in rows.values()
+        if word != "#"
+        for phone in list(dropwhile(_NUMBER.fullmatch, rest))[1:] or rest[-1:]
+    }
+    are_numbers = all(phone.isdigit() for phone in phones)
+
+    def is_probability(field: str) -> bool:
+        return bool(_NUMBER.fullmatch(field)) and not (field.isdigit() and (are_numbers or field in phones))
+
     entries: dict[str, LexiconEntry] = {}
     faults = []
-    for row in read_rows(path):
-        if row.key.startswith(";;;"):  # a comment in CMUdict
+    for number, (word, *rest) in rows.items():
+        if word.startswith("#") and not (
+            rest and phones.issuperset(rest[1:] or rest) and rest[0].isupper() == rest[-1].isupper()
+        ):
             continue
-        if not row.fields:
-            faults.append(f"{row.where}: '{row.key}' has no phones")
-        elif _PROBABILITY.fullmatch(row.fields[0]):
+        if rest and rest[0][0] in "01." and is_probability(rest[0]):
+            rest = list(dropwhile(is_probability, rest))
+        row = Row(word, " ".join(rest), path, number)
+        if not rest:
+            faults.append(f"{row.where}: '{word}' has no phones")
+        elif rest[0] not in phones and len(rest) > 1 and _is_second_word(rest, lines[number]):
             faults.append(
-                f"{row.where}: '{row.key}' has a probability, as in lexiconp.txt. Remove that column."
+                f"{row.where}: is '{word} {rest[0]}' one word? A word holds no space. Give each part a line, "
+                "or join them with _ here and in the transcripts."
             )
-        word = _VARIANT.sub("", row.key)
-        if word not in entries:
-            entries[word] = LexiconEntry(row.where, set())
-        entries[word].pronunciations.add(" ".join(row.fields))
+        entries.setdefault(_VARIANT.sub("", word), LexiconEntry(row, set())).pronunciations.add(row.value)
     raise_faults(faults)
     return entries
+
+
+def _is_second_word(fields: list[str], line: str) -> bool:
+    """A tab divides the word from its phones. Without one, their letter case may."""
+    if "\t" in line:
+        return tokens(line.partition("\t")[0])[1:2] == fields[:1]
+    return len(fields[0]) > 3 and fields[0].isalpha() and fields[0].islower() and fields[1].isupper()
 
 
 def write_lexicon(path: Path, pronunciations: Mapping[str, Sequence[str]]) -> None:

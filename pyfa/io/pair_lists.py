@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.tables import read_text, shown
-
-_KEYS = {"target": True, "nontarget": False, "non-target": False, "1": True, "0": False}
+from pyfa.io.trial_columns import LABELS
 
 
 class Pair(NamedTuple):
@@ -23,8 +22,8 @@ def read_pairs(path: Path, root: Path) -> list[Pair]:
         if not line.strip():
             continue
         where, fields = f"{shown(path)}:{number}", _fields(line)
-        places = [place for place in (2, 0) if len(fields) == 3 and fields[place].lower() in _KEYS]
-        key = _KEYS[fields.pop(places[0]).lower()] if places else None
+        places = [place for place in (2, 0) if len(fields) == 3 and fields[place].lower() in LABELS]
+        key = LABELS[fields.pop(places[0]).lower()] if places else None
         if len(fields) != 2:
             faults[number] = f"{where}: expected two files and perhaps a key (target, nontarget, 1 or 0)"
             continue
@@ -44,5 +43,5 @@ def read_pairs(path: Path, root: Path) -> list[Pair]:
 
 def _fields(line: str) -> list[str]:
     by_tabs = [field.strip() for field in line.split("\t") if field.strip()]
-    has_key = by_tabs[0].split()[0].lower() in _KEYS or by_tabs[-1].split()[-1].lower() in _KEYS
+    has_key = by_tabs[0].split()[0].lower() in LABELS or by_tabs[-1].split()[-1].lower() in LABELS
     return by_tabs if len(by_tabs) == (3 if has_key else 2) else line.split()

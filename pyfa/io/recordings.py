@@ -1,28 +1,30 @@
-"""From a data directory to each utterance's samples. A file is decoded once for all its parts."""
+"""From a data directory to each utterance's samples. A file is decoded once, in blocks, for all its parts."""
 
+import math
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pyfa.errors import UserError
-from pyfa.features import resample
-from pyfa.io.audio import Audio, read_audio
+from pyfa.features.resampling import Resampler
+from pyfa.io.audio import Audio, open_audio
+from pyfa.io.audio_sources import Command, file_of
+from pyfa.io.audio_stream import Stream
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import pack
 from pyfa.io.labels import parse_channel
-from pyfa.io.tracking import note_audio, note_unknown_inputs
+from pyfa.io.tracking import PathLike, note_audio, note_unknown_inputs
 
 # A shard ends at this many bytes of audio, where each file counts for some more.
 SHARD_BYTES = 8_000_000
 BYTES_A_FILE = 100_000
 BYTES_A_COMMAND = 400_000
-# Times in a segments file are often rounded up.
-END_TOLERANCE_SECONDS = 0.05
+END_TOLERANCE_SECONDS = 0.5  # a segment may end this late, as in Kaldi
 # Programs that read no file but those on their command line.
 _PLAIN_PROGRAMS = re.compile("cat|sox|ffmpeg|sph2pipe|flac|lame|mpg123|oggdec|opusdec|gunzip|zcat")
 
@@ -39,8 +41,9 @@ class Cut(NamedTuple):
 class Source(NamedTuple):
     """An audio file, a command or samples, and the utterances in it."""
 
-    audio: str | Path | Audio
+    audio: PathLike | Audio
     cuts: tuple[Cut, ...]
+    longest: float = math.inf  # the seconds that one of them may last
 
 
 class Fault(NamedTuple):
@@ -58,7 +61,8 @@ def audio_shards(data: DataDir, default_channel: str) -> list[list[Source]]:
     cuts: dict[str, list[Cut]] = {}
     for utterance, (recording, start, end) in data.segments.items():
         if recording in data.audio:
-            cut = Cut(utterance, recording, data.channel.get(recording, default), start, end, utterance)
+            channel = data.segment_channel.get(utterance, data.channel.get(recording, default))
+            cut = Cut(utterance, recording, channel, start, end, utterance)
             cuts.setdefault(data.audio[recording], []).append(cut)
     for audio in cuts:
         _note(audio)
@@ -72,62 +76,96 @@ def pack_sources(sources: list[Source]) -> list[list[Source]]:
 
 
 def read_utterances(
-    sources: Iterable[Source], rate: int, faults: list[Fault]
+    sources: Iterable[Source],
+    rate: int,
+    faults: list[Fault],
+    overhear: Callable[[Source, Stream], Stream] = lambda _, stream: stream,
 ) -> Iterator[tuple[Cut, np.ndarray]]:
     """(cut, samples at `rate`) for each one that can be read. The others are added to `faults`."""
     for source in sources:
         try:
-            audio = source.audio if isinstance(source.audio, Audio) else read_audio(source.audio)
-            require_rate(audio, rate)
+            with open_audio(source.audio) as stream:
+                if stream.rate < rate:
+                    raise UserError(
+                        f"the audio is {stream.rate} Hz, below the features.sample_rate of {rate}. "
+                        "Lower that setting, or use a recording with the full band."
+                    )
+                parts = [_Part(cut, stream, rate, source.longest) for cut in source.cuts]
+                if any(not part.fault for part in parts):
+                    yield from _cut_up(overhear(source, stream), parts)
+                faults += [part.fault for part in parts if part.fault]
         except UserError as error:
-            faults += [
-                Fault("wav.scp", name, str(error)) for name in sorted({c.recording for c in source.cuts})
-            ]
-            continue
-        for cut in source.cuts:
-            try:
-                side = choose_channel(audio, cut.channel)
-            except UserError as error:
-                faults.append(Fault("wav.scp", cut.recording, str(error)))
-                continue
-            seconds = len(side) / audio.rate
-            end = seconds if cut.end is None else cut.end
-            if cut.start >= seconds or end > seconds + END_TOLERANCE_SECONDS:
-                span = f"{cut.start:g} to {end:g} s"
-                cause = f"the segment, {span}, passes the end of recording '{cut.recording}' at {seconds:g} s"
-                faults.append(Fault("segments", cut.utterance, cause))
-                continue
-            part = side[int(cut.start * audio.rate + 0.5) : int(end * audio.rate + 0.5)]
-            yield cut, resample(np.ascontiguousarray(part), audio.rate, rate)
+            names = sorted({cut.recording for cut in source.cuts})
+            faults += [Fault("wav.scp", name, str(error)) for name in names]
 
 
-def require_rate(audio: Audio, rate: int) -> None:
-    if audio.rate < rate:
-        raise UserError(
-            f"the audio is {audio.rate} Hz, below the features.sample_rate of {rate}. "
-            "Lower that setting, or use a recording with the full band."
-        )
+class _Part:
+    """Gathers one cut's samples from the blocks of its recording."""
+
+    def __init__(self, cut: Cut, stream: Stream, rate: int, longest: float) -> None:
+        self.cut = cut
+        self.fault: Fault | None = None
+        self.first = int(cut.start * stream.rate + 0.5)
+        self.end = math.inf if cut.end is None else int(cut.end * stream.rate + 0.5)
+        self._channel = 0 if stream.channels == 1 else cut.channel  # a command may have taken the side
+        self._rate, self._longest = stream.rate, longest
+        self.samples = Resampler(stream.rate, rate)
+        if self._channel is None or self._channel >= stream.channels:
+            self.fault = Fault(
+                "wav.scp",
+                cut.recording,
+                f"the audio has {stream.channels} channels. Choose one with --channel A or B (in Python, "
+                "channel='A'). For training or in a recipe, set features.channel, or give the sides in "
+                "reco2file_and_channel.",
+            )
+        self._check_length(stream.frames or 0)
+
+    def add(self, block: np.ndarray, position: int) -> None:
+        self._check_length(position + len(block))
+        if not self.fault:
+            start, stop = max(self.first - position, 0), int(min(self.end - position, len(block)))
+            self.samples.add(block[start:stop, self._channel])
+
+    def _check_length(self, frames: int) -> None:
+        if not self.fault and min(self.end, frames) - self.first > self._longest * self._rate:
+            place = ("wav.scp", self.cut.recording) if self.cut.recording == self.cut.utterance else None
+            cause = f"it lasts over {self._longest:g} s, more than recognition takes. "
+            cause += "Cut it into files, or with `segments`."
+            self.fault = Fault(*place or ("segments", self.cut.utterance), cause)
+
+    def check_end(self, seconds: float) -> None:
+        cut, end = self.cut, seconds if self.cut.end is None else self.cut.end
+        if not self.fault and (cut.start >= seconds or end > seconds + END_TOLERANCE_SECONDS):
+            span = f"{cut.start:g} to {end:g} s"
+            cause = f"the segment, {span}, passes the end of recording '{cut.recording}' at {seconds:g} s"
+            self.fault = Fault("segments", cut.utterance, cause)
 
 
-def choose_channel(audio: Audio, channel: int | None) -> np.ndarray:
-    """A mono recording serves for either side: a command may have taken the side already."""
-    channels = audio.samples.shape[1]
-    if channels > 1 and channel is None:
-        raise UserError(
-            f"the audio has {channels} channels. Choose one with --channel A or B (in Python, channel='A'). "
-            "For training or in a recipe, set features.channel, or give the sides in reco2file_and_channel."
-        )
-    return audio.samples[:, channel if channels > 1 else 0]
+def _cut_up(stream: Stream, parts: list[_Part]) -> Iterator[tuple[Cut, np.ndarray]]:
+    """Memory holds only the parts that are under way, at the new rate."""
+    waiting, active, position = deque(sorted(parts, key=lambda part: part.first)), list[_Part](), 0
+    for block in stream.blocks:
+        while waiting and waiting[0].first < position + len(block):
+            active.append(waiting.popleft())
+        for part in active:
+            part.add(block, position)
+        position += len(block)
+        yield from ((p.cut, p.samples.finish()) for p in active if p.end <= position and not p.fault)
+        active = [part for part in active if part.end > position]
+    for part in (*active, *waiting):
+        part.check_end(position / stream.rate)
+        if not part.fault:
+            yield part.cut, part.samples.finish()
 
 
-def weight_of(audio: str | Path | Audio) -> int:
+def weight_of(audio: PathLike | Audio) -> int:
     if isinstance(audio, Audio):
         return BYTES_A_FILE + 2 * audio.samples.size
     return BYTES_A_FILE + os.path.getsize(audio) if os.path.isfile(audio) else BYTES_A_COMMAND
 
 
 def _note(audio: str) -> None:
-    files = _files_of(audio) if audio.endswith("|") else [audio]
+    files = _files_of(audio) if isinstance(audio, Command) else [file_of(audio)[0]]
     for path in files:
         note_audio(path)
     if not files:
@@ -145,7 +183,7 @@ def _files_of(command: str) -> list[str]:
     programs = [
         word for before, word in zip(["|", *words], words, strict=False) if before in ("|", "&&", ";")
     ]
-    if any(re.search(r"[$`~*?{(\[]|^concat", word) for word in words):
+    if any(re.search(r"[$`~*?{(\[]|^(concat|@|file:)|movie=|\.(m3u8?|pls)$", word) for word in words):
         return []
     if not all(_PLAIN_PROGRAMS.fullmatch(os.path.basename(program)) for program in programs):
         return []

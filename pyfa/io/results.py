@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,10 +100,12 @@ class Plan:
 
     @classmethod
     def for_report(
-        cls, folder: Path | None, about: Path | None, results: Path, sets: Collection[str]
+        cls, folder: Path | None, about: Path | None, results: Path, sets: Mapping[str, Path]
     ) -> "Plan":
         """With the notes on the data. Without a plan, the rows are all the results that are there."""
-        notes = read_remarks(about / "notes") if about else []
+        notes = [
+            note for own in filter(None, [about, *sets.values()]) for note in read_remarks(own / "notes")
+        ]
         if folder:
             plan = cls.read(folder)
             return replace(plan, notes=list(dict.fromkeys(notes + plan.notes)))

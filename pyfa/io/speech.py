@@ -1,5 +1,6 @@
 """DATA: a data directory, with features for whichever front end a model asks for."""
 
+import math
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -34,10 +35,10 @@ def in_format_1_run(folder: Path, pattern: str) -> Path | None:
 
 
 class Speech(DataDir):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, base: Path | None = None) -> None:
         is_apart = not (path / "utt2spk").exists() and (path / FRONT_END_FILE).exists()
         tables = in_format_1_run(path, "data/{part}") if is_apart else None
-        super().__init__(tables or path)
+        super().__init__(tables or path, base=base)
         self.name, self._folder = Path(os.path.abspath(path)).name, path
         self._made: dict[str, Features] = {}
 
@@ -67,22 +68,42 @@ class Speech(DataDir):
         raise_faults(source_faults(self))
         return fitted_to_archives(self, front_end)
 
-    def features(self, front_end: FrontEndSpec, runner: Runner, channel: str = "none") -> Features:
-        """The stored ones if this front end would make the same. Otherwise they are made now."""
+    def frame_seconds(self, front_end: FrontEndSpec) -> float:
+        return self.frame_shift or front_end.frame_seconds
+
+    def features(
+        self, front_end: FrontEndSpec, runner: Runner, channel: str = "none", longest: float = math.inf
+    ) -> Features:
+        """The stored ones if this front end would make the same. Otherwise they are made now.
+
+        An utterance of more than `longest` seconds is then refused before it is decoded.
+        """
         if self.stored and not front_end.differences(self.stored.front_end):
             return self.stored
         if front_end.signature not in self._made:
             self._require_source(front_end)
             own = front_end if channel == "none" else replace(front_end, channel=channel)
-            self._made[front_end.signature] = self.make_features(own, runner)
+            self._made[front_end.signature] = self.make_features(own, runner, longest=longest)
         return self._made[front_end.signature]
 
+    def remember(self, features: Features) -> None:
+        """Let `features` give these for their front end."""
+        self._made[features.front_end.signature] = features
+
     def make_features(
-        self, front_end: FrontEndSpec, runner: Runner, archives: extraction.Archives | None = None
+        self,
+        front_end: FrontEndSpec,
+        runner: Runner,
+        archives: extraction.Archives | None = None,
+        longest: float = math.inf,
     ) -> Features:
         shards: list[Any]
         if front_end.source == AUDIO:
-            maker, shards = partial(extraction.from_audio, front_end), self.audio_shards(front_end.channel)
+            maker = partial(extraction.from_audio, front_end)
+            shards = [
+                [own._replace(longest=longest) for own in shard]
+                for shard in self.audio_shards(front_end.channel)
+            ]
         else:
             maker, shards = partial(from_stored, front_end), feature_shards(self, front_end)
         features, faults = extraction.make_features(front_end, maker, shards, runner, archives)

@@ -1,17 +1,24 @@
 """Text tables, one `key value` a line, read as editors save them and with line numbers for errors."""
 
+import glob
+import gzip
+import io
 import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import webencodings
+
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.tracking import exists, note_read
 
 # In a folder of imported tables, this file names the folder that they came from.
 ORIGIN_FILE = ".origin"
+MAX_TEXT_BYTES = 2**31
 _SAVE_AS = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
 
 # Gives the name to write a file under, as a step's `output` does.
@@ -46,19 +53,49 @@ class Row(NamedTuple):
         return f"{shown(row.path)}:{row.line}"
 
 
-def decode_file(path: Path) -> str:
-    """The text of a UTF-8 file, with any line ending and with or without a BOM. Not tracked."""
+def read_bytes(path: Path) -> bytes:
+    """Unpacked, if the file is gzipped. Not tracked."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            if file.peek(2).startswith(b"\x1f\x8b"):
+                return _unpacked(gzip.GzipFile(fileobj=file), path)
+            _require_size(os.fstat(file.fileno()).st_size, path)
+            return file.read()
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise UserError(f"{shown(path)}: the gzip file is cut short or damaged") from None
+    except OSError as error:
+        raise UserError(f"{shown(path)}: {error.strerror}") from None
+
+
+def _unpacked(file: gzip.GzipFile, path: Path) -> bytes:
+    content = io.BytesIO()
+    while content.write(file.read(2**24)):
+        _require_size(content.tell(), path)
+    return content.getvalue()
+
+
+def _require_size(size: int, path: Path) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise UserError(f"{shown(path)}: past the limit of {MAX_TEXT_BYTES / 2**30:g} GB for a text file")
+
+
+def decode_text(content: bytes, path: Path) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark. Lines come to end in \\n, and marks within the text go."""
+    try:
+        text, _ = webencodings.decode(content, "utf-8", errors="strict")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{shown(path)}:{line}: not UTF-8 text. {_SAVE_AS}") from None
-    except OSError as error:
-        raise UserError(f"{shown(path)}: {error.strerror}") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise UserError(f"{shown(path)}:{line}: not UTF-8 text (it holds a zero byte). {_SAVE_AS}")
     return text
+
+
+def decode_file(path: Path) -> str:
+    """Not tracked."""
+    return decode_text(read_bytes(path), path)
 
 
 def read_text(path: Path) -> str:
@@ -123,6 +160,17 @@ def original_rows(copy: Path) -> dict[str, list[Row]]:
     return rows
 
 
+def _remove_abandoned(path: Path) -> None:
+    """What processes that were killed had written toward this file."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.partial"):
+        try:
+            os.kill(int(partial.suffixes[-2][1:]), 0)
+        except ProcessLookupError:
+            partial.unlink(missing_ok=True)
+        except (PermissionError, ValueError, OverflowError):
+            pass  # another user's process, or not our file
+
+
 @contextmanager
 def write_whole() -> Iterator[Output]:
     """Outside a step: files get their names only once all of them are written."""
@@ -130,6 +178,7 @@ def write_whole() -> Iterator[Output]:
 
     def output(path: Path) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path)
         return temporary.setdefault(path, path.with_name(f".{path.name}.{os.getpid()}.partial"))
 
     try:

@@ -1,17 +1,14 @@
 """Trial lists (`model test`, then target or nontarget unless blind) and score files (`model test score`)."""
 
-import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
-from pyfa.errors import MAX_LISTED_FAULTS, UserError, raise_faults
-from pyfa.io.tables import Row, read_text, shown, write_lines
-
-_LABELS = {"target": True, "nontarget": False, "non-target": False}
+from pyfa.errors import UserError, raise_faults
+from pyfa.io.tables import Row, shown, write_lines
+from pyfa.io.trial_columns import Columns
 
 
 @dataclass(frozen=True)
@@ -66,43 +63,6 @@ class Trials:
         return faults
 
 
-class _Columns:
-    """A file of `model test value` lines. It is split in bulk, since it may have a million of them."""
-
-    def __init__(self, path: Path, expected: str, may_lack_values: bool = False) -> None:
-        self._path, self._expected = path, expected
-        self._faults: dict[int, str] = {}
-        self._text = read_text(path)
-        lines = self._text.split("\n")
-        widths = np.fromiter(map(len, map(str.split, lines)), int, len(lines))
-        width = 2 if may_lack_values and widths.max() == 2 else 3
-        self.line = np.flatnonzero(widths == width) + 1
-        malformed = np.flatnonzero((widths != width) & (widths != 0))
-        self.refuse_lines(malformed + 1)
-        fields = (" ".join(lines[n - 1] for n in self.line) if len(malformed) else self._text).split()
-        self.models, self.tests = fields[::width], fields[1::width]
-        self.values = fields[2::3] if width == 3 else []
-
-    def refuse_lines(self, numbers: np.ndarray) -> None:
-        """As not of the expected form."""
-        self._faults |= dict.fromkeys(numbers.tolist(), "")
-
-    def refuse(self, index: int, problem: str) -> None:
-        self._faults.setdefault(
-            int(self.line[index]), f"trial '{self.models[index]} {self.tests[index]}' {problem}"
-        )
-
-    def raise_faults(self) -> None:
-        lines = self._text.split("\n") if self._faults else []
-        faults: list[str] = []
-        for number, problem in sorted(self._faults.items()):
-            key, *rest = fields = lines[number - 1].split()
-            problem = problem or f"expected '{self._expected}', found '{' '.join(fields)}'"
-            row = Row(key, " ".join(rest), self._path, number)
-            faults.append(f"{row.where}: {problem}" if len(faults) < MAX_LISTED_FAULTS else "")
-        raise_faults(faults)
-
-
 def _repeats(keys: np.ndarray) -> Iterator[tuple[int, int]]:
     """The index of each key that came before, and that of its first."""
     _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
@@ -111,20 +71,24 @@ def _repeats(keys: np.ndarray) -> Iterator[tuple[int, int]]:
 
 
 def read_trials(path: Path) -> Trials:
-    columns = _Columns(path, "model test target|nontarget", may_lack_values=True)
-    (models, model_index), (tests, test_index) = _number(columns.models), _number(columns.tests)
-    spellings, spelling_index = _number(columns.values or ["nontarget"] * len(columns.line))
-    labels = np.array([_LABELS.get(text.lower(), -1) for text in spellings], int)[spelling_index]
-    columns.refuse_lines(columns.line[labels < 0])
-    keys = model_index * len(tests) + test_index
-    for index, first in _repeats(keys):
-        columns.refuse(index, f"is also on line {columns.line[first]}")
-    columns.raise_faults()
-    if not len(keys):
+    """The label may also come first, as VoxCeleb has it."""
+    columns = Columns(path, "model test target|nontarget")
+    if not len(columns.line):
         raise UserError(f"{shown(path)}: lists no trial")
+    is_blind = bool((columns.widths == 2).all())
+    after, before = columns.labels(2), columns.labels(0)
+    first = int(not is_blind and (before >= 0).sum() > (after >= 0).sum())
+    labels = before if first else after
+    if not is_blind:
+        columns.refuse_form((columns.widths != 3) | (labels < 0))
+    (models, model_index), (tests, test_index) = columns.values(first), columns.values(first + 1)
+    keys = model_index * len(tests) + test_index
+    for index, earlier in _repeats(keys):
+        columns.refuse(index, first, f"is also on line {columns.line[earlier]}")
+    columns.raise_faults()
     order = np.argsort(keys, kind="stable")
     each = model_index[order], test_index[order], labels[order] == 1, columns.line[order]
-    return Trials(path, models, tests, *each, is_blind=not columns.values)
+    return Trials(path, models, tests, *each, is_blind)
 
 
 def write_trials(path: Path, trials: Iterable[tuple[str, str, bool]]) -> None:
@@ -141,18 +105,25 @@ def write_scores(path: Path, trials: Trials, scores: np.ndarray) -> None:
 
 
 def read_scores(path: Path, trials: Trials) -> np.ndarray:
-    """The score of every trial, in the order of `trials`. Lines for other trials are passed over."""
-    columns = _Columns(path, "model test score")
-    values = np.fromiter(map(_parse_score, columns.values), float, len(columns.values))
+    """The score of every trial, in the order of `trials`. Lines for other trials are passed over.
+
+    The score may also come first, and a line may have a label too.
+    """
+    columns = Columns(path, "model test score")
+    first, score, label = _score_layout(columns, trials)
+    values = columns.numbers(score)
+    columns.refuse_form((columns.widths != 3) & ((columns.widths != 4) | (columns.labels(label) < 0)))
     for index in np.flatnonzero(~np.isfinite(values)).tolist():
-        columns.refuse(index, f"has the score {columns.values[index]}, which is not a finite number")
-    models, tests = _places(trials.models, columns.models), _places(trials.tests, columns.tests)
+        columns.refuse(
+            index, first, f"has the score {columns.field(index, score)}, which is not a finite number"
+        )
+    models, tests = columns.places(first, trials.models), columns.places(first + 1, trials.tests)
     keys = models * len(trials.tests) + tests
     wanted = trials.model_index * len(trials.tests) + trials.test_index
     position = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)
     used = np.flatnonzero((models >= 0) & (tests >= 0) & (wanted[position] == keys))
     for index, _ in _repeats(position[used]):
-        columns.refuse(used[index], "is scored twice")
+        columns.refuse(used[index], first, "is scored twice")
     columns.raise_faults()
     scores = np.full(len(trials), np.nan)
     scores[position[used]] = values[used]
@@ -166,20 +137,19 @@ def read_scores(path: Path, trials: Trials) -> np.ndarray:
     return scores
 
 
-def _parse_score(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
+def _score_layout(columns: Columns, trials: Trials) -> tuple[int, int, int]:
+    """The columns of the model, of the score and of any label. The test follows the model."""
 
+    def fit(first: int) -> int:
+        return int(
+            (
+                (columns.places(first, trials.models) >= 0) & (columns.places(first + 1, trials.tests) >= 0)
+            ).sum()
+        )
 
-def _places(known: Sequence[str], names: list[str]) -> np.ndarray:
-    """Each name's place among the known ones, or -1."""
-    place = {name: index for index, name in enumerate(known)}
-    return np.fromiter(map(place.get, names, repeat(-1)), np.intp, len(names))
-
-
-def _number(names: list[str]) -> tuple[tuple[str, ...], np.ndarray]:
-    """The distinct names, sorted, and each name's place among them."""
-    distinct = tuple(sorted(set(names)))
-    return distinct, _places(distinct, names)
+    first = max(range(2 if columns.usual_width < 4 else 3), key=fit)
+    one, other = (column for column in range(4) if column not in (first, first + 1))
+    is_label_first = (
+        columns.usual_width == 4 and (columns.labels(one) >= 0).sum() > (columns.labels(other) >= 0).sum()
+    )
+    return (first, other, one) if is_label_first else (first, one, other)

@@ -1,10 +1,12 @@
 """Cross-check a data directory's tables, listing every fault. The audio itself is not opened here."""
 
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 from pyfa.errors import UserError
+from pyfa.io.audio_sources import is_missing
 from pyfa.io.data_dir import SPEAKER_TABLES, TABLES, UTTERANCE_TABLES, DataDir
 from pyfa.io.labels import group_sex
 from pyfa.io.tables import shown
@@ -21,7 +23,7 @@ def check_data_dir(path: Path, base: Path | None = None) -> tuple[DataDir | None
         except UserError as error:
             unreadable.append(str(error))
     try:
-        source = data.source_table
+        source, _ = data.source_table, data.frame_shift
     except UserError as error:
         unreadable.append(str(error))
     if unreadable:
@@ -65,7 +67,7 @@ def _audio_faults(data: DataDir) -> list[str]:
     return faults + [
         f"{recordings[key].where}: '{key}': no such audio file: {source}"
         for key, source in data.audio.items()
-        if not source.endswith("|") and not os.path.isfile(source)
+        if is_missing(source)
     ]
 
 
@@ -74,7 +76,7 @@ def _archive_faults(data: DataDir) -> list[str]:
         f"{data.where(key, name)}: no such archive: {archive}"
         for name in ("feats.scp", "vad.scp")
         for key, location in data.archive_locations(name).items()
-        if not os.path.isfile(archive := location.rpartition(":")[0])
+        if not os.path.isfile(archive := re.sub(r":[0-9]+(\[[^[]*)?$", "", location))
     ]
 
 

@@ -1,6 +1,5 @@
 """Word errors: edit alignment, rates with intervals over speakers, and a paired test of two systems."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from pyfa.errors import UserError
 from pyfa.jit import kernel
 from pyfa.metrics.bootstrap import percentile_interval, resample_speakers
+from pyfa.words import Speller, commonest_spellings, word_key
 
 # A reference word and what was recognised for it. None is the gap of an insertion or a deletion.
 Pair = tuple[str | None, str | None]
@@ -49,17 +49,6 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
-
-
-def word_key(word: str, case_sensitive: bool) -> str:
-    """Two spellings with the same key are the same word."""
-    return unicodedata.normalize("NFC", word if case_sensitive else word.casefold())
-
-
-def commonest_spellings(words: Iterable[str], case_sensitive: bool) -> dict[str, str]:
-    """Key -> the spelling to print."""
-    ranked = sorted(Counter(words).items(), key=lambda item: (item[1], item[0]))
-    return {word_key(word, case_sensitive): word for word, _ in ranked}
 
 
 @kernel
@@ -135,7 +124,8 @@ def word_error_rate(
 def _as_words(transcripts: Iterable[Any]) -> list[list[str]]:
     if isinstance(transcripts, str):
         raise UserError("give a list of transcripts, also when there is only one")
-    return [own.split() if isinstance(own, str) else list(map(str, own)) for own in transcripts]
+    speller = Speller()
+    return [speller.scored_words(own if isinstance(own, str) else map(str, own)) for own in transcripts]
 
 
 def confusions(alignments: Iterable[Sequence[Pair]]) -> list[tuple[Pair, int]]:

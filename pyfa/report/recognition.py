@@ -16,14 +16,13 @@ from pyfa.report.recognition_tables import BASELINE, Comparison, Scored
 from pyfa.report.table import Result, Table, glossary, write_tsv
 from pyfa.report.table_files import write_table_files
 from pyfa.settings import Settings
+from pyfa.words import Speller
 
 _MAIN_SET = "test"  # its files need no name
 _METRICS = {"word": "wer", "phone": "per"}
 
 
-def align_transcripts(
-    references: Mapping[str, Row], path: Path, case_sensitive: bool
-) -> dict[str, list[Pair]]:
+def align_transcripts(references: Mapping[str, Row], path: Path, speller: Speller) -> dict[str, list[Pair]]:
     """Utterance -> its reference words paired with those in `path`. Both must list the same utterances."""
     hypotheses = read_table(path)
     faults = [
@@ -36,25 +35,26 @@ def align_transcripts(
         if key not in others
     ]
     raise_faults(faults)
-    if not any(row.value for row in references.values()):
+    said, heard = (
+        [speller.scored_words(rows[key].value) for key in references] for rows in (references, hypotheses)
+    )
+    if not any(said):
         raise UserError(f"the references for {shown(path)} hold no words, so there is no error rate")
-    said, heard = ([rows[key].fields for key in references] for rows in (references, hypotheses))
-    return dict(zip(references, align_all(said, heard, case_sensitive), strict=True))
+    return dict(zip(references, align_all(said, heard, speller.case_sensitive), strict=True))
 
 
 class Groups:
     """Sums by speaker within each group, since speakers are what intervals and tests resample."""
 
-    def __init__(self, data: DataDir) -> None:
+    def __init__(self, data: DataDir, speller: Speller) -> None:
+        counts = {key: len(speller.scored_words(typed)) for key, typed in data.text.items()}
         number = {speaker: index for index, speaker in enumerate(data.speaker_utterances)}
-        self._ids = {
-            group: ids for group, ids in data.breakdown.items() if any(data.text[key] for key in ids)
-        }
+        self._ids = {group: ids for group, ids in data.breakdown.items() if any(counts[key] for key in ids)}
         self._speakers = {
             group: np.unique([number[data.speaker[key]] for key in ids], return_inverse=True)[1]
             for group, ids in self._ids.items()
         }
-        self.words = self.sums({key: len(words) for key, words in data.text.items()})
+        self.words = self.sums(counts)
         unlabelled = sum(not own for own in data.groups.values())
         self.notes = []
         if 0 < unlabelled < len(number):
@@ -108,8 +108,16 @@ class Scoring:
         write_table_files(self.output, self.folder, summary, full, names)
 
     def _score_set(self, name: str, data: DataDir, systems: list[str]) -> list[Scored]:
-        groups = Groups(data)
-        scored = {system: self._score(system, name, data, groups) for system in systems}
+        known = [
+            word
+            for system in systems
+            for word in read_origin(self.decodes / system, name).get("spellings", ())
+        ]
+        if self.settings["scoring.unit"] == "phone":  # a phone's name may be all marks, as in SAMPA
+            known += set().union(*data.text.values())
+        speller = Speller(known, self.settings["language.case_sensitive"])
+        groups = Groups(data, speller)
+        scored = {system: self._score(system, name, data, groups, speller) for system in systems}
         for system, own in scored.items():
             if BASELINE not in scored or system == BASELINE:
                 continue
@@ -119,11 +127,9 @@ class Scoring:
                 own.comparisons[group] = Comparison(system, group, *estimate, p, name)
         return list(scored.values())
 
-    def _score(self, system: str, name: str, data: DataDir, groups: Groups) -> Scored:
+    def _score(self, system: str, name: str, data: DataDir, groups: Groups, speller: Speller) -> Scored:
         transcripts = self.decodes / system / f"{name}.txt"
-        alignments = align_transcripts(
-            data.table("text"), transcripts, self.settings["language.case_sensitive"]
-        )
+        alignments = align_transcripts(data.table("text"), transcripts, speller)
         counts = {key: ErrorCounts.of(pairs) for key, pairs in alignments.items()}
         lists = self.folder / "errors" / system / ("" if name == _MAIN_SET else name)
         write_lines(self.output(lists / "utterances.txt"), tables.utterance_error_lines(alignments, counts))

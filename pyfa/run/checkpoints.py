@@ -50,9 +50,19 @@ class Checkpoints:
         self._folder.mkdir(exist_ok=True)
         save_model(self._path(loop, iterations), state)
         self._record.iterations[loop] = iterations
+        self._save_record()
+        self._path(loop, iterations - 1).unlink(missing_ok=True)
+
+    def folder(self, name: str) -> Path:
+        self._loops[name] += 1
+        folder = self._folder / f"{name}.{self._loops[name]}"
+        folder.mkdir(parents=True, exist_ok=True)
+        self._save_record()
+        return folder
+
+    def _save_record(self) -> None:
         self._record.settings |= self._settings.read
         self._record.save(self._folder / "record.json")
-        self._path(loop, iterations - 1).unlink(missing_ok=True)
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

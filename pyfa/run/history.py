@@ -8,7 +8,18 @@ from pathlib import Path
 from pyfa.run.ledger import Ledger
 from pyfa.run.records import Record
 
-_PACKAGES = ("pyfa", "numpy", "scipy", "numba", "scikit-learn", "soundfile", "soxr", "desphere", "kaldiio")
+_PACKAGES = (
+    "pyfa",
+    "numpy",
+    "scipy",
+    "numba",
+    "scikit-learn",
+    "av",
+    "soundfile",
+    "soxr",
+    "desphere",
+    "kaldiio",
+)
 
 
 def history(files: Iterable[Path]) -> list[Record]:

@@ -5,14 +5,14 @@ import os
 from collections.abc import Collection
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 from pyfa.errors import UserError
 from pyfa.io.tables import shown
 from pyfa.io.tracking import ABSENT, FOLDER, digest_of, fingerprint
 from pyfa.run.records import STORE, Record, records_in, work_dir
-from pyfa.settings import Settings, load_settings
+from pyfa.settings import CHECKED, Settings, load_settings
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class Ledger:
             return "its code has changed"
         if earlier.has_unknown_inputs:
             return "a command in wav.scp may read any file"
-        return _other_setting(earlier, settings) or self.changed(
+        return _other_setting(earlier.settings, settings) or self.changed(
             earlier.inputs, earlier.audio, earlier.searched
         )
 
@@ -120,7 +120,8 @@ class Ledger:
         audio = {} if record in _audio_checked else record.audio
         reason = None
         if self._is_strict and record.settings and record.config and os.path.exists(record.config):
-            reason = _other_setting(record, load_settings(record.task, [Path(record.config)]))
+            shaping = {key: value for key, value in record.settings.items() if not key.startswith(CHECKED)}
+            reason = _other_setting(shaping, load_settings(record.task, [Path(record.config)]))
         reason = reason or self.changed(record.inputs, audio, may_be_missing=not self._is_strict)
         stale = self._earliest([*record.inputs, *audio]) or (Stale(record, reason) if reason else None)
         if not stale:
@@ -128,8 +129,8 @@ class Ledger:
         return stale
 
 
-def _other_setting(record: Record, settings: Settings) -> str | None:
-    for key, value in record.settings.items():
+def _other_setting(recorded: dict[str, Any], settings: Settings) -> str | None:
+    for key, value in recorded.items():
         if settings.peek(key) != value:
-            return f"the setting {key} was {value} and is now {settings.peek(key)}"
+            return f"the setting {key.removeprefix(CHECKED)} was {value} and is now {settings.peek(key)}"
     return None

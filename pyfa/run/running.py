@@ -45,6 +45,9 @@ class Step(Runner):
         """The temporary name to write this file under. It gets its own when the step has succeeded."""
         return self._outputs.add(path)
 
+    def kept(self, name: str) -> Path:
+        return self._checkpoints.folder(name)
+
     def _start_loop(self, name: str, state: State) -> tuple[int, State, Callable[[int, State], None]]:
         return self._checkpoints.start(name, state)
 

@@ -42,6 +42,8 @@ def run_script(main: Callable[[], None], name: str | None = None) -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"{name}: error: {place}{error.strerror or error}")
+    except MemoryError:
+        sys.exit(f"{name}: error: memory ran out. Give it more, or fewer jobs at once with --nj")
     except KeyboardInterrupt:
         print(f"{name}: interrupted", file=sys.stderr)
         sys.exit(130)

@@ -13,6 +13,7 @@ from pyfa.settings.loading import defaults, read_overlay
 Options = TypeVar("Options")
 
 _GIVEN = "given:"  # before a key, it asks whether that was set on purpose
+CHECKED = "checked:"  # before a key, it says that the setting shaped no output
 
 
 class Settings:
@@ -32,11 +33,16 @@ class Settings:
         return tuple(value) if isinstance(value, list) else value
 
     def peek(self, key: str) -> Any:
+        key = key.removeprefix(CHECKED)
         return key.removeprefix(_GIVEN) in self._given if key.startswith(_GIVEN) else self.values.get(key)
 
     def is_given(self, key: str) -> bool:
         """Whether it was set on purpose. A model's own options stand in for the others."""
         return self[_GIVEN + key]
+
+    def note_as_checks(self) -> None:
+        """Those read so far only decided whether to refuse. A change reruns the step, and stales nothing."""
+        self.read = {CHECKED + key.removeprefix(CHECKED): value for key, value in self.read.items()}
 
     @property
     def used(self) -> dict[str, Any]:

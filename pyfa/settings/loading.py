@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,8 @@ def _values(root: yaml.MappingNode | None, path: Path, task: str) -> dict[str, A
                 raise ValueError(f"is given twice, first on line {first_line[name]}")
             first_line[name] = line
             if name in rules:
+                if rules[name].kind in (int, float):
+                    _refuse_decimal_commas(node)
                 values[name] = rules[name].convert(_as_typed(node), path.parent)
             elif name not in sections:
                 raise ValueError(f"is not a setting. The nearest is '{nearest(name, [*rules, *sections])}'")
@@ -63,6 +66,15 @@ def _values(root: yaml.MappingNode | None, path: Path, task: str) -> dict[str, A
             faults.append(f"{shown(path)}:{line}: '{name}' {error}")
     raise_faults(faults)
     return values
+
+
+def _refuse_decimal_commas(node: yaml.Node) -> None:
+    """In [0,5, 20,5] only the spaces tell the two kinds of comma apart."""
+    items = node.value if isinstance(node, yaml.SequenceNode) and node.flow_style else []
+    is_tight = [after.start_mark.index == own.end_mark.index + 1 for own, after in pairwise(items)]
+    for (own, after), tight in zip(pairwise(items), is_tight, strict=True):
+        if tight and not all(is_tight) and re.fullmatch(r"-?\d+,\d+", typed := f"{own.value},{after.value}"):
+            raise ValueError(f"is ambiguous at {typed}: write a decimal point, or a space after each comma")
 
 
 def _as_typed(node: yaml.Node) -> Any:

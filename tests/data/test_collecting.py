@@ -1,9 +1,13 @@
+import io
+import zipfile
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pyfa.data.collecting import build_tables, rows_from_folder, rows_from_sheet
 from pyfa.errors import UserError
+from pyfa.io.audio import write_audio
 from pyfa.io.data_dir import DataDir
 
 CLEAN = """\
@@ -99,11 +103,8 @@ def test_folders_give_speakers_sessions_and_transcripts(tmp_path):
     assert set(tables["text"].values()) == {"One two"}
     assert (tables["spk2gender"], tables["spk2age"]) == ({"Zoë_K": "f", "bo": "m"}, {"Zoë_K": "9"})
 
-    (tmp_path / "bo/phone.m4a").touch()
     (tmp_path / "bo/x.wav").touch()
-    with pytest.raises(
-        UserError, match=r"phone\.m4a: convert it.*\n.*x\.wav: is it the same recording as x\.mp3"
-    ):
+    with pytest.raises(UserError, match=r"x\.wav: is it the same recording as x\.mp3"):
         rows_from_folder(tmp_path, session_folders=True, with_text=True)
 
 
@@ -122,3 +123,91 @@ def test_columns_of_either_table_become_labels(script, tmp_path):
         "mictype=desk": ["1-b", "2-c"],
         "mictype=Head_set": ["1-a"],
     }
+
+
+def test_common_voice_gives_a_data_directory(tmp_path):
+    (tmp_path / "clips").mkdir()
+    for name in "abcd":
+        (tmp_path / f"clips/{name}.mp3").touch()
+    (tmp_path / "validated.tsv").write_text(
+        "client_id\tpath\tsentence_id\tsentence\tup_votes\tage\tgender\tlocale\n"
+        'x\ta.mp3\t1\t"Stop," she said\t2\ttwenties\tmale_masculine\ten\n'
+        'x\tb.mp3\t2\t"Never closed\t2\tthirties\t\ten\n'
+        'y\tc.mp3\t3\t"""Quoted,"" as Excel does"\t2\tteens\tdo_not_wish_to_say\ten\n'
+        "z\td.mp3\t4\t‘One’ ¿dos? 三。 — give 'em\t2\tfourties\tfemale_feminine\ten\n"
+    )
+    tables = build_tables(rows_from_sheet(tmp_path / "validated.tsv", with_text=True))
+    said = ["Stop she said", "Never closed", "Quoted as Excel does", "One dos 三 give 'em"]
+    assert list(tables["text"].values()) == said
+    assert (tables["spk2gender"], tables["spk2group"]) == ({"x": "m", "z": "f"}, {"x": "adult", "z": "adult"})
+
+
+def workbook(rows):
+    content, main = io.BytesIO(), "http://schemas.openxmlformats.org"
+
+    def cell(value):
+        is_text = isinstance(value, str)
+        return f'<c t="inlineStr"><is><t>{value}</t></is></c>' if is_text else f"<c><v>{value}</v></c>"
+
+    def relation(kind, target):
+        kind = f"{main}/officeDocument/2006/relationships/{kind}"
+        own = f'<Relationship Id="r1" Type="{kind}" Target="{target}"/>'
+        return f'<Relationships xmlns="{main}/package/2006/relationships">{own}</Relationships>'
+
+    with zipfile.ZipFile(content, "w") as book:
+        book.writestr("_rels/.rels", relation("officeDocument", "xl/workbook.xml"))
+        book.writestr("xl/_rels/workbook.xml.rels", relation("worksheet", "worksheets/a.xml"))
+        sheets = '<sheets><sheet name="a" sheetId="1" r:id="r1"/></sheets>'
+        book.writestr(
+            "xl/workbook.xml",
+            f'<workbook xmlns:r="{main}/officeDocument/2006/relationships">{sheets}</workbook>',
+        )
+        body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+        book.writestr("xl/worksheets/a.xml", f"<worksheet><sheetData>{body}</sheetData></worksheet>")
+    return content.getvalue()
+
+
+def test_workbooks_utf16_and_clock_times_give_the_clean_result(folder):
+    text = "path,speaker,start,end\nin/a b.wav,7,1.5,62.5\n"
+    clean = from_sheet(folder, text)
+    for other in (
+        text.encode("utf-16"),
+        b"\xfe\xff" + text.replace(",", "\t").encode("utf-16-be"),
+        text.replace("1.5,62.5", "0:01.5,00:01:02.5"),
+        workbook([["A title"], ["Path", "Speaker", "Start", "End"], ["in/a b.wav", 7, 1.5, "00:01:02,5"]]),
+    ):
+        assert from_sheet(folder, other) == clean
+    with pytest.raises(UserError, match="not a workbook that can be read"):
+        from_sheet(folder, workbook([["path"]])[:-30])
+
+
+def test_a_path_that_ends_like_a_command_stays_a_path(script, tmp_path, bursts):
+    write_audio(tmp_path / "a.wav", bursts(), 8000)
+    (tmp_path / "a.wav").rename(tmp_path / "x; touch ran |")
+    (tmp_path / "list.csv").write_text("path,speaker\nx; touch ran |,a\n")
+    script("utils/make_data_dir.py", "list.csv", "all", cwd=tmp_path)
+    script("steps/make_features.py", "all", "feats", cwd=tmp_path)
+    script("steps/make_features.py", "feats", "again", cwd=tmp_path)
+    assert (tmp_path / "again/utt2num_frames").read_text().endswith(" 198\n")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("saved", "words"),
+    [
+        ("0 46797 one two", "one two"),
+        ("0 2500000 sil\n2500000 4000000 one\n4000000 6100000 two\n", "one two"),
+        ("0.25\t1.500\tone\n1.5\t2.0\ttwo", "one two"),
+        ("0 1 2", "0 1 2"),
+        ("1999 2000 were good", "1999 2000 were good"),
+    ],
+)
+def test_times_in_a_transcript_are_no_words_and_files_left_out_are_named(tmp_path, caplog, saved, words):
+    (tmp_path / "a").mkdir()
+    for name in "x.wave", "y.xyz":
+        (tmp_path / "a" / name).touch()
+    (tmp_path / "a/x.lab").write_text(saved)
+    tables = build_tables(rows_from_folder(tmp_path, session_folders=True, with_text=True))
+    assert tables["text"] == {"a-x": words}
+    assert "y.xyz" in caplog.text
+    assert "x.lab" not in caplog.text

@@ -99,3 +99,21 @@ def test_fixing_lists_what_it_drops_and_keeps_every_backup(script, corpus):
     before = contents(corpus)
     assert "no utterance would be left" in script("utils/fix_data_dir.py", corpus, status=1)
     assert contents(corpus) == before
+
+
+@pytest.mark.parametrize("out", ["split", "elsewhere"])
+def test_a_split_hardly_changes_when_one_speaker_goes(script, tmp_path, out):
+    def split(speakers, folder):
+        (tmp_path / "all").mkdir(exist_ok=True)
+        (tmp_path / "a.wav").touch()
+        (tmp_path / "all/wav.scp").write_text("".join(f"s{n} a.wav\n" for n in speakers))
+        (tmp_path / "all/utt2spk").write_text("".join(f"s{n} s{n}\n" for n in speakers))
+        (tmp_path / "all/spk2gender").write_text("".join(f"s{n} {'mmf'[n % 3]}\n" for n in speakers))
+        script("utils/split_by_speaker.py", "asr", "all", folder, "--force", cwd=tmp_path)
+        return {int(line.split()[0][1:]) for line in (tmp_path / folder / "test/utt2spk").open()}
+
+    before = split(range(61), "split")
+    gone = min(before)
+    after = split(set(range(61)) - {gone}, out)
+    assert len(before) == 20
+    assert after == before - {gone} if out == "split" else len(before - {gone} - after) <= 1

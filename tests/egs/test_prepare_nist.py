@@ -86,7 +86,7 @@ def test_keys_error_lists_and_conditions_account_for_every_trial(local, discs, o
     ]  # fmt: skip
     assert table(out / "sre05/enroll/model2person") == {"m1": "51", "m2": "51"}
     assert table(out / "sre05/enroll/reco2file_and_channel") == {"m1-jaaa-a": "jaaa A", "m2-jaaa-b": "jaaa B"}
-    assert table(out / "sre05/test/utt2spk") == {"naaa-a": "51", "naaa-b": "52", "naab-a": "53"}
+    assert table(out / "sre05/test/model2person") == {"naaa-a": "51", "naaa-b": "52", "naab-a": "53"}
     assert (out / "sre06/trials").read_text() == SRE06_TRIALS
     assert (out / "sre06/dropped_trials").read_text().splitlines() == [
         "t1 oaab-a outside det3", "t1 paaa-a withdrawn by NIST", "t2 oaaa-a outside det3",
@@ -123,7 +123,7 @@ def test_lists_as_windows_saves_them_on_discs_in_upper_case(local, discs, out):
 def test_the_core_condition_and_both_sexes(local, discs, out, table):
     local("prepare_nist", discs, out, nist={"condition": "core", "sex": "both", "test_sets": "sre05"})
     assert len((out / "sre05/trials").read_text().splitlines()) == 4 + 4 + 1
-    assert table(out / "sre05/test/spk2gender")["59"] == "f"
+    assert "f" in table(out / "sre05/test/spk2gender").values()
     assert table(out / "background/spk2gender") == {"41": "m", "42": "m", "43": "f", "62": "m"}
     assert not (out / "sre06").exists()
 
@@ -217,7 +217,7 @@ def test_an_own_list_with_labels_needs_no_key(local, discs, out, put, table, tmp
     local("prepare_nist", discs, out, nist={"sre05_trials": "mine"})
     assert (out / "sre05/trials").read_text() == SRE05_TRIALS
     assert table(out / "sre05/enroll/model2person") == {"m1": "m1", "m2": "m1"}
-    assert table(out / "sre05/test/utt2spk")["naaa-a"] == "m1"
+    assert table(out / "sre05/test/model2person")["naaa-a"] == "m1"
 
 
 @pytest.mark.parametrize(
@@ -272,7 +272,7 @@ def test_the_built_in_corpus_goes_through_the_same_preparation(local, out, table
     for year in ("sre05", "sre06"):
         model_person, test_person = (
             table(out / year / "enroll/model2person"),
-            table(out / year / "test/utt2spk"),
+            table(out / year / "test/model2person"),
         )
         trials = [line.split() for line in (out / year / "trials").read_text().splitlines()]
         assert Counter(label for _, _, label in trials) == {"target": 12, "nontarget": 12}

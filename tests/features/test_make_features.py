@@ -1,5 +1,7 @@
 import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from pyfa.io.archive import ArchiveWriter
 from pyfa.io.audio import write_audio
 from pyfa.io.feature_set import FeatureSet
 from pyfa.io.speech import Speech
+from pyfa.paths import ROOT
 from pyfa.settings import load_settings
 
 
@@ -45,7 +48,10 @@ def test_files_pipes_sides_and_segments_give_the_same_features(script, bursts, f
     assert (unusable["silent"], unusable["short"][:9]) == ("digital silence", "too short")
 
     warned = script("utils/validate_data_dir.py", data, cwd=tmp_path)
-    assert re.findall(r"'(\w+)' is silent or too short", warned) == ["short", "silent"]
+    assert re.findall(r"'(\w+)': (too short|digital silence)", warned) == [
+        ("short", "too short"),
+        ("silent", "digital silence"),
+    ]
 
     assert "up to date" in run()
     write(data, wav_scp=(data / "wav.scp").read_text().replace("file mono 1.wav", "file cat 'mono 1.wav' |"))
@@ -70,7 +76,7 @@ def test_every_fault_in_the_audio_is_listed_with_file_line_and_id(script, bursts
     write(
         tmp_path / "data",
         wav_scp="".join(f"{name} {name}.wav\n" for name in names) + "pipe cat good.wav; exit 3 |\n",
-        segments="".join(f"{name}-1 {name} 0 1\n" for name in [*names, "pipe"]) + "late good 1 2.5\n",
+        segments="".join(f"{name}-1 {name} 0 1\n" for name in [*names, "pipe"]) + "late good 1 2.6\n",
     )
     lines = script(*command, cwd=tmp_path, status=1).splitlines()
     expected = {
@@ -185,3 +191,28 @@ def test_the_validator_runs_a_command_only_if_asked(script, bursts, tmp_path):
     assert not (tmp_path / "ran").exists()
     assert "not run" not in script("utils/validate_data_dir.py", "--run-commands", "data", cwd=tmp_path)
     assert (tmp_path / "ran").exists()
+
+
+def test_a_killed_step_keeps_its_finished_shards_and_leaves_nothing_behind(script, bursts, tmp_path):
+    write_audio(tmp_path / "a.wav", bursts(), 8000)
+    write(
+        tmp_path / "data", wav_scp="".join(f"u{n:02} cat {'./' * n}a.wav |\n" for n in range(45))
+    )  # three shards
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/cat").write_text(
+        '#!/bin/bash\necho >>calls\n[ "$(wc -l <calls)" != 43 ] || kill -9 "$(<pid)"\nexec /bin/cat "$@"\n'
+    )
+    (tmp_path / "bin/cat").chmod(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    arguments = "steps/make_features.py", "--nj=1", "data", "out"
+    killed = subprocess.Popen([sys.executable, ROOT / arguments[0], *arguments[1:]], cwd=tmp_path, env=env)
+    (tmp_path / "pid").write_text(str(killed.pid))
+    assert killed.wait() == -9
+    script(*arguments, cwd=tmp_path, env=env)
+    assert len((tmp_path / "calls").read_text()) == 43 + 5
+    assert [
+        path.name for path in (tmp_path / "out").rglob("*") if "partial" in path.name or "checkp" in path.name
+    ] == []
+    script(*arguments[:-1], "whole", cwd=tmp_path)
+    for name in "feats.1.ark", "feats.3.ark", "utt2num_frames":
+        assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()

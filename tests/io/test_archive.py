@@ -140,8 +140,8 @@ def test_a_missing_archive_or_a_folder_is_named(folder):
 
 
 def test_locations():
-    assert parse_location("u", "/a b/c:d.ark:17\r") == ("u", "/a b/c:d.ark", 17)
-    for value in "copy-feats ark:a.ark ark:- |", "-", "", "a.ark:4[0:9]":
+    assert parse_location("u", "/a b/c:d.ark:17\r") == ("u", "/a b/c:d.ark", 17, "")
+    for value in "copy-feats ark:a.ark ark:- |", "-", "":
         with pytest.raises(UserError):
             parse_location("u", value)
 

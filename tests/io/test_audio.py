@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyfa.errors import UserError
 from pyfa.features import extract, resample
-from pyfa.io import audio as audio_module
+from pyfa.io import audio_sources, audio_stream
 from pyfa.io.audio import AudioInfo, probe_audio, read_audio, write_audio, write_sphere
 
 CODINGS = {
@@ -124,16 +124,15 @@ def test_a_file_cut_anywhere_is_refused(saved, files, coding):
         *range(0, len(content), len(content) // 7),
         *page_starts[:9],
     }:
-        for read in read_audio, probe_audio:
-            with pytest.raises(UserError, match=r"café\.raw: .*(cut short|empty|not WAV)"):
-                read(saved(content[:length]))
+        with pytest.raises(UserError, match=r"café\.raw: .*(cut short|empty)"):
+            read_audio(saved(content[:length]))
 
 
 def test_an_mp3_that_lacks_only_its_last_frame_is_refused(saved):
     content = encoded(RAMP, "mp3", 48000, bitrate_mode="CONSTANT", compression_level=0.5)
     frame_bytes = content.index(content[:3], 1)
     with pytest.raises(UserError, match="cut short"):
-        probe_audio(saved(content[:-frame_bytes]))
+        read_audio(saved(content[:-frame_bytes]))
 
 
 @pytest.mark.parametrize("mode", ["CONSTANT", "VARIABLE"])
@@ -173,7 +172,7 @@ def test_what_is_not_audio_is_named(saved, tmp_path):
     for path, cause in [
         (tmp_path / "absent.wav", "No such file"),
         (tmp_path, "not a file"),
-        (saved(b"one two three"), "not WAV, FLAC"),
+        (saved(b"one two three"), "not audio"),
     ]:
         with pytest.raises(UserError, match=f"{path.name}: .*{cause}"):
             read_audio(path)
@@ -191,7 +190,6 @@ def test_huge_claims_are_refused_without_allocating_them(saved, files):
         (wav[:40] + struct.pack("<I", 4_000_000_000) + wav[44:], "cut short"),
         (flac_claiming(files["flac"], 4_000_000_000), "limit of 6 hours"),
         (flac_claiming(files["flac"], 5 * 3600 * 8000), "cut short"),
-        (flac_claiming(files["flac"], 0), "gives no length"),
         (sphere[:1000].replace(b"-i 16000", b"-i 9000000000").ljust(1024) + sphere[1024:], "cut short"),
         (shortened_silence(2, 256, claimed=9_000_000_000), "limit of 6 hours"),
         (shortened_silence(2, 256, claimed=5 * 3600 * 8000), "cut short"),
@@ -227,12 +225,11 @@ def test_relative_paths_and_commands_start_from_cwd(tmp_path):
 
 @pytest.mark.parametrize("coding", ["wav16", "wav24"])
 @pytest.mark.parametrize("placeholder", [0, 0x7FFFF000, 0xFFFFFFFF])
-def test_a_streamed_length_is_accepted_only_from_a_pipe(saved, coding, placeholder):
+def test_a_streamed_length_means_all_that_is_there(saved, coding, placeholder):
     content, size = encoded(RAMP, coding), struct.pack("<I", placeholder)
     path = saved(b"RIFF" + size + content[8:40] + size + content[44:])
     assert_array_equal(read_audio(f'cat "{path}" |').samples[:, 0], RAMP)
-    with pytest.raises(UserError, match=r"cut short|no samples"):
-        read_audio(path)
+    assert_array_equal(read_audio(path).samples[:, 0], RAMP)
 
 
 @pytest.mark.parametrize(
@@ -242,12 +239,12 @@ def test_a_streamed_length_is_accepted_only_from_a_pipe(saved, coding, placehold
         ("cat a.wav absent.wav | cat |", "exit status 1: .*absent.wav"),
         ("head -c 1000 a.wav |", "cut short"),
         ("true |", "printed no audio"),
-        ("yes |", "not WAV"),
+        ("yes |", "not audio"),
         ("head -c 40 a.wav; cat /dev/zero |", "past the limit"),
     ],
 )
 def test_a_pipe_that_fails_or_never_ends_is_an_error(tmp_path, monkeypatch, command, cause):
-    monkeypatch.setattr(audio_module, "MAX_HOURS", 0.1)
+    monkeypatch.setattr(audio_stream, "MAX_HOURS", 0.1)
     write_audio(tmp_path / "a.wav", RAMP, 8000)
     with pytest.raises(UserError, match=f"^command '.*': .*{cause}"):
         read_audio(command, tmp_path)
@@ -256,7 +253,7 @@ def test_a_pipe_that_fails_or_never_ends_is_an_error(tmp_path, monkeypatch, comm
 @pytest.mark.parametrize("coding", ["wav16", "flac"])
 @pytest.mark.parametrize("chunks", [1, 3])
 def test_a_long_pipe_is_read_whole(saved, files, monkeypatch, coding, chunks):
-    monkeypatch.setattr(audio_module, "_PIPE_CHUNK_BYTES", len(files[coding]) // chunks)
+    monkeypatch.setattr(audio_sources, "_CHUNK_BYTES", len(files[coding]) // chunks)
     path = saved(files[coding])
     assert_array_equal(read_audio(f'cat "{path}" |').samples, read_audio(path).samples)
 

@@ -76,7 +76,7 @@ def test_without_utt2spk_each_utterance_is_a_speaker(tmp_path):
 
 
 def test_other_encodings_are_refused_with_the_cause(tmp_path):
-    for encoding in ("latin-1", "utf-16", "utf-16-le"):
+    for encoding in ("latin-1", "utf-32", "utf-16-le"):
         (tmp_path / "text").write_text("a one\nb é\n", encoding)
         with pytest.raises(UserError, match=r"text:\d: not UTF-8"):
             read_table(tmp_path / "text")

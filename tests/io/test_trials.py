@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pyfa.errors import UserError
 from pyfa.io.trials import read_scores, read_trials, write_scores
@@ -56,3 +58,46 @@ def test_a_wrong_trial_list_is_refused(tmp_path, text, message):
     (tmp_path / "trials").write_text(text)
     with pytest.raises(UserError, match=message):
         read_trials(tmp_path / "trials")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 a 01\n0 a NA\n1 b 01",
+        "model,test,label\nb,01,true\na,NA,false\na,01,false",
+        "b 01 tgt\na 01 imp\na NA imp",
+    ],
+)
+def test_other_toolkits_trial_lists_give_the_same_trials(trials, tmp_path, text):
+    (tmp_path / "other").write_text(text, "utf-16")
+    other = read_trials(tmp_path / "other")
+    assert (list(other.pairs()), other.is_target.tolist()) == (
+        list(trials.pairs()),
+        trials.is_target.tolist(),
+    )
+
+
+@pytest.mark.parametrize(
+    "form", ["{m} {t} {s} {k}", "{m} {t} {k} {s}", "{s} {m} {t}", "{n} {m} {t} {s}", "{m},{t},{s}"]
+)
+@given(scores=st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=3, max_size=3))
+def test_other_toolkits_score_files_give_the_same_scores(trials, tmp_path, form, scores):
+    rows = zip(trials.pairs(), trials.is_target.tolist(), scores, strict=True)
+    lines = [
+        form.format(m=m, t=t, s=s, k=("nontarget", "target")[same], n=int(same)) for (m, t), same, s in rows
+    ]
+    (tmp_path / "scores").write_text("\n".join(reversed(lines)))
+    assert read_scores(tmp_path / "scores", trials).tolist() == scores
+
+
+@given(st.data())
+def test_damaged_lists_give_a_value_or_a_refusal(trials, tmp_path, damaged, data):
+    (tmp_path / "damaged").write_bytes(
+        data.draw(damaged(b"a 01 1 nontarget\na NA 2 nontarget\nb 01 3 target\n"))
+    )
+    for read in read_trials, lambda path: read_scores(path, trials):
+        try:
+            outcome = len(read(tmp_path / "damaged"))
+        except UserError as error:
+            outcome = "damaged" in str(error)
+        assert outcome

@@ -45,7 +45,7 @@ def test_a_lexicon_is_read_as_people_save_it(tmp_path):
     [
         ("a A\n", r"text:2: utterance 'v': 'b' has no pronunciation"),
         ("a A\nb\n", r"lexicon.txt:2: 'b' has no phones"),
-        ("a 1.0 A\nb 0.5 B\n", r"lexicon.txt:2: 'b' has a probability"),
+        ("a A\nb c\tB A\n", r"lexicon.txt:2: is 'b c' one word"),
         ("a A\nb B\nB SH\n", r"lexicon.txt:2: 'b' and 'B' count as one word"),
     ],
 )

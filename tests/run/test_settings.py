@@ -65,7 +65,8 @@ def test_a_file_as_people_type_it_gives_the_clean_files_values(overlay, text):
         ("vad:3", "a space after the colon"),
         ("vad:\n    alpha: 1\n\tgaussians: 2", "indent with spaces only"),
         ("vad: {alpha: 1", "not valid YAML"),
-        ("vad: {alpha: 1}".encode("utf-16"), "Save the file as UTF-8"),
+        ("vad: {alpha: 1}".encode("utf-16-le"), "Save the file as UTF-8"),
+        ("tuning: {max_utterances: 1.000}", "ambiguous: write 1 or 1000"),
     ],
 )
 def test_a_wrong_file_is_refused_with_its_line(overlay, text, message):
@@ -107,3 +108,11 @@ def test_any_text_gives_values_or_a_user_error(overlay, pieces):
 @pytest.mark.parametrize("task", list(RULES))
 def test_every_rule_has_a_default(task):
     assert load_settings(task).values.keys() == RULES[task].keys()
+
+
+def test_decimal_commas_in_a_list_are_refused(tmp_path):
+    (tmp_path / "a.yaml").write_text("tuning: {penalties: [0,5, 20,5]}")
+    with pytest.raises(UserError, match="ambiguous at 0,5"):
+        load_settings("asr", [tmp_path / "a.yaml"])
+    (tmp_path / "a.yaml").write_text("tuning: {penalties: [0,5,20]}")
+    assert load_settings("asr", [tmp_path / "a.yaml"])["tuning.penalties"] == (0, 5, 20)

@@ -8,7 +8,8 @@ import numpy as np
 
 from pyfa.features import resample
 from pyfa.features.channel import apply_channel, draw_channel
-from pyfa.io.audio import AUDIO_NAME, read_audio
+from pyfa.io.audio import read_audio
+from pyfa.io.audio_sources import AUDIO_NAME
 from pyfa.io.data_dir import evenly_spaced, invert
 from pyfa.io.search import find_files
 from pyfa.synth.conditions import filtered

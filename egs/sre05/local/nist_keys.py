@@ -47,10 +47,11 @@ def read_2005_key(corpus: Corpus) -> Key:
 
 
 def read_2006_key(corpus: Corpus) -> Key:
-    """det3 is English in training and test."""
+    """det3 is English in training and test. A model whose language the key does not state is kept."""
     key, labels = Key(), {}
     for line in corpus.lines("sre06 model key", 5):
-        key.add(line.column(1), line.column(3), in_condition=_is_english(line.column(5)))
+        language = line.column(5)
+        key.add(line.column(1), line.column(3), in_condition=_is_english(language) or language in _UNKNOWN)
     for line in corpus.lines("sre06 key", 16):
         side, label = Side(line.column(1), line.column(7)), line.column(16)
         if side.channel not in ("a", "b"):  # both sides summed

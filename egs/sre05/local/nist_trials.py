@@ -36,6 +36,8 @@ class TestSet:
     enroll: list[Session]
     test: list[Session]
     persons: dict[str, str]  # by model
+    # By test. Each is a speaker of its own, since Kaldi wants an utterance's id to begin with its speaker's.
+    tested_persons: dict[str, str]
 
 
 def read_listing(corpus: Corpus, year: str, wanted: Collection[str], own_list: Path | None) -> Listing:
@@ -104,10 +106,17 @@ def make_test_set(corpus: Corpus, listing: Listing, *, filtered: bool) -> TestSe
         for side in listing.sides[model]
     ]
     test = [
-        Session(side.name, corpus.audio(side.segment), side.channel, person[side], sex)
+        Session(side.name, corpus.audio(side.segment), side.channel, side.name, sex)
         for side, sex in test_sexes.items()
     ]
-    return TestSet(trials, dropped, enroll, test, {model: person[model] for model in models})
+    return TestSet(
+        trials,
+        dropped,
+        enroll,
+        test,
+        {model: person[model] for model in models},
+        {side.name: person[side] for side in test_sexes},
+    )
 
 
 def _parse_trial(line: Line) -> tuple[str, str, Side]:

@@ -60,6 +60,7 @@ def prepare_test_set(step: Step, corpus: Corpus, year: str, notes: list[str]) ->
     reasons = Counter(test_set.dropped.values())
     for reason, number in sorted(reasons.items(), reverse=True):
         count(f"{year} trials {reason}", number)
+    count(f"{year} models used", len(test_set.persons))
     count(f"{year} trials used", len(test_set.trials))
     count(f"{year} targets used", sum(test_set.trials.values()))
     if own_list:
@@ -125,7 +126,9 @@ def write_test_set(step: Step, folder: Path, test_set: TestSet) -> None:
     write_data_dir(
         folder / "enroll", {**data_tables(test_set.enroll), "model2person": test_set.persons}, step.output
     )
-    write_data_dir(folder / "test", data_tables(test_set.test), step.output)
+    write_data_dir(
+        folder / "test", {**data_tables(test_set.test), "model2person": test_set.tested_persons}, step.output
+    )
     write_trials(
         step.output(folder / "trials"),
         [(model, side.name, same) for (model, side), same in test_set.trials.items()],
@@ -152,7 +155,7 @@ def main() -> None:
         years = [year for year in CONDITIONS if step.settings["nist.test_sets"] in (year, "both")]
         test_sets = {year: found for year in years if (found := prepare_test_set(step, corpus, year, notes))}
         lacking = [] if test_sets else list(notes)
-        tested = {session.speaker for each in test_sets.values() for session in each.test}
+        tested = {person for each in test_sets.values() for person in each.tested_persons.values()}
         tested.update(person for each in test_sets.values() for person in each.persons.values())
         background = prepare_background(step, corpus, tested, notes)
         ubm = prepare_ubm(step, corpus, notes)

@@ -26,7 +26,9 @@ def alignments(
 ) -> Iterator[tuple[str, Alignment]]:
     lexicon = training.language.lexicon
     for key, path in _each_utterance(training, system, smoothing, _best_paths):
-        timed = partial(TimedWord.each, training.speech.title(key), system.front_end.frame_seconds)
+        timed = partial(
+            TimedWord.each, training.speech.title(key), training.speech.frame_seconds(system.front_end)
+        )
         phones = timed(lexicon.phones, path.phones(lexicon.states_per_phone))
         yield key, Alignment(path.alignment, timed(lexicon.words, path.words), phones)
 

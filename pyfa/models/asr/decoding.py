@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from pyfa.io.ctm import TimedWord
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import Shard
 from pyfa.io.speech import Speech
-from pyfa.metrics.word_errors import word_key
 from pyfa.models.asr import normalising
+from pyfa.models.asr.lang import Lang
 from pyfa.models.asr.speaker_classes import assign, members_of
-from pyfa.models.asr.training_set import map_by_class, refuse_long
+from pyfa.models.asr.training_set import features_of, map_by_class, refuse_long
 from pyfa.models.estimator import Estimator
+from pyfa.words import Speller
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ class Decoding:
         self.language = language
         self.defaults = defaults
         self.speech = speech
-        features = speech.features(system.front_end, self._runner, self.settings["features.channel"])
+        features = features_of(speech, system.front_end, owner)
         ids, self.unusable = speech.usable(features, ids)
         refuse_long(speech, features, ids)
         classes, unheard = assign(system.classes, speech, ids, owner)
@@ -92,7 +93,7 @@ class Decoding:
 
     def timed_words(self, weights: Weights) -> dict[str, list[TimedWord]]:
         """Of every utterance, in order."""
-        seconds, words = self.system.front_end.frame_seconds, self.language.lexicon.words
+        seconds, words = self.speech.frame_seconds(self.system.front_end), self.language.lexicon.words
         timed: dict[str, list[TimedWord]] = {key: [] for key in sorted([*self.ids, *self.unusable])}
         for key, (spans,) in self.search(weights.smoothing, [(weights.lm_weight, weights.penalty)]).items():
             timed[key] = TimedWord.each(self.speech.title(key), seconds, words, spans)
@@ -103,19 +104,28 @@ class Decoding:
             level = logging.WARNING if index < _WARNINGS else logging.INFO
             logger.log(level, "%s: no words: %s", self.speech.where(key), reason)
 
-    def notes(self) -> list[str]:
+    @cached_property
+    def speller(self) -> Speller:
+        return Speller(self.language.lexicon.words, self.settings["language.case_sensitive"])
+
+    def notes(self, lang: Lang | None) -> list[str]:
         """For the table: the errors that no model could have avoided."""
-        exact = self.settings["language.case_sensitive"]
-        known = {word_key(word, exact) for word in self.language.lexicon.words}
         text = self.speech.text if self.speech.has("text") else {}
-        lacking = {word for word in set().union(*text.values()) if word_key(word, exact) not in known}
+        said = [(key, word) for key, typed in text.items() for word in self.speller.scored_words(typed)]
+        words, known = {word for _, word in said}, set(map(self.speller.key, self.language.lexicon.words))
+        unlisted = lang.lacking_from_grammar(words) if lang else set()
+        unsaid = {word for word in words - unlisted if self.speller.key(word) not in known}
         notes = []
-        if unknown := [(key, word) for key, words in text.items() for word in words if word in lacking]:
-            key, word = unknown[0]
-            notes.append(
-                f"Test words with no trained pronunciation count as errors: {len(unknown)}. "
-                f"The first is '{word}', at {self.speech.where(key, 'text')}."
-            )
+        for lacking, cause in (
+            (unsaid, "with no trained pronunciation"),
+            (unlisted, "that the language model lacks"),
+        ):
+            if unknown := [(key, word) for key, word in said if word in lacking]:
+                key, word = unknown[0]
+                notes.append(
+                    f"Test words {cause} count as errors: {len(unknown)}. "
+                    f"The first is '{word}', at {self.speech.where(key, 'text')}."
+                )
         if self.unusable:
             notes.append(
                 "Test utterances with no usable audio have empty transcripts, which count as errors: "

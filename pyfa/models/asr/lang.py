@@ -1,5 +1,6 @@
 """LANG: how words are pronounced, and which may follow which."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -18,9 +19,9 @@ from pyfa.io.model_dir import read_whole
 from pyfa.io.speech import Speech
 from pyfa.io.tables import Output, write_lines
 from pyfa.io.tracking import exists
-from pyfa.metrics.word_errors import commonest_spellings, word_key
 from pyfa.models.asr import grammars
 from pyfa.models.estimator import Estimator, PathLike
+from pyfa.words import Speller, commonest_spellings, word_key
 
 MAX_WORDS = 10_000
 _SILENCE = "language.silence_probability"
@@ -97,12 +98,13 @@ class Lang(Estimator):
             sentences = list(text)
             speech = as_speech([None] * len(sentences), sentences)
         lang = cls(lexicon or {}, lm, **settings)
-        spellings = commonest_spellings(chain.from_iterable(speech.text.values()), lang.case_sensitive)
+        transcripts = lang.transcripts(speech, speech.text)
+        spellings = commonest_spellings(chain.from_iterable(transcripts.values()), lang.case_sensitive)
         if not spellings:
             raise UserError(f"{speech.path}: the transcripts have no words to train on")
         if lexicon is None:
             lang._invent_phones(spellings)
-        lang.look_up(speech, list(speech.text))
+        lang.look_up(speech, transcripts)
         lang._set_aside_unspoken(spellings)
 
         phones = phones_of(phones for _, phones in entries_of(lang._words.values()))
@@ -117,7 +119,7 @@ class Lang(Estimator):
                 f"such as '{unsaid[0]}'."
             )
         if not lang.grammar and lang.settings["language.model"] == "bigram":
-            lang.grammar = grammars.estimate(lang.key, speech.text.values(), trainable)
+            lang.grammar = grammars.estimate(lang.key, transcripts.values(), trainable)
         return lang
 
     def _invent_phones(self, spellings: Mapping[str, str]) -> None:
@@ -165,13 +167,24 @@ class Lang(Estimator):
     def _file(self, name: str) -> Path | None:
         return self._folder / name if self._folder and exists(self._folder / name) else None
 
+    def transcripts(self, speech: Speech, ids: Iterable[str]) -> dict[str, list[str]]:
+        """Each utterance's words. The words that training lacks are read only if they may matter."""
+        typed = {key: speech.text[key] for key in ids}
+        for more in (False, True):
+            known = [word.spelling for word in (self._more | self._words if more else self._words).values()]
+            speller = Speller(known, self.case_sensitive)
+            found = {key: speller.words(own) for key, own in typed.items()}
+            if all(self.key(word) in self._words for word in set(chain.from_iterable(found.values()))):
+                break
+        return found
+
     def look_up(
-        self, speech: Speech, ids: Sequence[str], phones: Sequence[str] | None = None
+        self, speech: Speech, transcripts: Mapping[str, Sequence[str]], phones: Sequence[str] | None = None
     ) -> dict[str, Word]:
-        """Each word of these transcripts, as typed. Only the pronunciations made of `phones` count."""
+        """Each word of these transcripts, as written. Only the pronunciations made of `phones` count."""
         places: dict[str, list[str]] = {}
-        for key in ids:
-            for typed in dict.fromkeys(speech.text[key]):
+        for key, words in transcripts.items():
+            for typed in dict.fromkeys(words):
                 places.setdefault(typed, []).append(key)
         found: dict[str, Word] = {}
         faults = []
@@ -185,6 +198,12 @@ class Lang(Estimator):
             faults.append(f"{speech.where(keys[0], 'text')}: '{typed}' has no pronunciation {lack}{count}")
         raise_faults(faults)
         return found
+
+    def lacking_from_grammar(self, words: Iterable[str]) -> set[str]:
+        listed = self.grammar and {
+            self.key(w) for w, logs in self.grammar.unigrams.items() if logs[0] > -math.inf
+        }
+        return {word for word in words if listed and self.key(word) not in listed}
 
     def language(self, phones: tuple[str, ...], states_per_phone: int) -> Language:
         """What a model with these phones can recognise."""
@@ -232,7 +251,7 @@ def _entries_in(lexicon: Mapping[str, str | Iterable[str]]) -> dict[str, Lexicon
         pronunciations = {" ".join(own.split()) for own in ([given] if isinstance(given, str) else given)}
         if not pronunciations or "" in pronunciations:
             raise UserError(f"the lexicon: '{word}' has no phones")
-        entries[word] = LexiconEntry("the lexicon", pronunciations)
+        entries[word] = LexiconEntry(None, pronunciations)
     return entries
 
 

@@ -63,18 +63,19 @@ class TrainingSet:
     ) -> None:
         self.owner, self.settings, self.runner = owner, owner.settings, owner.runner
         self.speech = speech
-        self.features = self.raw = speech.features(front_end, self.runner, self.settings["features.channel"])
+        self.features = self.raw = features_of(speech, front_end, owner)
         usable, self.skipped = speech.usable(self.raw)
         refuse_long(speech, self.raw, [key for key in usable if key not in speech.original])
         raise_faults([f"{speech.where(key)} has no transcript" for key in usable if key not in speech.text])
-        words = lang.look_up(speech, usable, phones)
-        self.least_phones = _least_phones(speech, usable, words)
+        self.transcripts = lang.transcripts(speech, usable)
+        words = lang.look_up(speech, self.transcripts, phones)
+        self.least_phones = _least_phones(self.transcripts, words)
         self.ids = self._alignable(states_per_phone)
         if not may_skip:
             refuse(speech, self.skipped)
         check_skipped(self.settings, speech, self.skipped, len(speech.utterances) - len(speech.original))
 
-        spoken = {typed: words[typed] for key in self.ids for typed in speech.text[key]}
+        spoken = {typed: words[typed] for key in self.ids for typed in self.transcripts[key]}
         if not (spoken or phones):
             raise UserError(f"{speech.path}: no usable utterance has any words to train on")
         entries = entries_of(spoken.values()) or [("", SILENCE_PHONE)]  # a lexicon needs an entry
@@ -107,7 +108,7 @@ class TrainingSet:
         ]
 
     def _transcript(self, key: str) -> list[int]:
-        return [self._word_ids[word] for word in self.speech.text[key]]
+        return [self._word_ids[word] for word in self.transcripts[key]]
 
     def accumulate_by_class(
         self, hmms: Sequence[Hmm], shards: Sequence[Sequence[TranscribedShard]], label: str
@@ -127,10 +128,10 @@ class TrainingSet:
         return stats
 
 
-def _least_phones(speech: Speech, ids: Sequence[str], words: Mapping[str, Word]) -> dict[str, int]:
+def _least_phones(transcripts: Mapping[str, Sequence[str]], words: Mapping[str, Word]) -> dict[str, int]:
     """How many phones the shortest way to say each transcript has. One with no words is a silence."""
     shortest = {typed: min(len(own.split()) for own in word.pronunciations) for typed, word in words.items()}
-    return {key: max(sum(shortest[word] for word in speech.text[key]), 1) for key in ids}
+    return {key: max(sum(shortest[word] for word in own), 1) for key, own in transcripts.items()}
 
 
 def _accumulate(language: Language, pruning: Pruning, hmm: Hmm, shard: TranscribedShard) -> HmmStats:
@@ -148,6 +149,16 @@ def mean_and_variance(
 ) -> tuple[np.ndarray, np.ndarray]:
     function = partial(accumulate_shard, Shard.frames, gmm.DiagGmm.single(features.dim), 1)
     return runner.sum(function, features.shards(ids), "Mean and variance").mean_and_variance()
+
+
+def longest_seconds(front_end: FrontEndSpec) -> float:
+    return MAX_FRAMES * front_end.frame_seconds + 1  # the count of frames then decides exactly
+
+
+def features_of(speech: Speech, front_end: FrontEndSpec, owner: Estimator) -> Features:
+    return speech.features(
+        front_end, owner.runner, owner.settings["features.channel"], longest_seconds(front_end)
+    )
 
 
 def refuse_long(speech: Speech, features: Features, ids: Sequence[str]) -> None:

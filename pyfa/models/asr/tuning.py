@@ -9,8 +9,9 @@ import numpy as np
 from pyfa.asr.system import Weights
 from pyfa.asr.tuning import best_setting
 from pyfa.errors import UserError, raise_faults
-from pyfa.metrics.word_errors import edit_distance, word_key
+from pyfa.metrics.word_errors import edit_distance
 from pyfa.models.asr.decoding import Decoding
+from pyfa.words import is_tag
 
 
 class Tuning(NamedTuple):
@@ -22,6 +23,7 @@ class Tuning(NamedTuple):
 def tune(decoding: Decoding) -> Tuning:
     """First comes the smoothing of a stranded model, at the default costs; then the two costs together."""
     said = _word_ids(decoding)
+    tags = {index for word, index in decoding.language.lexicon.word_ids.items() if is_tag(word)}
     default_weight, default_penalty, smoothing = decoding.defaults
     errors: dict[Weights, int] = {}
 
@@ -31,7 +33,8 @@ def tune(decoding: Decoding) -> Tuning:
     def count_errors(smoothing: float, costs: Sequence[tuple[float, float]]) -> np.ndarray:
         counts = np.zeros(len(costs), int)
         for key, results in decoding.search(smoothing, costs).items():
-            counts += np.array([edit_distance(said[key], spans[:, 0].tolist()) for spans in results])
+            heard = ([word for word in spans[:, 0].tolist() if word not in tags] for spans in results)
+            counts += np.array([edit_distance(said[key], words) for words in heard])
         errors.update(zip((Weights(*pair, smoothing) for pair in costs), counts.tolist(), strict=True))
         return counts
 
@@ -50,10 +53,13 @@ def tune(decoding: Decoding) -> Tuning:
 
 def _word_ids(decoding: Decoding) -> dict[str, list[int]]:
     """Each usable utterance's transcript. A word that cannot be recognised is -1."""
-    speech, exact = decoding.speech, decoding.settings["language.case_sensitive"]
+    speech, speller = decoding.speech, decoding.speller
     raise_faults([f"{speech.where(key)} has no transcript" for key in decoding.ids if key not in speech.text])
-    known = {word_key(word, exact): index for word, index in decoding.language.lexicon.word_ids.items()}
-    said = {key: [known.get(word_key(word, exact), -1) for word in speech.text[key]] for key in decoding.ids}
+    known = {speller.key(word): index for word, index in decoding.language.lexicon.word_ids.items()}
+    said = {
+        key: [known.get(speller.key(word), -1) for word in speller.scored_words(speech.text[key])]
+        for key in decoding.ids
+    }
     if not any(said.values()):
         raise UserError(f"{speech.path}: no usable utterance has any words to tune on")
     return said

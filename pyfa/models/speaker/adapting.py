@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from pyfa.errors import UserError
-from pyfa.io.audio import AUDIO_NAME
+from pyfa.io.audio_sources import AUDIO_NAME
 from pyfa.io.given import GivenSpeech, as_speech
 from pyfa.io.joined_audio import sessions_of
 from pyfa.io.search import find_files
