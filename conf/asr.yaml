@@ -2,13 +2,16 @@
 # pyfa/settings/schema.py gives each setting's type and range.
 
 # The systems to report. ca, sw and ssgmm stand for every count in classes.counts; sw8 names one.
-# si, sw and ssgmm take any of +fine, +sp, +wp, +vtln, +lda and +sat. best is also exported, as exp/model.npz.
+# si, sw and ssgmm take any of +wide, +fine, +cmn, +sp, +wp, +vtln, +tri, +lda and +sat.
+# si+tri takes +sub too. best is also exported, as exp/model.npz.
 systems: [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+sat, si+vtln, best]
 
 best:
   # best is the one of these with the fewest errors in tuning. They are run even if `systems` lacks them.
-  # An empty list stands for all of `systems` that need neither labels nor speaker ids.
+  # With none, it is the system that pyfa recommends for the data, unless another of `systems` is clearly better.
   among: []
+  # +wide takes the audio at its lowest rate, up to this. If you set features.sample_rate, this follows it.
+  sample_rate: 16000
 
 features:
   # Cepstra of mel-spaced or of linearly spaced filters.
@@ -37,8 +40,8 @@ features:
   delta_deltas: 13
   # Drop the frames that the speech detector rejects.
   speech_only: false
-  # By utterance, after frames are dropped.
-  normalise: mean  # none | mean | mean_variance
+  # By utterance, after frames are dropped. speaker_mean goes by utt2spk, as +cmn does.
+  normalise: mean  # none | mean | mean_variance | speaker_mean
 
 front_ends:
   # Laid over `features` for the systems with +fine.
@@ -61,9 +64,9 @@ skip:
   max_fraction: 0.02
 
 language:
-  # Any word after any other, or a bigram estimated from the training transcripts.
-  # If the data has an lm.arpa, that is used instead.
-  model: loop  # loop | bigram
+  # Any word after any other, or a model estimated from the training transcripts. auto is a trigram for
+  # sentences from over 30 words, and otherwise the loop. If the data has an lm.arpa, that is used instead.
+  model: auto  # auto | loop | bigram | trigram
   # Of silence before, between and after words.
   silence_probability: 0.5
   # Whether `one` and `ONE` are different words.
@@ -135,7 +138,7 @@ fine:
 
 # Each of +sp, +wp, +vtln, +lda and +sat starts from the si of the methods before it.
 variants:
-  # Of Baum-Welch, for each but +sat.
+  # Of Baum-Welch, for each but +sat and a +lda after +tri.
   iterations: 6
 
 # +sp and +wp train on a copy of the data for each of these, beside the original.
@@ -151,6 +154,19 @@ vtln:
   # In the GMM that chooses among them.
   gaussians: 64
 
+# Phones in context, tied by a decision tree.
+tri:
+  # The most tied states, and the Gaussians of all of them together. 0 sizes them to the data.
+  states: 0
+  gaussians: 0
+  # A state is split only if each half keeps this many frames, and the log-likelihood gains this much.
+  min_frames: 100.0
+  min_gain: 300.0
+  # Each Gaussian's variance is drawn toward the mean of all, as by this many frames.
+  variance_prior: 20.0
+  # Of Baum-Welch, after the mixtures have grown. +lda grows a new tree, and takes as many.
+  iterations: 3
+
 lda:
   # Frames spliced on each side.
   context: 4
@@ -164,6 +180,18 @@ sat:
   # A test speaker is decoded this many times to find it, before the decode that counts.
   passes: 2
 
+# The subspace GMM of +sub.
+sub:
+  # The Gaussians that all states share, and the substates of all states together. 0 sizes them to the data.
+  gaussians: 0
+  substates: 0
+  # Of a substate's vector. It is at most one more than the frames'.
+  dimensions: 41
+  iterations: 12
+  # A state's score is the sum of its two log densities, under the subspace GMM and the plain one, times these.
+  weight: 0.9
+  gmm_weight: 0.3
+
 # Tuning starts from these weights, and they stand where there is nothing to tune on.
 decoding:
   # The language model's log probabilities are multiplied by this.
@@ -171,6 +199,17 @@ decoding:
   # Taken off a path's log score for each word.
   penalty: 20.0
   beam: 150.0
+
+# The large-vocabulary search, which serves +tri, orders above 2, and vocabularies over 1,000 words.
+search:
+  # As under `decoding`. If you set those and not these, these follow them.
+  lm_weight: 13.0
+  penalty: 13.0
+  beam: 170.0
+  # The most phones that are active in a frame.
+  max_active: 6000
+  # Alternatives this far below the best path are kept, for tuning and confidences.
+  lattice_beam: 80.0
 
 # Each system's decoding weights are chosen on dev/. Without it, every system is first trained
 # without this share of the training speakers, and tuned on them; 0 turns that off.

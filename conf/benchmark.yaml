@@ -3,6 +3,8 @@
 
 # What to time beside the peers. decode also times decode_stranded.
 tasks: [mfcc, ubm_stats, u_iteration, train_pass, decode]  # mfcc | ubm_stats | u_iteration | train_pass | decode
+# Whether to time egs/librispeech_asr too, which needs LibriSpeech. --kaldi-scripts also turns this on.
+sentences: false
 # Of each of speechocean762's two sets, which have 2,500. Fewer make a quick, rough run.
 utterances: 2500
 

@@ -7,7 +7,9 @@ from pyfa.models.asr.class_models import ClassAdapted, ClassWeights
 from pyfa.models.asr.hmms import GMMHMM, Retrained, Stranded
 from pyfa.models.asr.lang import Lang
 from pyfa.models.asr.speaker_classes import SpeakerClasses
+from pyfa.models.asr.subspace_states import SubspaceGMM
 from pyfa.models.asr.transforms import LDA, SAT, VTLN
+from pyfa.models.asr.triphones import Triphones
 from pyfa.models.front_end import FrontEnd
 from pyfa.models.loading import load
 from pyfa.models.speaker.back_ends import PLDA, SVM
@@ -40,6 +42,8 @@ __all__ = [
     "SpeakerClasses",
     "SpeakerStore",
     "Stranded",
+    "SubspaceGMM",
+    "Triphones",
     "Verifier",
     "detection_errors",
     "load",

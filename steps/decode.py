@@ -28,7 +28,9 @@ def main() -> None:
         model = Recogniser.load(args.model, args.lang, **step.context).use_weights(args.weights, args.model)
         decoding = model.decoding(speech)
         decoding.warn_of_unusable()
-        found = decoding.timed_words(model.weights)
+        found = (decoding.timed_words if decoding.language.is_small else decoding.confident_words)(
+            model.weights
+        )
 
         name = args.name or speech.name
         transcripts = {key: [timed.word for timed in words] for key, words in found.items()}

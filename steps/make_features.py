@@ -11,7 +11,9 @@ each time, which --task speaker saves.
 
 import argparse
 import os
+from dataclasses import replace
 
+from pyfa.run.script import count_from
 from pyfa.run.step import StepParser, run_script
 from pyfa.settings.loading import task_of
 
@@ -28,17 +30,34 @@ def main() -> None:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--type", choices=["mfcc", "lfcc"], help="features.type; lfcc implies --task speaker")
     choice.add_argument("--front-end", metavar="NAME", help="lay front_ends.NAME over `features`")
+    parser.add_argument(
+        "--sample-rate", type=count_from(1000), metavar="HZ", help="default: features.sample_rate"
+    )
+    parser.add_argument(
+        "--normalise",
+        choices=["none", "mean", "mean_variance", "speaker_mean"],
+        help="default: the settings'",
+    )
     parser.add_paths("data", out="its tables, feats.scp with its archives, and the list `unusable`")
     with parser.start() as step:
         from pyfa.io.extraction import archives_in, front_end_of
         from pyfa.io.speech import UNCHOSEN_FILE, Speech
 
+        if step.args.normalise == "speaker_mean" and task(step.args) != "asr":
+            parser.error("--normalise speaker_mean is for recognition")
         args, speech = step.args, Speech(step.args.data)
-        settings = step.settings.changed({"features.type": args.type} if args.type else {})
+        chosen = {"features.type": args.type, "features.sample_rate": args.sample_rate}
+        settings = step.settings.changed({key: value for key, value in chosen.items() if value})
         front_end = speech.fitting(front_end_of(settings, args.front_end))
+        front_end = replace(
+            front_end,
+            values=front_end.values | {"features.normalise": args.normalise or front_end.options.normalise},
+        )
         features = speech.make_features(front_end, step, archives_in(step.output, args.out))
         speech.write(step.output, args.out, features=features)
-        if not (args.task or args.type or args.front_end or args.config):
+        if not (
+            args.task or args.type or args.front_end or args.sample_rate or args.normalise or args.config
+        ):
             step.output(args.out / UNCHOSEN_FILE).touch()
 
 

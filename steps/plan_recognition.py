@@ -12,6 +12,9 @@ def main() -> None:
         "--own", default="", metavar="'NAME NAME...'", help="systems that the recipe builds by itself"
     )
     parser.add_input("--dev", metavar="DATA", help="to tune on (default: held-out training speakers)")
+    parser.add_input(
+        "--rate", metavar="FILE", help="holds the audio's lowest sample rate, from import_data.py"
+    )
     parser.add_paths("data", "lang")
     parser.add_input("tests", nargs="+", metavar="TEST", help="a test set's data directory")
     parser.add_paths(out="plan/, and the training utterances that cannot be used in `skipped`")
@@ -20,7 +23,7 @@ def main() -> None:
         from pyfa.io.data_dir import DataDir
         from pyfa.io.results import by_name
         from pyfa.io.speech import Speech
-        from pyfa.io.tables import read_remarks, write_table
+        from pyfa.io.tables import read_remarks, read_text, write_table
         from pyfa.models.asr.hmms import GMMHMM, affordable_gaussians
         from pyfa.models.asr.obstacles import obstacle
         from pyfa.run.systems.asr import Facts, Groups, make_plan
@@ -30,6 +33,8 @@ def main() -> None:
         held_out = [] if args.dev else hold_out(speech, step.settings["tuning.held_out_fraction"])
         kept = set(training.ids) - set(held_out)
         gaussians, notes = affordable_gaussians(training)
+
+        rate = min(int(read_text(args.rate)), step.settings["best.sample_rate"]) if args.rate else 0
 
         def groups(data: DataDir, ids: Iterable[str] | None = None) -> Groups:
             speakers = data.groups if ids is None else {data.speaker[key] for key in ids}
@@ -44,6 +49,9 @@ def main() -> None:
             tests={name: groups(DataDir(path)) for name, path in by_name(args.tests, None).items()},
             obstacle=lambda methods: obstacle(training, methods),
             has_audio=speech.has_audio,
+            wide_rate=rate if rate > step.settings["features.sample_rate"] else 0,
+            hours=sum(training.raw.frames.values()) * training.raw.front_end.frame_seconds / 3600,
+            has_speakers=len(speech.speaker_utterances) < len(speech.utterances),
         )
         plan = make_plan(step.settings, facts, args.own.split())
         if training.skipped:

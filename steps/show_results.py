@@ -40,7 +40,7 @@ def main() -> None:
     exp = args.exp_dir
     print(f"\n{read_text(exp / 'summary.txt')}")
     print(f"The report, with every table and figure: {short(exp / 'report.html')}")
-    if "export" in Plan.read(exp / "plan").jobs:
+    if not (exp / "plan").exists() or "export" in Plan.read(exp / "plan").jobs:
         command = "transcribe" if len(args.data) == 1 else "verify"
         print(f"The system best, as one file: {short(exp / 'model.npz')}\nTry it:")
         print("  .", "./path.sh" if short(args.path_sh) == "path.sh" else short(args.path_sh))

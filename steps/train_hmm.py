@@ -16,6 +16,9 @@ def main() -> None:
     parser.add_argument(
         "--states-per-phone", type=count_from(1), metavar="N", help="default: hmm.states_per_phone"
     )
+    parser.add_argument(
+        "--shortest", type=count_from(1), metavar="N", help="train on only so many utterances"
+    )
     parser.add_paths("data", "lang", model="model.npz, and the list `skipped`")
     with parser.start() as step:
         from pyfa.io.speech import Speech
@@ -24,7 +27,14 @@ def main() -> None:
 
         args = step.args
         size = {"gaussians": args.gaussians, "min_frames_per_gaussian": 1} if args.gaussians else {}
-        model = GMMHMM(args.lang, args.group, states_per_phone=args.states_per_phone, **size, **step.context)
+        model = GMMHMM(
+            args.lang,
+            args.group,
+            args.shortest,
+            states_per_phone=args.states_per_phone,
+            **size,
+            **step.context,
+        )
         model.fit(Speech(args.data)).write(step.output, args.model)
         write_table(step.output(args.model / "skipped"), model.skipped_)
 

@@ -12,6 +12,9 @@ def main() -> None:
     parser.add_argument(
         "--among", default="", metavar="'NAME NAME...'", help="the candidates for best (default: all)"
     )
+    parser.add_argument(
+        "--prefer-first", action="store_true", help="leave the first candidate only on clear evidence"
+    )
     parser.add_paths("data", "lang")
     parser.add_input("models", nargs="+", metavar="MODEL", help="a folder with model.npz, or such a file")
     parser.add_paths(out="weights.txt, the name of the best in `best`, and every point's errors in tried.txt")
@@ -24,7 +27,7 @@ def main() -> None:
         from pyfa.io.tables import write_lines
         from pyfa.models.asr.lang import Lang
         from pyfa.models.asr.recogniser import Recogniser
-        from pyfa.models.asr.tuning import tune
+        from pyfa.models.asr.tuning import choose_best, tune
 
         args, speech = step.args, Speech(step.args.data)
         paths = {model_name(path): path for path in args.models}
@@ -34,17 +37,20 @@ def main() -> None:
         lang = Lang.load(args.lang, **step.context)
         ids = evenly_spaced(speech.utterances, step.settings["tuning.max_utterances"])
 
-        weights, errors = {}, {}
+        tunings = {}
         tried = ["system lm_weight penalty smoothing errors words"]
         for name, path in paths.items():
-            tuning = tune(Recogniser.load(path, lang, **step.context).decoding(speech, ids))
-            weights[name] = tuning.best
-            errors[name] = tuning.errors[tuning.best]
+            tuning = tunings[name] = tune(Recogniser.load(path, lang, **step.context).decoding(speech, ids))
             for point, count in tuning.errors.items():
                 tried.append(" ".join(map(str, [name, *point, count, tuning.words])))
-        write_weights(step.output(args.out / "weights.txt"), weights)
+        write_weights(
+            step.output(args.out / "weights.txt"), {name: own.best for name, own in tunings.items()}
+        )
         write_lines(step.output(args.out / "tried.txt"), tried)
-        write_lines(step.output(args.out / "best"), [min(among, key=lambda name: errors[name])])
+        write_lines(
+            step.output(args.out / "best"),
+            [choose_best({name: tunings[name] for name in among}, args.prefer_first)],
+        )
 
 
 if __name__ == "__main__":

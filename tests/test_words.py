@@ -1,4 +1,5 @@
 import gzip
+import math
 
 import pytest
 from hypothesis import given
@@ -23,6 +24,7 @@ ARPA += "-1\t10\xa0000\t-1\n\\2-grams:\n4.2e-08 <s> 10\xa0000\n\\end\\\n"
         ("on\u200be \ufefftwo\u00ad", (), "one two"),
         ("wait—no...yes\xa0so well-known", (), "wait no yes so well-known"),
         ("(‘em), 9 a.m., C#!", ("'em", "a.m.", "c#", "c"), "‘em 9 a.m. C#"),
+        ("one,two 1,000 <lip smack>", (), "one two 1,000 <lip_smack>"),
         ("em a.m", ("'em", "a.m."), "'em a.m."),
         ("10\xa0000 !SIL @", ("10\xa0000", "!SIL", "@"), "10\xa0000 !SIL @"),
         ("[noise], <unk>. [door slams] one[cough]", (), "[noise] <unk> [door_slams] one [cough]"),
@@ -71,7 +73,7 @@ def pronunciations(path, content):
     [
         "# My lexicon\n;;; of 2020\n"
         + LEXICON.replace("IY\n", "IY # abbrev\n").replace("go G AH", "go(2)  G AH"),
-        LEXICON.replace("go G OW", "go 1 G OW").replace("go G AH", "go 0.25 G AH"),
+        LEXICON.replace("go G OW", "go 1 G OW").replace("go G AH", "go -0,25 G AH ;;; weak"),
         LEXICON.replace("go G OW", "go\t1\t0.0\t2.5\t1.0\tG OW").replace("old ", "old\t1e-3\t"),
         LEXICON.replace(" ", "\t").replace("\n", "\r\n").encode("utf-16"),
         gzip.compress(LEXICON.encode()),
@@ -85,14 +87,14 @@ def test_numbers_and_marks_that_are_phones_or_words_stay(tmp_path):
     assert pronunciations(tmp_path / "a", "a 1 2\nb 0 1\n") == {"a": {"1 2"}, "b": {"0 1"}}
     found = pronunciations(tmp_path / "a", "ill 1 l\nbill b 1 l\n#hash HH AE SH\nash AE SH\n")
     assert (found["ill"], found["#hash"]) == ({"1 l"}, {"HH AE SH"})
-    for gap in "\t ":
-        with pytest.raises(UserError, match="a:5: is 'ice cream' one word"):
-            pronunciations(tmp_path / "a", f"{LEXICON}ice cream{gap}AY S K R IY M\n")
+    for line in "ice cream\tAY S", "ICE CREAM AY S K", "hot dog HH AA T", "vitamin D\tV AY T", "go,OW L D":
+        with pytest.raises(UserError, match=r"a:5: is '.*' (one word|a word and its first phone)"):
+            pronunciations(tmp_path / "a", f"{LEXICON}{line}\n")
 
 
 def test_a_language_model_is_read_as_arpa2fst_reads_it(tmp_path):
     (tmp_path / "lm.arpa").write_bytes(gzip.compress(ARPA.encode()))
-    assert read_arpa(tmp_path / "lm.arpa").bigrams == {("<s>", "10\xa0000"): pytest.approx(0, abs=1e-6)}
+    assert read_arpa(tmp_path / "lm.arpa").log_prob(["10\xa0000"]) == pytest.approx(-2 * math.log(10))
 
 
 @given(st.data())

@@ -4,6 +4,8 @@
 #
 # options of this recipe, which the work directory remembers:
 #   --kaldi-bin DIR  the folder of Kaldi's programs (default: the one on PATH)
+#   --kaldi-scripts DIR
+#                    a folder with Kaldi's steps/ and utils/, to time its system for sentences too
 #   --bob-env DIR    a virtual environment with bob.learn.em; pip makes it if it is
 #                    not there (default: exp/bob)
 set -euo pipefail
@@ -19,8 +21,9 @@ folder_of() {
 common=()
 while [ $# -gt 0 ]; do
   case $1 in
-    --kaldi-bin=* | --bob-env=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
+    --kaldi-bin=* | --kaldi-scripts=* | --bob-env=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
     --kaldi-bin) PYFA_KALDI_BIN=$(folder_of "$@"); export PYFA_KALDI_BIN; shift ;;
+    --kaldi-scripts) PYFA_KALDI_SCRIPTS=$(folder_of "$@"); export PYFA_KALDI_SCRIPTS; shift ;;
     --bob-env) PYFA_BOB_ENV=$(folder_of "$@"); export PYFA_BOB_ENV; shift ;;
     *) common+=("$1") ;;
   esac
@@ -37,13 +40,18 @@ if [ -n "$data" ]; then
 fi
 scripts=$recipe_dir/local
 has_task() { [[ " $(setting tasks) " == *" $1 "* ]]; }
+has_sentences() { $(setting sentences) || [ -s exp/peers/kaldi_scripts ]; }
 has_phone_task() { has_task train_pass || has_task decode; }
 
-"$scripts/find_peers.py" --kaldi-bin "${PYFA_KALDI_BIN:-}" --bob-env "${PYFA_BOB_ENV:-}" exp/peers
+"$scripts/find_peers.py" --kaldi-bin "${PYFA_KALDI_BIN:-}" --kaldi-scripts "${PYFA_KALDI_SCRIPTS:-}" \
+  --bob-env "${PYFA_BOB_ENV:-}" exp/peers
 
 if stage 0 "Prepare the data"; then
   "$PYFA_ROOT/egs/speechocean762/local/prepare_speechocean.py" --config /dev/null ${corpus[@]+"${corpus[@]}"} data/speechocean
   "$scripts/prepare_inputs.py" data/speechocean data
+  if has_sentences; then
+    "$PYFA_ROOT/egs/librispeech_asr/local/prepare_sentences.py" --config /dev/null ${corpus[@]+"${corpus[@]}"} data/sentences
+  fi
 fi
 
 ubm=(--config "$recipe_dir/conf/ubm.yaml") phones=(--config "$recipe_dir/conf/phones.yaml")
@@ -85,6 +93,14 @@ if stage 3 "Time each task beside its peer"; then
     "$scripts/time_task.py" "$name" exp/times
   done
   "$scripts/report_tasks.py" exp/times exp
+  if has_sentences; then
+    if [ -s exp/peers/kaldi_scripts ]; then
+      "$scripts/time_kaldi_sentences.py" --kaldi-bin "$(<exp/peers/kaldi)" --kaldi-scripts "$(<exp/peers/kaldi_scripts)" \
+        data/sentences exp/times
+    fi
+    "$scripts/time_sentences.py" data/sentences exp/times
+    "$scripts/report_sentences.py" exp/times exp
+  fi
 fi
 
 if stage 4 "Time the recipes with one thread and with two"; then
@@ -104,4 +120,5 @@ fi
 if stage 6 "Write the table of targets"; then
   "$scripts/report_targets.py" exp/times exp
   cat exp/results.txt exp/targets.txt
+  if has_sentences; then cat exp/sentences.txt; fi
 fi

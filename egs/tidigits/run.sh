@@ -43,7 +43,7 @@ fi
 
 if stage 2 "Make the lexicon and the language model, and see what the data supports"; then
   prepare_lang.py $lang_options $train $lang
-  plan_recognition.py --own "$own_systems" ${dev:+--dev data/dev} $train $lang $(under data $test_sets) exp
+  plan_recognition.py --own "$own_systems" --rate data/sample_rate ${dev:+--dev data/dev} $train $lang $(under data $test_sets) exp
 fi
 
 if stage 3 "Train the baselines"; then
@@ -82,14 +82,15 @@ if stage 7 "Train stranded GMMs, and then the later methods"; then
 fi
 
 if stage 8 "Tune the decoding weights, and choose the best system"; then
+  choice=(--among "$(planned best || true)" $(wanted recommended echo --prefer-first))
   if wanted held_out; then
     hold_out_speakers.py $train exp/tuning/feats
     prepare_lang.py $lang_options exp/tuning/feats/train exp/tuning/lang
     repeat_stages 3 7 exp/tuning
-    tune_decoding.py --among "$(planned best)" exp/tuning/feats/held_out exp/tuning/lang \
+    tune_decoding.py "${choice[@]}" exp/tuning/feats/held_out exp/tuning/lang \
       $(under exp/tuning $(planned systems)) exp/tuned
   elif wanted tuning; then
-    tune_decoding.py --among "$(planned best)" exp/feats/dev $lang $(under $dir $(planned systems)) exp/tuned
+    tune_decoding.py "${choice[@]}" exp/feats/dev $lang $(under $dir $(planned systems)) exp/tuned
   fi
 fi
 

@@ -44,10 +44,11 @@ def aligned_nodes(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
     return nodes
 
 
-def path_through(graphs: Graph, nodes: np.ndarray) -> Path:
-    """One utterance's part of what `align` returns, as a path with no score."""
+def path_through(graphs: Graph, nodes: np.ndarray) -> tuple[Path, np.ndarray]:
+    """One utterance's part of what `align` returns, as a path with no score, and the spans of its phones."""
     starts = np.flatnonzero(np.diff(nodes, prepend=-1))
-    return Path(0.0, graphs.states[nodes[starts]], graphs.words[nodes[starts]], np.append(starts, len(nodes)))
+    path = Path(0.0, graphs.states[nodes[starts]], graphs.words[nodes[starts]], np.append(starts, len(nodes)))
+    return path, path.spans(graphs.phones[nodes[starts]])
 
 
 @kernel

@@ -101,6 +101,7 @@ def _accumulate_block(
             graphs.first_arcs[first : end + 1],
             graphs.jumps,
             graphs.log_probs,
+            graphs.phones,
         )
         start_utterance(emissions, frames[frame_bounds[u] : frame_bounds[u + 1]])
         for beam in beams:

@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyfa.gmm.model import LOG_ZERO
 from pyfa.jit import inlined, kernel, simd, subroutine, unsigned
 from pyfa.jit.simd import LANES, TILE, load, store
+
+UNUSED = LOG_ZERO / 2
 
 
 class Emissions(NamedTuple):
@@ -99,6 +102,8 @@ def _score_block(emissions: Emissions, block: int, state: int) -> None:
     emissions.slots[block, state] = slot
 
     count = len(gaussians)
+    while count > 1 and gaussians[count - 1, 0] <= UNUSED:  # states may differ in their numbers of Gaussians
+        count -= 1
     for first in range(0, count, TILE):
         sums = simd.products(gaussians, first, emissions.blocks, block)
         for m in range(TILE):
@@ -117,6 +122,8 @@ def _score_block(emissions: Emissions, block: int, state: int) -> None:
         inverse = 1.0 / total
         for m in range(count):
             store(scratch, (m, 0), load(scratch, (m, 0)) * inverse)
+        for m in range(count, min(len(scratch), len(gaussians))):
+            store(scratch, (m, 0), 0.0)
         for m in range(0, len(scratch), LANES):
             simd.transpose(scratch, (m, 0), emissions.shares, (slot, 0, m))
 

@@ -1,4 +1,4 @@
-"""Build the graphs of transcripts and of language models, with optional silence around every word."""
+"""A lexicon with a language model, as the searches read them. Silence is optional around every word."""
 
 import math
 from collections.abc import Sequence
@@ -7,9 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pyfa.asr.graph import SILENCE, Graph, GraphBuilder, Pieces
+from pyfa.asr.graph import SILENCE, Graph, GraphBuilder
 from pyfa.asr.language_model import Bigram
 from pyfa.asr.lexicon import Lexicon
+from pyfa.asr.ngrams import Ngrams
+from pyfa.asr.prefix_tree import PrefixTree, build_prefix_tree
+from pyfa.asr.transcript_graphs import transcript_graphs
+from pyfa.asr.tying import Tying
 
 
 @dataclass(frozen=True)
@@ -17,18 +21,44 @@ class Language:
     """All that a recogniser knows apart from sound."""
 
     lexicon: Lexicon
-    bigram: Bigram
+    grammar: Bigram | Ngrams
     silence_probability: float
+    tying: Tying | None = None  # that of the model in use, if its phones have context
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it is searched as a graph."""
+        return isinstance(self.grammar, Bigram) and not self.tying
+
+    @cached_property
+    def states(self) -> Tying:
+        return self.tying or Tying.without_context(len(self.lexicon.phones), self.lexicon.states_per_phone)
 
     def transcript_graphs(self, transcripts: Sequence[Sequence[int]]) -> tuple[Graph, np.ndarray]:
-        """Every way to say each transcript's word ids in order, as `Pieces.join` gives them."""
-        silence = len(self.lexicon.words)
-        return self._pieces.join([(silence, *words) for words in transcripts])
+        """Every way to say each transcript's word ids: the graphs one after another, and their bounds."""
+        return transcript_graphs(self.lexicon, self.states, self.silence_probability, transcripts)
+
+    @cached_property
+    def ngrams(self) -> Ngrams:
+        return (
+            self.grammar if isinstance(self.grammar, Ngrams) else self.grammar.as_ngrams(self.lexicon.words)
+        )
+
+    @cached_property
+    def lexicon_words(self) -> np.ndarray:
+        """The lexicon's id of each word of `ngrams`, or -1."""
+        return np.array([self.lexicon.word_ids.get(word, -1) for word in self.ngrams.vocabulary])
+
+    @cached_property
+    def prefix_tree(self) -> PrefixTree:
+        ids = np.array([self.ngrams.ids.get(word, -1) for word in self.lexicon.words])
+        return build_prefix_tree(self.lexicon, self.states, ids, len(self.ngrams.vocabulary))
 
     @cached_property
     def decoding_graph(self) -> Graph:
         """Any words, by the bigram. Histories that list no pairs share one silence."""
-        builder, bigram, boundary = GraphBuilder(), self.bigram, len(self.lexicon.words)
+        assert isinstance(self.grammar, Bigram)
+        builder, bigram, boundary = GraphBuilder(), self.grammar, len(self.lexicon.words)
         start = builder.node()
         chains = [self._add_pronunciations(builder, word) for word in range(boundary)]
         listed = sorted(set(bigram.pairs[:, 0].tolist()))
@@ -54,24 +84,6 @@ class Language:
             add_word_arcs(backed_off, word, bigram.unigrams[word])
         for (history, word), log_prob in zip(bigram.pairs.tolist(), bigram.log_probs, strict=True):
             add_word_arcs(after[history], word, log_prob)
-        return builder.build()
-
-    @cached_property
-    def _pieces(self) -> Pieces:
-        """Each word with the silence that may follow it, then a silence alone."""
-        silence = GraphBuilder()
-        self._add_silence(silence, silence.node())
-        return Pieces([*map(self._word_graph, range(len(self.lexicon.words))), silence.build()])
-
-    def _word_graph(self, word: int) -> Graph:
-        builder = GraphBuilder()
-        start = builder.node()
-        chains = self._add_pronunciations(builder, word)
-        end = builder.node()
-        for first, last in chains:
-            builder.arc(start, first, -math.log(len(chains)))
-            builder.arc(last, end)
-        self._add_silence(builder, end)
         return builder.build()
 
     def _add_pronunciations(self, builder: GraphBuilder, word: int) -> list[tuple[int, int]]:

@@ -22,6 +22,7 @@ class Graph(NamedTuple):
     first_arcs: np.ndarray  # (N + 1,) int32: node n has arcs first_arcs[n] to first_arcs[n + 1]
     jumps: np.ndarray  # (A,) int32: target - source
     log_probs: np.ndarray  # (A,) float64: given that the source is left
+    phones: np.ndarray  # (N,) int32, in a transcript's graph: as `words`, the place in Lexicon.spelling
 
     @property
     def targets(self) -> np.ndarray:
@@ -56,33 +57,11 @@ class GraphBuilder:
         if not (silent[0] and silent[-1]) or (silent[sources] & silent[targets] & (targets <= sources)).any():
             raise ValueError("a graph's ends must not emit, and arcs between such nodes must lead forward")
         first_arcs = np.searchsorted(sources, np.arange(len(states) + 1)).astype(np.int32)
-        return Graph(states, words, first_arcs, (targets - sources).astype(np.int32), log_probs.astype(float))
-
-
-class Pieces:
-    """Small graphs to join end to end, in any order: each one's last node becomes the next one's first."""
-
-    def __init__(self, graphs: Sequence[Graph]) -> None:
-        self._nodes = [
-            np.concatenate([part(graph)[:-1] for graph in graphs] + [part(graphs[0])[-1:]])
-            for part in (lambda g: g.states, lambda g: g.words, lambda g: np.diff(g.first_arcs))
-        ]
-        self._arcs = [np.concatenate(parts) for parts in zip(*(g[-2:] for g in graphs), strict=True)]
-        self._node_counts = np.array([len(graph.states) - 1 for graph in graphs] + [1])
-        self._arc_counts = np.array([len(graph.jumps) for graph in graphs] + [0])
-
-    def join(self, sequences: Sequence[Sequence[int]]) -> tuple[Graph, np.ndarray]:
-        """Return U sequences' graphs, one after another with no arc between, and their bounds (U + 1,)."""
-        last_node = len(self._node_counts) - 1
-        pieces = np.array([piece for sequence in sequences for piece in (*sequence, last_node)], int)
-        nodes, arcs = _spans(self._node_counts, pieces), _spans(self._arc_counts, pieces)
-        states, words, degrees = (part[nodes] for part in self._nodes)
-        first_arcs = np.cumsum(np.append(0, degrees), dtype=np.int32)
-        bounds = np.append(0, np.cumsum(self._node_counts[pieces])[pieces == last_node])
-        return Graph(states, words, first_arcs, *(part[arcs] for part in self._arcs)), bounds
-
-
-def _spans(counts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """The indices of the chosen runs, where runs of these lengths lie one after another."""
-    sizes = counts[chosen]
-    return np.repeat(np.cumsum(counts)[chosen] - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        return Graph(
+            states,
+            words,
+            first_arcs,
+            (targets - sources).astype(np.int32),
+            log_probs.astype(float),
+            words[:0],
+        )

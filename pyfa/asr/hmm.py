@@ -48,6 +48,10 @@ class Hmm:
     def stranded(self) -> bool:
         return self.mtms is not None
 
+    @property
+    def strand_width(self) -> int:
+        return simd.padded(self.gmm.gaussians) if self.stranded else 0
+
     @cached_property
     def packed(self) -> np.ndarray:
         return self.gmm.tiled(not self.stranded) * np.float32(self.acoustic_scale)

@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from pyfa.asr.ngrams import END, START, Ngrams, Table
+
 
 @dataclass(frozen=True)
 class Bigram:
@@ -21,6 +23,40 @@ class Bigram:
     def is_flat(self) -> bool:
         """Whether every word costs the same."""
         return len(self.pairs) == 0 and len(np.unique(self.unigrams)) == 1
+
+    @classmethod
+    def of(cls, ngrams: Ngrams, words: Sequence[str]) -> "Bigram":
+        """From a model of order 1 or 2. A word that it lacks is impossible."""
+        first, *second = ngrams.tables()
+        ids = {word: index for index, word in enumerate(words)}
+        histories, followers = (
+            np.array(
+                [
+                    (ids | {edge: len(words)}).get(word, -1) if word in (START, END) else ids.get(word, -1)
+                    for word in ngrams.vocabulary
+                ]
+            )
+            for edge in (START, END)
+        )
+        unigrams, backoffs = np.append(np.full(len(words), -np.inf), 0.0), np.zeros(len(words) + 1)
+        unigrams[followers[followers >= 0]] = first.log_probs[followers >= 0]
+        backoffs[histories[histories >= 0]] = first.backoffs[histories >= 0]
+        listed, log_probs, _ = second[0] if second else (np.zeros((0, 2), int), np.zeros(0), None)
+        pairs = np.column_stack([histories[listed[:, 0]], followers[listed[:, 1]]])
+        kept = np.flatnonzero((pairs >= 0).all(axis=1) & (log_probs > -np.inf))
+        kept = kept[np.lexsort(pairs[kept].T[::-1])]
+        return cls(unigrams, backoffs, pairs[kept], log_probs[kept].astype(float))
+
+    def as_ngrams(self, words: Sequence[str]) -> Ngrams:
+        edge = len(words)
+        first = Table(
+            np.arange(edge + 2)[:, None], np.append(self.unigrams, -np.inf), np.insert(self.backoffs, edge, 0)
+        )
+        pairs = np.column_stack([self.pairs[:, 0] + (self.pairs[:, 0] == edge), self.pairs[:, 1]])
+        second = (
+            [Table(pairs, self.log_probs, np.zeros(len(pairs)))] if len(pairs) or self.backoffs.any() else []
+        )
+        return Ngrams.of([*words, END, START], [first, *second])
 
 
 def free_loop(words: int) -> Bigram:

@@ -37,7 +37,9 @@ class AcousticModel:
     def parameters_per_state(self) -> int:
         """Counted as the paper does: means, variances, and weights or MTMs."""
         mixing = self.weights if self.mtms is None else self.mtms.counts
-        return (self.means.size + self.variances.size + mixing.size) // len(self.loops)
+        used = np.count_nonzero(self.weights) / self.weights.size
+        mixing_used = used if self.mtms is None else ((self.weights[0] > 0).mean(axis=1) ** 2).mean()
+        return round((2 * used * self.means.size + mixing_used * mixing.size) / len(self.loops))
 
     def changed(self, arrays: Mapping[str, Any]) -> "AcousticModel":
         """With these of its arrays replaced, after checking them."""
@@ -49,7 +51,7 @@ class AcousticModel:
             new = checked[name] = np.array(values, old.dtype)
             if new.shape != old.shape or not np.isfinite(new).all():
                 raise ValueError(f"{name} must be finite numbers of the shape {old.shape}, not {new.shape}")
-            if name != "means" and new.min() <= 0:
+            if name != "means" and (new[old > 0].min() <= 0 or new.min() < 0):
                 raise ValueError(f"{name} must be above 0")
         model = replace(self, **checked)
         if model.loops.max() >= 1 or not np.allclose(model.weights.sum(axis=-1), 1, atol=1e-3):

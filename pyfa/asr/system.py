@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pyfa.asr.centring import Centring
 from pyfa.asr.frame_choice import FrameChoice
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.models import AcousticModel
 from pyfa.asr.normalisation import Normaliser
+from pyfa.asr.sgmm import Sgmm
+from pyfa.asr.tying import Tying
 from pyfa.features.spec import FrontEndSpec
 from pyfa.gmm import DiagGmm
 
@@ -39,10 +42,13 @@ class AcousticSystem:
     normaliser: Normaliser = field(default_factory=Normaliser)
     classes: Classes | None = None
     acoustic_scale: float = 1.0
+    tying: Tying | None = None  # if its phones have context
+    centring: Centring | None = None  # if its front end normalises by speaker
+    subspace: Sgmm | None = None  # scores the tied states in decoding
 
     @property
     def states_per_phone(self) -> int:
-        return len(self.model.loops) // len(self.phones)
+        return self.tying.states_per_phone if self.tying else len(self.model.loops) // len(self.phones)
 
     def hmm(self, index: int = 0, smoothing: float = 0.0) -> Hmm:
         return self.model.hmm(index, smoothing, self.acoustic_scale)

@@ -39,16 +39,14 @@ class Path:
     @property
     def words(self) -> np.ndarray:
         """(words, 3): id, first frame, and frame after the last. Silence is left out."""
-        begins = np.flatnonzero(self.labels != NO_WORD)
-        edges = np.append(self.bounds[begins], self.bounds[-1])
-        spans = np.stack([self.labels[begins], edges[:-1], edges[1:]], axis=1)
+        spans = self.spans(self.labels)
         return spans[spans[:, 0] >= 0]
 
-    def phones(self, states_per_phone: int) -> np.ndarray:
-        """(phones, 3): as `words`, but with silence, which is phone 0."""
-        begins = np.flatnonzero(self.states % states_per_phone == 0)
+    def spans(self, labels: np.ndarray) -> np.ndarray:
+        """As `words`, of any labels (visits,), and with silence."""
+        begins = np.flatnonzero(labels != NO_WORD)
         edges = np.append(self.bounds[begins], self.bounds[-1])
-        return np.stack([self.states[begins] // states_per_phone, edges[:-1], edges[1:]], axis=1)
+        return np.stack([labels[begins], edges[:-1], edges[1:]], axis=1)
 
 
 class Network(NamedTuple):
@@ -131,7 +129,7 @@ class Tokens(NamedTuple):
 
 def make_tokens(hmm: Hmm, nodes: int, length: int, workspace: Workspace) -> Tokens:
     """Room for up to this many nodes and frames."""
-    take, width = workspace.take, hmm.moves.uniform.shape[1] if hmm.stranded else 0
+    take, width = workspace.take, hmm.strand_width
     arrays = (
         *take("scores", (2, nodes), np.float64),
         *take("links", (4, nodes), unsigned),

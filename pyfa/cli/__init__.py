@@ -73,6 +73,11 @@ def _dispatch() -> None:
     own = add("transcribe", transcribe, "print each recording's name, a tab, and its words")
     own.add_argument("files", nargs="+", type=recording, help="recordings of up to five minutes")
     own.add_argument("--times", action="store_true", help="print a line a word: name, start, end and word")
+    own.add_argument("--confidence", action="store_true", help="as --times, with the chance that it is right")
+    own.add_argument("--lexicon", metavar="FILE", help="pronunciations to add to the model's own")
+    own.add_argument(
+        "--lm", metavar="FILE", help="a language model in the ARPA format, in place of the model's"
+    )
     own.add_argument(
         "--one-speaker", action="store_true", help="let a +sat model adapt to all the files together"
     )

@@ -12,10 +12,7 @@ FILES_AT_ONCE = 64
 
 def recording(name: str) -> str | Piped:
     """An argparse type. A pipe such as <(sox …) can be read only once, so it is copied."""
-    try:
-        return Piped(name) if Path(name).is_fifo() else name
-    except ValueError as error:
-        raise UserError(f"{name}: {error}") from None
+    return Piped(name) if Path(name).is_fifo() else name
 
 
 def each_result(

@@ -44,6 +44,7 @@ class Importer:
         self._settings, self._runner = settings, runner
         self._faults: list[str] = []
         self._notes: dict[str, list[str]] = {"": []}  # on the data as a whole, and on each test set
+        self._rates: set[int] = set()  # 0 stands for features
         self._used: set[str] = set()  # names in the source
 
     @contextmanager
@@ -80,6 +81,7 @@ class Importer:
         heard = hear(speech, front_end, self._runner.executor, longest)
         raise_faults([speech.explain(fault) for fault in dict.fromkeys(heard.faults)])
         speech.remember(heard.features)
+        self._rates |= heard.rates or {0}
         return Part(str(speech.path.relative_to(self._source)), speech, heard.prints), heard.features
 
     def _write(self, speech: Speech, name: str | Path, tables: Tables | None = None) -> None:
@@ -111,6 +113,7 @@ class Importer:
         self._note_origin(self._target, self._source)
         write_lines(self._output(self._target / "test_sets"), [name for name in tests if name != "dev"])
         write_lines(self._output(self._target / "dev_set"), ["dev"] if has_dev else [])
+        write_lines(self._output(self._target / "sample_rate"), [str(min(self._rates))])
         self._notes[""][:0] = read_remarks(self._source / "notes")
         for name, notes in self._notes.items():
             write_lines(self._output(self._target / name / "notes"), notes)

@@ -7,7 +7,7 @@ from pyfa.data.overlap import Part, shared_audio, targets_within_sessions
 from pyfa.data.trial_names import each_its_own_model, with_ids
 from pyfa.errors import raise_faults
 from pyfa.io.speech import Speech
-from pyfa.io.tables import write_lines
+from pyfa.io.tables import shown, write_lines
 from pyfa.io.trials import Trials, read_trials, write_trials
 from pyfa.models.skipping import check_skipped, refuse_unusable, without_interludes
 
@@ -33,6 +33,11 @@ class VerificationImporter(Importer):
         """Name -> the folder, within the source, that holds enroll/, test/ and trials."""
         found = {name: Path(name) for name in self._folders_with("trials")}
         if self._has("trials") or self._has("enroll") or not found.keys() - {"dev"}:
+            if "test" in found:
+                self._faults.append(
+                    f"{shown(self._source / 'test/trials')}: there is a trials file beside test/ too. "
+                    "Rename this set"
+                )
             found = found | {"test": Path()} | ({"dev": Path("dev")} if self._has("dev") else {})
             self._used.add("trials")
         return found

@@ -130,7 +130,7 @@ def _pauses_matter(options: FeatureOptions) -> bool:
 def _normalised(
     features: np.ndarray, options: FeatureOptions, counted: np.ndarray | None = None
 ) -> np.ndarray:
-    if options.normalise != "none":
+    if options.normalise in ("mean", "mean_variance"):  # a speaker's mean is left to the recogniser
         measured = features if counted is None else features[counted]
         _standardise(features, measured, options.normalise == "mean_variance")
     return features

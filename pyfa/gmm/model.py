@@ -46,12 +46,13 @@ class DiagGmm:
     def pack(self, weighted: bool = True) -> np.ndarray:
         """Return float32 P (..., G, 1 + 2D) with P[g] · [1, o, o²] = log w_g + log N(o; m_g, Σ_g).
 
-        With `weighted` false, log w_g is left out.
+        With `weighted` false, log w_g is left out, unless w_g is 0.
         """
         precisions = 1.0 / self.variances
         constants = -0.5 * (np.log(2 * np.pi * self.variances) + self.means**2 * precisions).sum(axis=-1)
-        if weighted:
-            constants += np.log(self.weights, out=np.full_like(constants, LOG_ZERO), where=self.weights > 0)
+        constants += np.log(
+            self.weights if weighted else 1.0, out=np.full_like(constants, LOG_ZERO), where=self.weights > 0
+        )
         parts = [constants[..., None], self.means * precisions, -0.5 * precisions]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 

@@ -8,6 +8,7 @@ from pyfa.gmm.model import DiagGmm
 from pyfa.gmm.statistics import GmmStats
 
 _SPLIT_DEVIATIONS = 0.2
+_SHARE_POWER = 0.3
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,14 @@ class Floors:
     variance: float | np.ndarray  # the least variance: one number, or (D,)
     weight: float = 1e-5  # the least weight, before renormalising
     count: float = 3.0  # maximum likelihood leaves alone a Gaussian that has seen fewer frames
+    variance_prior: float = 0.0  # frames of the mean variance of all Gaussians that each one gets besides
 
 
-def _floored(weights: np.ndarray, means: np.ndarray, variances: np.ndarray, floors: Floors) -> DiagGmm:
-    weights = np.maximum(weights, floors.weight)
+def _floored(
+    weights: np.ndarray, means: np.ndarray, variances: np.ndarray, floors: Floors, old: DiagGmm
+) -> DiagGmm:
+    """A Gaussian that had no weight is only room, and stays so."""
+    weights = np.maximum(weights, floors.weight) * (old.weights > 0)
     weights /= weights.sum(axis=-1, keepdims=True)
     return DiagGmm(weights, means, np.maximum(variances, floors.variance))
 
@@ -33,7 +38,12 @@ def ml_update(gmm: DiagGmm, stats: GmmStats, floors: Floors) -> DiagGmm:
     counts = np.where(seen, stats.counts[..., None], 1.0)
     means = np.where(seen, stats.sums / counts, gmm.means)
     variances = np.where(seen, stats.squares / counts - means**2, gmm.variances)
-    return _floored(weights, means, variances, floors)
+    if floors.variance_prior:
+        usual = np.average(variances.reshape(-1, gmm.dimension), axis=0, weights=counts.ravel())
+        variances = np.where(
+            seen, usual + (variances - usual) * counts / (counts + floors.variance_prior), variances
+        )
+    return _floored(weights, means, variances, floors, gmm)
 
 
 def map_update(prior: DiagGmm, stats: GmmStats, relevance: float, floors: Floors) -> DiagGmm:
@@ -51,7 +61,7 @@ def map_update(prior: DiagGmm, stats: GmmStats, relevance: float, floors: Floors
     means = (stats.sums + relevance * prior.means) / counts
     variances = (stats.squares + relevance * (prior.variances + prior.means**2)) / counts - means**2
     weights = stats.counts + relevance * prior.gaussians * prior.weights
-    return _floored(weights / weights.sum(axis=-1, keepdims=True), means, variances, floors)
+    return _floored(weights / weights.sum(axis=-1, keepdims=True), means, variances, floors, prior)
 
 
 def split(gmm: DiagGmm, gaussians: int, rng: np.random.Generator) -> DiagGmm:
@@ -74,4 +84,34 @@ def split(gmm: DiagGmm, gaussians: int, rng: np.random.Generator) -> DiagGmm:
             np.concatenate([means, centres + shifts], axis=-2),
             np.concatenate([gmm.variances, variances], axis=-2),
         )
+    return gmm
+
+
+def share_out(frames: np.ndarray, total: int, least_frames: float, most: int) -> np.ndarray:
+    """Each mixture's size, in proportion to a low power of its frames (S,), and about `total` in all."""
+    limits, claims = np.clip(frames // least_frames, 1, most), frames**_SHARE_POWER
+    low, high = 0.0, float(most)
+    for _ in range(30):
+        middle = (low + high) / 2
+        low, high = (middle, high) if np.clip(middle * claims, 1, limits).sum() < total else (low, middle)
+    return np.clip(np.rint(low * claims), 1, limits).astype(int)
+
+
+def resize(gmm: DiagGmm, counts: np.ndarray, rng: np.random.Generator) -> DiagGmm:
+    """As `split`, for mixtures (S, M) that each grow to their own count (S,). Spare places have no weight."""
+    while ((used := (gmm.weights > 0).sum(axis=1)) < counts).any():
+        added = np.clip(counts - used, 0, used)
+        room = max(0, int((used + added).max()) - gmm.gaussians)
+        weights = np.pad(gmm.weights, ((0, 0), (0, room)))
+        means, variances = (
+            np.pad(own, ((0, 0), (0, room), (0, 0)), "edge") for own in (gmm.means, gmm.variances)
+        )
+        states, ranks = np.nonzero(np.arange(weights.shape[1]) < added[:, None])
+        order = np.argsort(-weights, axis=1, kind="stable")
+        old, new = (states, order[states, ranks]), (states, order[states, used[states] + ranks])
+        shifts = _SPLIT_DEVIATIONS * np.sqrt(variances[old]) * rng.choice([-1.0, 1.0], means[old].shape)
+        weights[new] = weights[old] = weights[old] / 2
+        means[new], variances[new] = means[old] + shifts, variances[old]
+        means[old] -= shifts
+        gmm = DiagGmm(weights, means, variances)
     return gmm

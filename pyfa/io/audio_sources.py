@@ -39,6 +39,8 @@ def opened(source: PathLike, cwd: PathLike | None, resources: ExitStack) -> Bina
     """A file on disk that holds this recording alone. Raises OSError or ValueError."""
     if isinstance(source, Command):
         return _run(source.rstrip()[:-1], cwd, resources)
+    if isinstance(source, Piped) and source.fault:
+        raise ValueError(source.fault)
     path, offset = file_of(os.path.join(cwd or "", source))
     status = os.stat(path)
     if not (stat.S_ISREG(status.st_mode) or stat.S_ISFIFO(status.st_mode)):
@@ -60,7 +62,10 @@ class Piped(os.PathLike[str]):
 
     def __init__(self, name: str) -> None:
         self._name, self._resources = name, ExitStack()
-        self._copy = opened(name, None, self._resources).name
+        try:
+            self._copy, self.fault = opened(name, None, self._resources).name, ""
+        except ValueError as error:
+            self._copy, self.fault = os.devnull, str(error)
 
     def __fspath__(self) -> str:
         return self._copy

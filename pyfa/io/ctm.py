@@ -1,4 +1,4 @@
-"""Time-marked words: `utterance channel start duration word`, in seconds from the utterance's start."""
+"""Time-marked words: `utterance channel start duration word [confidence]`, in seconds from the start."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -27,17 +27,26 @@ class TimedWord(NamedTuple):
         ]
 
 
+class ConfidentWord(NamedTuple):
+    utterance: str
+    start: float
+    duration: float
+    word: str
+    confidence: float  # the probability that it was said, among the alternatives that the search kept
+
+
 class Alignment(NamedTuple):
     states: np.ndarray  # (T,): each frame's
     words: list[TimedWord]
     phones: list[TimedWord]  # with silence
 
 
-def _line(timed: TimedWord) -> str:
-    return f"{timed.utterance} 1 {timed.start:.3f} {timed.duration:.3f} {timed.word}"
+def _line(timed: TimedWord | ConfidentWord) -> str:
+    line = f"{timed.utterance} 1 {timed.start:.3f} {timed.duration:.3f} {timed.word}"
+    return f"{line} {timed.confidence:.3f}" if isinstance(timed, ConfidentWord) else line
 
 
-def write_ctm(path: Path, words: Iterable[TimedWord]) -> None:
+def write_ctm(path: Path, words: Iterable[TimedWord | ConfidentWord]) -> None:
     write_lines(path, map(_line, words))
 
 

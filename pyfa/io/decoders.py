@@ -6,6 +6,7 @@ through PyAV. FFmpeg reads all the rest.
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import Any, BinaryIO
@@ -22,8 +23,14 @@ _CONTAINERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpe
 _SLACK = {"flac": 0.001, "aiff": 0.001, "au": 0.001, "wv": 0.001, "ape": 0.001, "mp3": 0.01, "mov": 0.25}
 _SLACK |= {"matroska": 0.25, "flv": 0.25}
 _NOT_WHOLE = "it is cut short or damaged, or several files joined"
+_PLACEHOLDER_BYTES = 0x7E00_0000  # sox states about this much in an AIFF file that it pipes
+_PADDING_BYTES = 100
 _UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's
-_OGG_PAGE, _OGG_FIRST_PAGE, _MAX_OGG_PAGE_BYTES = b"OggS\0", b"OggS\0\2", 27 + 255 + 255 * 255
+_OGG_PAGE, _MAX_OGG_PAGE_BYTES = b"OggS\0", 27 + 255 + 255 * 255
+_BEGINNINGS = [
+    re.compile(mark, re.DOTALL)
+    for mark in (b"OggS\0\2\0\0\0", b'fLaC[\0\x80]\0\0"', b"\0\0\0.ftyp", b"FORM....AIF[FC]", b"RF64....WAVE")
+]
 
 
 def decode(file: BinaryIO, resources: ExitStack) -> Stream:
@@ -33,28 +40,37 @@ def decode(file: BinaryIO, resources: ExitStack) -> Stream:
     head = file.read(12)
     if head.startswith(b"NIST_1A"):
         return sphere.decode(file, size, lambda whole: _with_ffmpeg(whole, resources, "nistsphere"))
+    if (stated := wav.stated_size(file)) and stated > size + 1:
+        raise BadAudio(f"it is cut short: its header promises {stated:,} bytes, and {size:,} are there")
     if wav.is_wav(head):
         layout = wav.wav_layout(file, size)
         if layout.is_pcm16:
             return wav.pcm16_stream(file, layout.start, layout.length, layout.channels, layout.rate)
-        if not layout.is_as_stated:
+        if not (layout.is_as_stated and layout.coding != wav.MP3_CODING):
             return _with_ffmpeg(file, resources, ignore_length="1")
-    elif head.startswith(_OGG_PAGE):
-        _require_one_closed_stream(file, size)
-    elif not head.startswith(b"fLaC"):
-        return _with_ffmpeg(file, resources)
+    else:
+        _refuse_joined(file, head)
+        if head.startswith(_OGG_PAGE):
+            _require_last_page(file, size)
+        elif not head.startswith(b"fLaC"):
+            return _with_ffmpeg(file, resources)
     return _with_libsndfile(file, resources) or _with_ffmpeg(file, resources)
 
 
-def _require_one_closed_stream(file: BinaryIO, size: int) -> None:
+def _refuse_joined(file: BinaryIO, head: bytes) -> None:
+    """A decoder stops after the first of several files, so look for a second beginning like the first."""
+    mark = next((mark for mark in _BEGINNINGS if mark.match(head)), None)
+    file.seek(len(head))
+    if mark and any(map(mark.search, iter(lambda: file.read(2**22), b""))):
+        raise BadAudio("it holds several streams, or several files joined. Join them with sox or ffmpeg")
+
+
+def _require_last_page(file: BinaryIO, size: int) -> None:
     """Ogg states no length, so both libraries take a cut file for a shorter one."""
     file.seek(max(0, size - _MAX_OGG_PAGE_BYTES))
     page = _OGG_PAGE + file.read().rpartition(_OGG_PAGE)[2]
     if len(page) < 27 or not page[5] & 4 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
         raise BadAudio("the Ogg file is cut short: its last page is missing")
-    file.seek(1)
-    if any(_OGG_FIRST_PAGE in part for part in iter(lambda: file.read(2**22), b"")):
-        raise BadAudio("the Ogg file holds several streams. Convert it to WAV or FLAC")
 
 
 def _with_libsndfile(file: BinaryIO, resources: ExitStack) -> Stream | None:
@@ -87,6 +103,8 @@ def _with_ffmpeg(file: BinaryIO, resources: ExitStack, kinds: str = _CONTAINERS,
     kind = container.format.name.partition(",")[0]
     # An MP3 file states its length in the same frame as its encoder's delay.
     is_stated = kind in _SLACK and container.duration and (kind != "mp3" or track.start_time)
+    if kind == "aiff" and is_stated and container.duration * track.bit_rate / 8e6 >= _PLACEHOLDER_BYTES:
+        is_stated = False
     seconds = container.duration / 1e6 if is_stated else 0.0
     own_seconds = float(track.duration * track.time_base) if track.duration else seconds
     frames = _decoded_frames(container, track, seconds - _SLACK.get(kind, 0))
@@ -114,8 +132,9 @@ def _decoded_frames(container: Any, track: Any, least_seconds: float) -> Iterato
     import av
 
     end, samples, is_mp3 = 0.0, 0, container.format.name == "mp3"
+    padding: list[int] = []
     try:
-        for packet in _mp3_frames(container.demux(track)) if is_mp3 else container.demux():
+        for packet in _mp3_frames(container.demux(track), padding) if is_mp3 else container.demux():
             if packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             for frame in packet.decode() if packet.stream.index == track.index else ():
@@ -123,21 +142,22 @@ def _decoded_frames(container: Any, track: Any, least_seconds: float) -> Iterato
                 yield frame
     except (av.FFmpegError, IndexError, OSError):
         raise BadAudio(f"{_NOT_WHOLE}: it fails at {samples / track.rate:.2f} s") from None
-    if (end := samples / track.rate if is_mp3 else end) < least_seconds:
+    # After much padding, FFmpeg guesses the length from the size.
+    if (end := samples / track.rate if is_mp3 else end) < least_seconds and sum(padding) < _PADDING_BYTES:
         raise BadAudio(f"{_NOT_WHOLE}: it states {container.duration / 1e6:.2f} s, and holds {end:.2f} s")
 
 
-def _mp3_frames(packets: Iterator[Any]) -> Iterator[Any]:
+def _mp3_frames(packets: Iterator[Any], padding: list[int]) -> Iterator[Any]:
     """FFmpeg fails on padding after the last frame, and fills up a last frame that is cut."""
-    sizes, is_cut, has_ended = dict[bytes, int](), False, False
+    sizes, is_cut = dict[bytes, int](), False
     for packet in packets:
         head = bytes(packet)[:3] if packet.size else b""
-        if head and head[0] != 0xFF and not has_ended:
-            has_ended = True
+        if head and head[0] != 0xFF and not padding:
+            padding.append(packet.size)
             continue
         if head:
             is_cut = packet.size < sizes.setdefault(head, packet.size)  # like headers mean like sizes
-        if (head and has_ended) or (not head and is_cut):
+        if (head and padding) or (not head and is_cut):
             raise BadAudio(f"{_NOT_WHOLE}: one of its frames is not whole")
         yield packet
 

@@ -3,8 +3,10 @@
 import gzip
 import logging
 import shutil
+import subprocess
 import sys
 import tarfile
+import tempfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,6 +39,37 @@ def fetch(archive: Archive, folder: Path) -> Path:
         packed = _download(archive, folder / name)
         _unpack(packed, unpacked)
         packed.unlink()
+    return unpacked
+
+
+def fetch_wheel(requirement: str, sha256: str, folder: Path) -> Path:
+    """Return a folder with the files of a package's wheel for Linux, which is only unpacked and never run."""
+    unpacked = folder / requirement.replace("==", "-")
+    if unpacked.is_dir():
+        return unpacked
+    print(f"Downloading {requirement} to {folder}", file=sys.stderr)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial", dir=folder) as scratch:
+        listing = Path(scratch, "wanted.txt")
+        listing.write_text(f"{requirement} --hash=sha256:{sha256}\n")
+        command = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "-q",
+            "--no-deps",
+            "--only-binary=:all:",
+            "-d",
+            scratch,
+        ]
+        command += ["--platform=manylinux2014_x86_64", "--python-version=3.11", "-r", str(listing)]
+        if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+            raise UserError(
+                f"{requirement}: the download failed: {done.stderr.strip()}\nTry again. {_BY_HAND}"
+            )
+        shutil.unpack_archive(next(Path(scratch).glob("*.whl")), Path(scratch, "files"), "zip")
+        Path(scratch, "files").rename(unpacked)
     return unpacked
 
 

@@ -4,6 +4,7 @@ Each part lists its fields in the order in which its class takes them.
 """
 
 from pyfa.asr import system as asr
+from pyfa.asr.centring import Centring
 from pyfa.asr.frame_choice import FrameChoice
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
@@ -11,8 +12,11 @@ from pyfa.asr.language_model import Bigram
 from pyfa.asr.lda import Projection
 from pyfa.asr.lexicon import Lexicon
 from pyfa.asr.models import AcousticModel
+from pyfa.asr.ngrams import Ngrams
 from pyfa.asr.normalisation import Adapter, Normaliser, SpeakerPrior
+from pyfa.asr.sgmm import Sgmm
 from pyfa.asr.stranded import MtmCounts
+from pyfa.asr.tying import Tying
 from pyfa.asr.vtln import Warper
 from pyfa.features.options import VadOptions
 from pyfa.features.spec import FrontEndSpec
@@ -32,7 +36,13 @@ PARTS: dict[str, tuple[type, str]] = {
     "gmm": (DiagGmm, "weights means variances"),
     # Recognition
     "transcriber": (asr.ExportedRecogniser, "system trained_on recogniser language weights"),
-    "recogniser": (asr.AcousticSystem, "front_end phones states variance transforms classes acoustic_scale"),
+    "recogniser": (
+        asr.AcousticSystem,
+        "front_end phones states variance transforms classes acoustic_scale tying centring subspace",
+    ),
+    "subspace gmm": (Sgmm, "selector bases covariances directions vectors mixing bounds weights"),
+    "centring": (Centring, "mean"),
+    "tying": (Tying, "states_per_phone roots nodes"),
     "states": (AcousticModel, "weights means variances loops mtms"),
     "mixture transitions": (MtmCounts, "counts prior"),
     "hmm": (Hmm, "gmm loops mtms acoustic_scale"),
@@ -44,7 +54,8 @@ PARTS: dict[str, tuple[type, str]] = {
     "lda": (Projection, "statics context matrix"),
     "fmllr": (Adapter, "first_pass prior training_speakers training_transforms"),
     "fmllr prior": (SpeakerPrior, "hmm silent_states frames"),
-    "language": (Language, "lexicon bigram silence_probability"),
+    "language": (Language, "lexicon grammar silence_probability tying"),
+    "n-grams": (Ngrams, "words counts trie"),
     "lexicon": (Lexicon, "words pronunciations states_per_phone phones"),
     "bigram": (Bigram, "unigrams backoffs pairs log_probs"),
     # Verification

@@ -3,10 +3,13 @@
 import re
 from pathlib import Path
 
+from pyfa.io.labels import parse_time
 from pyfa.io.tables import read_text
 from pyfa.words import Speller
 
-_TIMED_LINE = re.compile(r"\s*(\d+\.?\d*)\s+(\d+\.?\d*)\s+(\S.*)")
+_TIME = r"((?:\d+:){0,2}\d+(?:[.,]\d+)?)"
+# HTK may put a score after the label.
+_TIMED_LINE = re.compile(rf"\s*{_TIME}\s+{_TIME}(?:\s+(.*?))??(?:\s+-\d+\.\d+)?\s*")
 _PAUSES = ("sil", "sp", "pau", "h#")
 _LEAST_SAMPLES = 1000  # a whole number below this is more likely a word than an utterance's end
 _ELISION = re.compile(r"(?<![\w'’])['’]\w[\w'’]*|[\w'’]*\w['’](?![\w'’])")
@@ -16,15 +19,23 @@ _QUOTATION = re.compile(r"(?<!\w)['‘](?=\S).*?(?<=\S)['’](?!\w)")
 def read_transcript(path: Path) -> str:
     """Without the times that begin each line, as TIMIT, HTK and Audacity write them."""
     text = read_text(path)
-    found = [_TIMED_LINE.fullmatch(line) for line in text.split("\n") if line.strip()]
+    # Audacity gives a label's frequencies on a line that begins with a backslash.
+    found = [_TIMED_LINE.fullmatch(line) for line in text.split("\n") if line.strip() and line[0] != "\\"]
     if not (lines := [own for own in found if own]) or len(lines) < len(found):
         return text
-    times = [float(time) for line in lines for time in line.group(1, 2)]
-    are_seconds = all("." in line[2] for line in lines)
-    are_samples = times[-1] >= _LEAST_SAMPLES and (times[0] == 0 or len(lines) > 1)
+    typed = [time.replace(",", ".") for line in lines for time in line.group(1, 2)]
+    try:
+        times = [parse_time(time, "time") for time in typed]
+    except ValueError:
+        return text
+    are_seconds = not all(map(str.isdigit, typed))
+    are_samples = times[-1] >= _LEAST_SAMPLES and (
+        times[0] == 0 or len(lines) > 1 or times[-1] >= 10 * _LEAST_SAMPLES
+    )
     if times[::2] != sorted(times[::2]) or times[0] > times[1] or not (are_seconds or are_samples):
         return text
-    return "\n".join(line[3] for line in lines if line[3].strip().lower() not in _PAUSES)
+    labels = [line[3] for line in lines if line[3]]
+    return "\n".join(label for label in labels if label.lower() not in _PAUSES) if labels else text
 
 
 def plain_words(text: str) -> list[str]:

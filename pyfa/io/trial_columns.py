@@ -17,9 +17,10 @@ LABELS = {
     **dict.fromkeys(["nontarget", "non-target", "imp", "impostor", "false", "0"], False),
 }
 _MOST_FIELDS = 4
-_HEADER = re.compile(
-    r"(?i)\s*((model|enrol+(ment)?|test|segment|trial|score|llr|label|key|target)_?(id|type)?([ \t,]+|$)){2,}"
+_HEADING = (
+    r"(model|enrol+(ment)?|test|segment|trial|score|llr|label|key|target|path|file|utt)_?(id|type|[12])?"
 )
+_HEADER = re.compile(rf"(?i)({_HEADING}(\s+|$)){{2,}}")
 
 
 class Columns:
@@ -32,10 +33,12 @@ class Columns:
         self._faults: dict[int, str] = {}
         text = read_text(path)
         first = next(iter(re.findall(r"\S.*", text[:100_000])), "")
-        if _HEADER.fullmatch(first) and not first.lower().endswith("target"):
+        if len(re.sub(r"[,;] ?", ",", first).split()) == 1:  # CSV
+            text, first = (own.replace('"', "").replace(",", " ").replace(";", " ") for own in (text, first))
+        if _HEADER.fullmatch(first.strip()) and not re.search(
+            r"(?i)(utt|file|path)\S* +target\s*$|\d\s+target", first
+        ):
             text = text.replace(first, "", 1)
-        if "," in first and len(first.replace(", ", ",").split()) == 1:
-            text = text.replace(",", " ")
         self._text = text
         table = pd.read_csv(
             io.BytesIO(b"0 1 2 3 4\n" + text.encode()),

@@ -149,7 +149,8 @@ def _score_layout(columns: Columns, trials: Trials) -> tuple[int, int, int]:
 
     first = max(range(2 if columns.usual_width < 4 else 3), key=fit)
     one, other = (column for column in range(4) if column not in (first, first + 1))
-    is_label_first = (
-        columns.usual_width == 4 and (columns.labels(one) >= 0).sum() > (columns.labels(other) >= 0).sum()
-    )
+    is_label = [
+        np.isnan(columns.numbers(own)).sum() + (columns.labels(own) >= 0).sum() for own in (one, other)
+    ]
+    is_label_first = columns.usual_width == 4 and is_label[0] > is_label[1]
     return (first, other, one) if is_label_first else (first, one, other)

@@ -9,11 +9,13 @@ import numpy as np
 
 from pyfa.io.audio_stream import BLOCK_SAMPLES, BadAudio, Stream
 
+MP3_CODING = 0x55
 _MAX_CHUNKS = 1000
 _SCRAP_BYTES = 512  # so few after the samples are taken for padding
 
 
 class WavLayout(NamedTuple):
+    coding: int
     is_pcm16: bool
     channels: int
     rate: int
@@ -25,6 +27,27 @@ class WavLayout(NamedTuple):
 
 def is_wav(head: bytes) -> bool:
     return head.startswith(b"RIFF") and head[8:12] == b"WAVE"
+
+
+def stated_size(file: BinaryIO) -> int:
+    """Of WAV's relatives, which FFmpeg reads as far as they go. It is 0 for other files, and for pipes."""
+    file.seek(0)
+    head = file.read(32).ljust(32, b"\0")
+    if head.startswith(b"caff"):
+        file.seek(0)
+        before, found, after = file.read(2**16).partition(b"data")
+        size = len(before) + 12 + int.from_bytes(after[:8], signed=True) if found else 0
+    elif head.startswith((b"RF64", b"riff")):
+        size = struct.unpack_from("<q", head, 20 if head[0] == ord("R") else 16)[0]
+    else:
+        is_relative = head.startswith(b"RIFX") or head[8:12] == b"AVI "
+        size = int.from_bytes(head[4:8], "big" if head[3] == ord("X") else "little") if is_relative else 0
+    return 0 if _is_placeholder(size) or size >= 2**62 else size
+
+
+def _is_placeholder(size: int) -> bool:
+    """A program that writes to a pipe states about the largest signed or unsigned size, or else 0."""
+    return min(abs(size - 2**31), abs(size - 2**32)) <= 2**17
 
 
 def wav_layout(file: BinaryIO, size: int) -> WavLayout:
@@ -45,11 +68,10 @@ def wav_layout(file: BinaryIO, size: int) -> WavLayout:
         raise BadAudio("the WAV header is damaged: it needs a 'fmt ' chunk and then a 'data' chunk")
     coding, channels, rate, bytes_per_second, block, bits = struct.unpack("<HHIIHH", description)
     length = present = size - position
-    # A program that writes to a pipe states 0, or about the largest signed or unsigned size.
-    if min(abs(stated - 2**31), 2**32 - stated) > 2**17:
+    if not _is_placeholder(stated):
         length = true_length(file, position, stated, present, "WAV")
     is_pcm16 = (coding, bits, block) == (1, 16, 2 * channels)
-    return WavLayout(is_pcm16, channels, rate, bytes_per_second, position, length, length == stated)
+    return WavLayout(coding, is_pcm16, channels, rate, bytes_per_second, position, length, length == stated)
 
 
 def true_length(file: BinaryIO, start: int, stated: int, present: int, kind: str) -> int:

@@ -10,7 +10,7 @@ from pyfa.io.model_dir import MODEL_FILE
 from pyfa.io.models import save_model
 from pyfa.io.tables import Output, write_whole
 from pyfa.runner import Runner
-from pyfa.settings import Settings, load_settings
+from pyfa.settings import Settings, load_settings, with_followers
 from pyfa.settings.loading import nearest
 from pyfa.settings.schema import RULES, flattened
 
@@ -29,6 +29,7 @@ class Estimator:
         if not isinstance(config, Settings):
             config = load_settings(self.TASK, [Path(config)] if config else [])
         self._options = dict(self._checked(*own) for own in flattened(settings).items() if own[1] is not None)
+        self._options = with_followers(self._options) if self.TASK == "asr" else self._options
         self.settings, self.runner = config.changed(self._options), runner or Runner()
 
     def _checked(self, name: str, value: Any) -> tuple[str, Any]:

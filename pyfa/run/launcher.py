@@ -129,8 +129,10 @@ def _overlays(recipe: Path, sources: Sources, *, is_inner: bool) -> list[Path]:
     if is_inner:
         own = [Path(os.environ["PYFA_CONFIG"])]
     else:
-        names = ["recipe.yaml", "synthetic.yaml"] if sources.is_default else ["recipe.yaml"]
-        own = [path for name in names if (path := recipe / "conf" / name).exists()]
+        names = {"recipe.yaml": True, "protocol.yaml": not sources.data, "synthetic.yaml": sources.is_default}
+        own = [
+            path for name, applies in names.items() if applies and (path := recipe / "conf" / name).exists()
+        ]
     return [*own, Path(sources.config)] if sources.config else own
 
 

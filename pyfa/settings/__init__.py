@@ -14,6 +14,11 @@ Options = TypeVar("Options")
 
 _GIVEN = "given:"  # before a key, it asks whether that was set on purpose
 CHECKED = "checked:"  # before a key, it says that the setting shaped no output
+_FOLLOWERS = {
+    "decoding.lm_weight": "search.lm_weight",
+    "decoding.penalty": "search.penalty",
+    "features.sample_rate": "best.sample_rate",
+}
 
 
 class Settings:
@@ -74,7 +79,13 @@ class Settings:
         return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
 
 
+def with_followers(given: dict[str, Any]) -> dict[str, Any]:
+    """Some of recognition's settings take another's value, if that one is given and they are not."""
+    return {follower: given[key] for key, follower in _FOLLOWERS.items() if key in given} | given
+
+
 def load_settings(task: str, overlays: Iterable[Path] = ()) -> Settings:
     """The defaults of `speaker` or `asr`, with each file laid over the ones before."""
     given = {key: value for path in overlays for key, value in read_overlay(path, task).items()}
+    given = with_followers(given) if task == "asr" else given
     return Settings(defaults(task) | given, given)

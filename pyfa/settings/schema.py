@@ -36,9 +36,11 @@ _SHARED = {
 }
 
 _ASR = _SHARED | {
+    "features": _FEATURES | {"normalise": one_of("none", "mean", "mean_variance", "speaker_mean")},
+    "best": {"among": NAMES, "sample_rate": _FEATURES["sample_rate"]},
     "front_ends": {"fine": {key: _FEATURES[key] for key in ("frame_length_ms", "normalise")}},
     "language": {
-        "model": one_of("loop", "bigram"),
+        "model": one_of("auto", "loop", "bigram", "trigram"),
         "silence_probability": real(above=0, below=1),
         "case_sensitive": FLAG,
     },
@@ -69,9 +71,29 @@ _ASR = _SHARED | {
     "variants": {"iterations": COUNT},
     "perturbation": {"speeds": FACTORS, "warps": FACTORS, "gaussian_factor": whole(1, 8)},
     "vtln": {"warps": FACTORS, "gaussians": whole(1, 2048)},
+    "tri": {
+        **dict.fromkeys(["states", "gaussians"], whole(0, 1_000_000)),
+        **dict.fromkeys(["min_frames", "min_gain"], real(1)),
+        "variance_prior": real(0),
+        "iterations": COUNT,
+    },
     "lda": {"context": whole(0, 10), "dimensions": whole(1, 200)},
     "sat": {"iterations": COUNT, "prior_frames": real(1), "passes": whole(1, 10)},
+    "sub": {
+        "gaussians": whole(0, 2048),
+        "substates": whole(0, 1_000_000),
+        "dimensions": whole(2, 200),
+        "iterations": COUNT,
+        "weight": POSITIVE,
+        "gmm_weight": real(0),
+    },
     "decoding": {"lm_weight": real(0), "penalty": real(), "beam": POSITIVE},
+    "search": {
+        "lm_weight": real(0),
+        "penalty": real(),
+        **dict.fromkeys(["beam", "lattice_beam"], real(above=0, most=1e6)),
+        "max_active": whole(10, 1_000_000),
+    },
     "tuning": {
         "held_out_fraction": real(0, 0.5),
         "max_utterances": COUNT,
@@ -141,6 +163,7 @@ _SPEAKER = _SHARED | {
 
 _BENCHMARK = {
     "tasks": many(one_of("mfcc", "ubm_stats", "u_iteration", "train_pass", "decode")),
+    "sentences": FLAG,
     "utterances": whole(20),
     "timing": {"clock": one_of("wall", "cpu"), "repeats": COUNT, "enough_seconds": real(0)},
     "kaldi": {"beams": many(POSITIVE), "per_margin": real(0)},

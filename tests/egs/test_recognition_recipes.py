@@ -15,7 +15,7 @@ def run(recipe, folder, tolerance, *options):
     """Another CPU rounds differently, and so trains slightly different models. `tolerance` is in points."""
     subprocess.run([ROOT / "egs" / recipe / "run.sh", "--work-dir", folder, *options], check=True)
     results = results_in(folder / "exp/results.tsv")
-    released = results_in(Path(__file__).with_name("released") / f"{recipe}.tsv")
+    released = results_in(Path(__file__).with_name("expected") / f"{recipe}.tsv")
     for (system, group), (value, words) in results.items():
         expected, expected_words = released[system, group]
         assert words == expected_words

@@ -199,3 +199,22 @@ def test_long_recordings_are_read_in_blocks_or_refused_unread_under_a_cap_on_mem
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1_500_000_000,) * 2),
     )
     assert re.match(r"\[57600000\].*limit of 6 hours.*lasts over 300 s", printed)
+
+
+@pytest.mark.parametrize(
+    ("kind", "codec"),
+    [("flac", "flac"), ("ipod", "aac"), ("aiff", "pcm_s16be"), ("w64", "pcm_s16le"), ("caf", "pcm_s16le")],
+)
+def test_no_half_of_a_file_is_lost_in_silence(tmp_path, kind, codec):
+    content = encode(path := tmp_path / "x", kind, codec)
+    assert len(read_audio(path).samples) >= len(TONE)
+    path.write_bytes(content[: len(content) // 2] if kind in ("w64", "caf") else content * 2)
+    with pytest.raises(UserError, match=r"cut short|several files joined"):
+        read_audio(path)
+
+
+def test_mp3_in_wav_and_mp3_before_much_padding_are_read(tmp_path):
+    encode(tmp_path / "a.wav", "wav", "libmp3lame")
+    (tmp_path / "b.mp3").write_bytes(encode(tmp_path / "b.mp3", "mp3", "libmp3lame") + bytes(9000))
+    for name in "a.wav", "b.mp3":
+        assert len(read_audio(tmp_path / name).samples) == pytest.approx(len(TONE), abs=2500)

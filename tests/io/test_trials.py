@@ -66,6 +66,7 @@ def test_a_wrong_trial_list_is_refused(tmp_path, text, message):
         "0 a 01\n0 a NA\n1 b 01",
         "model,test,label\nb,01,true\na,NA,false\na,01,false",
         "b 01 tgt\na 01 imp\na NA imp",
+        '"model";"test";"target"\n"b";"01";1\n"a";"NA";0\n"a";"01";0',
     ],
 )
 def test_other_toolkits_trial_lists_give_the_same_trials(trials, tmp_path, text):

@@ -58,6 +58,7 @@ def install_bob(folder: Path, log: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kaldi-bin", help="default: the last one found, or else the one on PATH")
+    parser.add_argument("--kaldi-scripts", help="default: the last one given")
     parser.add_argument("--bob-env", help="default: the last one found, or else bob/ beside out_dir")
     parser.add_argument("out_dir", type=Path, help="receives the files kaldi and bob, each naming a folder")
     args = parser.parse_args()
@@ -68,6 +69,12 @@ def main() -> None:
     bob.touch()
 
     kaldi.write_text(find_kaldi(args.kaldi_bin or kaldi.read_text("utf-8")), "utf-8")
+    if args.kaldi_scripts:
+        if not (Path(args.kaldi_scripts, "steps/train_sat.sh").exists() and kaldi.read_text("utf-8")):
+            raise UserError(
+                f"--kaldi-scripts {args.kaldi_scripts}: it needs steps/ and utils/, and Kaldi's programs"
+            )
+        (args.out_dir / "kaldi_scripts").write_text(args.kaldi_scripts, "utf-8")
     folder = args.bob_env or bob.read_text("utf-8") or args.out_dir.absolute().with_name("bob")
     if args.bob_env or "u_iteration" in load_settings("benchmark", [Path(config)])["tasks"]:
         bob.write_text(find_bob(Path(folder), args.out_dir / "pip.log"), "utf-8")

@@ -15,6 +15,7 @@ from kaldi_programs import Kaldi
 
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
+from pyfa.asr.language_model import Bigram
 from pyfa.gmm import DiagGmm
 from pyfa.io.data_dir import DataDir
 from pyfa.io.kaldi_gmm import write_kaldi_gmm
@@ -52,7 +53,8 @@ def lexicon_arcs(language: Language) -> Iterator[str]:
 
 def grammar_arcs(language: Language, word_cost: float) -> Iterator[str]:
     """A node for each history, the start's first, and one to back off to."""
-    bigram, boundary = language.bigram, len(language.lexicon.words)
+    assert isinstance(language.grammar, Bigram)
+    bigram, boundary = language.grammar, len(language.lexicon.words)
     backed_off = boundary + 1
     for history in (boundary, *range(boundary)):
         yield f"{history} {backed_off} {boundary + 1} 0 {-bigram.backoffs[history]}"

@@ -14,10 +14,10 @@ extend() {
     fi
   done
 
-  for next in vtln lda sat; do # transforms of the frames
-    if wanted si$methods+$next; then
-      train_$next.py $train $lang $si $si+$next
-      extend $methods+$next $train
+  for next in vtln:train_vtln tri:train_triphones lda:train_lda sat:train_sat sub:train_subspace_gmm; do
+    if wanted si$methods+${next%:*}; then
+      ${next#*:}.py $train $lang $si $si+${next%:*}
+      extend $methods+${next%:*} $train
     fi
   done
 
@@ -33,9 +33,12 @@ extend() {
 
 extend "" $train
 
-if wanted si+fine; then # a new start, with shorter frames and more states
-  make_features.py --front-end fine $train $train+fine
-  train_hmm.py --gaussians $(planned gaussians) --states-per-phone $(setting fine.states_per_phone) \
-    $train+fine $lang $dir/si+fine
-  extend +fine $train+fine
-fi
+for methods in $(planned starts); do # each changes the front end, and so begins from nothing
+  options=() states=$(setting hmm.states_per_phone)
+  case $methods in *+wide*) options+=(--sample-rate $(planned wide_rate)) ;; esac
+  case $methods in *+fine*) options+=(--front-end fine) states=$(setting fine.states_per_phone) ;; esac
+  case $methods in *+cmn*) options+=(--normalise speaker_mean) ;; esac
+  make_features.py "${options[@]}" $train $train$methods
+  train_hmm.py --gaussians $(planned gaussians) --states-per-phone $states $train$methods $lang $dir/si$methods
+  extend $methods $train$methods
+done

@@ -11,6 +11,7 @@ from pyfa.asr import baum_welch
 from pyfa.asr.alignment import aligned_nodes, path_through
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
+from pyfa.asr.lexicon import SILENCE_PHONE
 from pyfa.asr.system import AcousticSystem
 from pyfa.asr.viterbi import Path
 from pyfa.io.ctm import Alignment, TimedWord
@@ -25,12 +26,12 @@ def alignments(
     training: TrainingSet, system: AcousticSystem, smoothing: float
 ) -> Iterator[tuple[str, Alignment]]:
     lexicon = training.language.lexicon
-    for key, path in _each_utterance(training, system, smoothing, _best_paths):
+    names = [*lexicon.phone_names, SILENCE_PHONE, ""]  # the label of silence is -2
+    for key, (path, phones) in _each_utterance(training, system, smoothing, _best_paths):
         timed = partial(
             TimedWord.each, training.speech.title(key), training.speech.frame_seconds(system.front_end)
         )
-        phones = timed(lexicon.phones, path.phones(lexicon.states_per_phone))
-        yield key, Alignment(path.alignment, timed(lexicon.words, path.words), phones)
+        yield key, Alignment(path.alignment, timed(lexicon.words, path.words), timed(names, phones))
 
 
 def posteriors(
@@ -57,7 +58,9 @@ def _each_utterance(
     return zip(chain.from_iterable(members.values()), chain.from_iterable(results), strict=True)
 
 
-def _best_paths(language: Language, beam: float, hmm: Hmm, shard: TranscribedShard) -> list[Path]:
+def _best_paths(
+    language: Language, beam: float, hmm: Hmm, shard: TranscribedShard
+) -> list[tuple[Path, np.ndarray]]:
     block = shard.block(language)
     utterances = np.split(aligned_nodes(hmm, block, beam), block.frame_bounds[1:-1])
     return [path_through(block.graphs, nodes) for nodes in utterances]

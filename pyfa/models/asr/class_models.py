@@ -116,8 +116,9 @@ class ClassWeights(_ByClass):
         """
         states = self._states(training)
         between = self.settings["hmm.split_iterations"]
-        sizes = growth_schedule(max(1, si.gmm.gaussians // len(shards)), 1, between, between)
-        if (total := sizes[-1] * len(shards)) != si.gmm.gaussians:
+        usual = int(np.count_nonzero(si.gmm.weights)) // len(si.loops)
+        sizes = growth_schedule(max(1, usual // len(shards)), 1, between, between)
+        if (total := sizes[-1] * len(shards)) != usual and not training.language.tying:
             logger.warning("%d classes share evenly, so a state has %d Gaussians", len(shards), total)
         function = partial(_accumulate_aligned, self.settings["training.min_posterior"])
         jobs = [[(s.features, [states[key] for key in s.features.ids]) for s in own] for own in shards]

@@ -1,8 +1,9 @@
 """Decode some speech with one model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.normalisation import Adapter
 from pyfa.asr.system import AcousticSystem, Weights
-from pyfa.asr.viterbi import Decoder, Search, weighted_search
-from pyfa.io.ctm import TimedWord
+from pyfa.asr.tree_decoder import TreeSearch
+from pyfa.io.ctm import ConfidentWord, TimedWord
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import Shard
 from pyfa.io.speech import Speech
 from pyfa.models.asr import normalising
+from pyfa.models.asr.centring import centred
 from pyfa.models.asr.lang import Lang
+from pyfa.models.asr.searches import Costs, GraphSearches, TreeSearches
 from pyfa.models.asr.speaker_classes import assign, members_of
 from pyfa.models.asr.training_set import features_of, map_by_class, refuse_long
 from pyfa.models.estimator import Estimator
@@ -26,10 +29,7 @@ logger = logging.getLogger(__name__)
 
 _WARNINGS = 5
 
-
-def _decode_shard(searches: Sequence[Search], hmm: Hmm, shard: Shard) -> dict[str, list[np.ndarray]]:
-    decoder = Decoder(hmm)
-    return {name: [path.words for path in decoder.decode(frames, searches)] for name, frames in shard.read()}
+Result = TypeVar("Result")
 
 
 class Decoding:
@@ -57,47 +57,75 @@ class Decoding:
         self.ids = list(classes)
         self._members = members_of(classes)
 
+        features, _ = centred(features, speech.speaker, self.ids, system.centring, self._runner)
         warps = normalising.choose_warps(system.normaliser, features, self.ids, self._runner)
         self._features = normalising.unadapted(system.normaliser, features, self.ids, warps)
-        self.uses_speaker_ids = False
+        is_adapted = bool(system.centring or system.normaliser.adapter)
+        self.uses_speaker_ids = is_adapted and len({speech.speaker[key] for key in self.ids}) < len(self.ids)
         if system.normaliser.adapter:
             self._adapt(system.normaliser.adapter.for_new_speakers)
 
     def _adapt(self, adapter: Adapter) -> None:
         speakers = invert({key: self.speech.speaker[key] for key in self.ids})
-        self.uses_speaker_ids = len(speakers) < len(self.ids)
-        weight, penalty, _ = self.defaults
-        search = weighted_search(
-            self.language.decoding_graph, weight, penalty, self.settings["decoding.beam"]
-        )
+        searches = self._searches([self.defaults[:2]], 1.0)
         estimates = {}
         for name, ids in speakers.items():
-            aligner = partial(normalising.by_decoding, search, self._features.shard(ids))
+            aligner = partial(searches.aligned, self._features.shard(ids))
             estimates[name] = partial(adapter.transform, aligner, self.settings["sat.passes"])
         transforms = normalising.for_each_speaker(estimates, speakers, self._features, self._runner)
         self._features = normalising.adapted(self._features, speakers, transforms)
 
-    def search(self, smoothing: float, costs: Sequence[tuple[float, float]]) -> dict[str, list[np.ndarray]]:
-        """Utterance -> its Path.words under each (language-model weight, penalty)."""
-        scale = self.system.acoustic_scale
-        beam = scale * self.settings["decoding.beam"]
-        graph = self.language.decoding_graph
-        searches = [
-            weighted_search(graph, scale * weight, scale * penalty, beam) for weight, penalty in costs
-        ]
+    def _searches(self, costs: Sequence[Costs], scale: float) -> GraphSearches | TreeSearches:
+        if not self.language.is_small:
+            return self._tree_searches(costs, scale)
+        scaled = [(scale * weight, scale * penalty) for weight, penalty in costs]
+        return GraphSearches(self.language, scaled, scale * self.settings["decoding.beam"])
+
+    def _tree_searches(self, costs: Sequence[Costs], scale: float) -> TreeSearches:
+        """The search itself goes by the first pair."""
+        scaled = [(scale * weight, scale * penalty) for weight, penalty in costs]
+        beam, lattice_beam = (scale * self.settings[f"search.{name}"] for name in ("beam", "lattice_beam"))
+        _ = self.language.prefix_tree, self.language.lexicon_words  # once, and not in each job
+        return TreeSearches(
+            self.language,
+            scaled,
+            TreeSearch(*scaled[0], beam, lattice_beam, self.settings["search.max_active"]),
+            self.system.subspace,
+        )
+
+    def _map(
+        self, function: Callable[[Hmm, Shard], dict[str, Result]], smoothing: float
+    ) -> dict[str, Result]:
         hmms = [self.system.hmm(index, smoothing) for index in self._members]
         size = self._features.shard_frames(self.ids)
         shards = [self._features.shards(ids, size) for ids in self._members.values()]
-        results = map_by_class(self._runner, partial(_decode_shard, searches), hmms, shards, "Decoding")
+        results = map_by_class(self._runner, function, hmms, shards, "Decoding")
         return {key: words for result in results for key, words in result.items()}
+
+    def search(self, smoothing: float, costs: Sequence[Costs]) -> dict[str, list[np.ndarray]]:
+        """Utterance -> its Path.words under each pair of costs."""
+        return self._map(self._searches(costs, self.system.acoustic_scale).words, smoothing)
 
     def timed_words(self, weights: Weights) -> dict[str, list[TimedWord]]:
         """Of every utterance, in order."""
-        seconds, words = self.speech.frame_seconds(self.system.front_end), self.language.lexicon.words
-        timed: dict[str, list[TimedWord]] = {key: [] for key in sorted([*self.ids, *self.unusable])}
-        for key, (spans,) in self.search(weights.smoothing, [(weights.lm_weight, weights.penalty)]).items():
-            timed[key] = TimedWord.each(self.speech.title(key), seconds, words, spans)
-        return timed
+        found = self.search(weights.smoothing, [weights[:2]])
+        return {key: self._timed(key, found[key][0]) if key in found else [] for key in self._every_id}
+
+    def confident_words(self, weights: Weights) -> dict[str, list[ConfidentWord]]:
+        searches = self._tree_searches([weights[:2]], self.system.acoustic_scale)
+        words: dict[str, list[ConfidentWord]] = {key: [] for key in self._every_id}
+        for key, (spans, confidences) in self._map(searches.confident_words, weights.smoothing).items():
+            pairs = zip(self._timed(key, spans), confidences.tolist(), strict=True)
+            words[key] = [ConfidentWord(*timed, confidence) for timed, confidence in pairs]
+        return words
+
+    @property
+    def _every_id(self) -> list[str]:
+        return sorted([*self.ids, *self.unusable])
+
+    def _timed(self, key: str, spans: np.ndarray) -> list[TimedWord]:
+        seconds = self.speech.frame_seconds(self.system.front_end)
+        return TimedWord.each(self.speech.title(key), seconds, self.language.lexicon.words, spans)
 
     def warn_of_unusable(self) -> None:
         for index, (key, reason) in enumerate(self.unusable.items()):

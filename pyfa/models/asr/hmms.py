@@ -13,6 +13,7 @@ from pyfa.asr.stranded import start_from_weights, uniform_start
 from pyfa.asr.system import AcousticSystem
 from pyfa.errors import UserError
 from pyfa.gmm import split
+from pyfa.gmm.update import resize
 from pyfa.io.given import as_speech
 from pyfa.io.speech import Speech
 from pyfa.models.asr.lang import Lang
@@ -60,13 +61,18 @@ def re_estimate(
 
 
 class GMMHMM(Recogniser):
-    """The speaker-independent baseline. `group`, such as "adult", limits the training speakers."""
+    """The speaker-independent baseline. `group`, such as "adult", limits the training speakers.
+
+    `shortest` keeps only so many utterances, which is quicker and enough to align for a better model.
+    """
 
     SECTIONS = ("hmm", "training", "decoding")
 
-    def __init__(self, lang: Lang | PathLike, group: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self, lang: Lang | PathLike, group: str | None = None, shortest: int | None = None, **settings: Any
+    ) -> None:
         super().__init__(lang, **settings)
-        self.group = group
+        self.group, self.shortest = group, shortest
 
     def first_training_set(self, speech: Speech) -> TrainingSet:
         front_end = speech.front_end(self.settings)
@@ -78,6 +84,7 @@ class GMMHMM(Recogniser):
         ids = sorted(set(training.ids) & set(speech.group(self.group))) if self.group else training.ids
         if not ids:
             raise UserError(f"{speech.path}: no usable utterance is of the group '{self.group}'")
+        ids = sorted(sorted(ids, key=training.raw.frames.__getitem__)[: self.shortest])
         warn_of_skipped(speech, training.skipped)
         gaussians, notes = affordable_gaussians(training)
         for note in notes:
@@ -93,7 +100,9 @@ class GMMHMM(Recogniser):
         mean, variance = mean_and_variance(training.raw, training.ids, self.runner)
         is_quiet = self.settings["hmm.quiet_silence"] and front_end.options.keep_energy
         hmm = flat_start(lexicon.state_count, mean, variance, lexicon.silence_states if is_quiet else [])
-        return AcousticSystem(front_end, lexicon.phones, AcousticModel.of(hmm), variance)
+        return AcousticSystem(
+            front_end, lexicon.phones, AcousticModel.of(hmm), variance, centring=training.centring
+        )
 
 
 class Refinement(Recogniser):
@@ -107,7 +116,8 @@ class Refinement(Recogniser):
 
     def fit(self, audio: Any, text: Any = None, speakers: Any = None) -> Self:
         start = self.base.system_
-        if obstacle := "is stranded" if start.model.mtms else self._obstacle(start):
+        final = "is stranded" if start.model.mtms else "has a subspace GMM" if start.subspace else ""
+        if obstacle := final or self._obstacle(start):
             raise UserError(f"{type(self).__name__} cannot start from a model that {obstacle}")
         self._options = self.base.options | self._options
         training = self.training_set(as_speech(audio, text, speakers), start)
@@ -140,6 +150,13 @@ class Retrained(Refinement):
         gaussians = self.gaussians or had
         if gaussians < had:
             raise UserError(f"the model has {had} Gaussians a state, and cannot shrink to {gaussians}")
+        if start.tying and gaussians > had:  # each state keeps its share
+            hmm = start.hmm()
+            counts = np.rint((hmm.gmm.weights > 0).sum(axis=1) * gaussians / had).astype(int)
+            start = replace(
+                start,
+                model=AcousticModel.of(replace(hmm, gmm=resize(hmm.gmm, counts, np.random.default_rng(0)))),
+            )
         return re_estimate(training, start, [gaussians] * self.settings["variants.iterations"])
 
 
@@ -160,7 +177,7 @@ class Stranded(Refinement):
         if start.classes:
             mtms = uniform_start(*weights.shape)
         else:
-            mtms = start_from_weights(weights, training.language.lexicon.ends_phone)
+            mtms = start_from_weights(weights, training.language.states.ends_phone)
 
         def advance(model: AcousticModel, iteration: int) -> AcousticModel:
             hmm = model.hmm(0, smoothing, scale)

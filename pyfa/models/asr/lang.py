@@ -1,44 +1,42 @@
 """LANG: how words are pronounced, and which may follow which."""
 
-import math
+import logging
 import os
+import shutil
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from pyfa.asr.grammar import Language
 from pyfa.asr.language_model import free_loop
-from pyfa.asr.lexicon import Lexicon, is_digit, make_lexicon, own_phones, phones_of
+from pyfa.asr.lexicon import SPEECH_PHONE, UNKNOWN, Lexicon, is_digit, make_lexicon, own_phones, phones_of
+from pyfa.asr.ngrams import Ngrams
+from pyfa.asr.tying import Tying
 from pyfa.errors import UserError, raise_faults
-from pyfa.io.arpa import Arpa, read_arpa, write_arpa
+from pyfa.io.arpa import read_arpa, write_arpa
 from pyfa.io.given import as_speech
-from pyfa.io.lexicon import LexiconEntry, read_lexicon, write_lexicon
+from pyfa.io.lexicon import write_lexicon
 from pyfa.io.model_dir import read_whole
 from pyfa.io.speech import Speech
-from pyfa.io.tables import Output, write_lines
+from pyfa.io.tables import Output, read_rows, write_lines
 from pyfa.io.tracking import exists
 from pyfa.models.asr import grammars
+from pyfa.models.asr.vocabulary import Source, Word, entries_of, read_words, stand_in
 from pyfa.models.estimator import Estimator, PathLike
-from pyfa.words import Speller, commonest_spellings, word_key
+from pyfa.words import Speller, commonest_spellings, is_tag, word_key
 
-MAX_WORDS = 10_000
+logger = logging.getLogger(__name__)
+
+MAX_WORDS = 1_000_000
+_MOST_MISSING = 0.3  # of the words said. With more, the lexicon is not of this language or this spelling
+_MISSING_SHOWN = 5
 _SILENCE = "language.silence_probability"
 # Training reads the second only for a word that the first lacks, so one more word retrains nothing.
 LEXICON_FILE, MORE_WORDS_FILE, GRAMMAR_FILE = "lexicon.txt", "more_words.txt", "lm.arpa"
-
-
-class Word(NamedTuple):
-    spelling: str
-    pronunciations: list[str]
-
-    def made_of(self, phones: Sequence[str] | None) -> "Word":
-        """With only the pronunciations that a model of these phones can say."""
-        if phones is None:
-            return self
-        usable = [own for own in self.pronunciations if all(phone in phones for phone in own.split())]
-        return Word(self.spelling, usable)
 
 
 class Lang(Estimator):
@@ -46,17 +44,17 @@ class Lang(Estimator):
 
     TASK, SECTIONS = "asr", ("language",)
 
-    def __init__(
-        self, lexicon: PathLike | Mapping[str, Any], lm: PathLike | None = None, **settings: Any
-    ) -> None:
+    def __init__(self, lexicon: Source, lm: PathLike | None = None, **settings: Any) -> None:
         """`lexicon` is a file, or maps each word to its phones or to a list of pronunciations."""
         super().__init__(**settings)
-        self._words = self._read(lexicon)  # by key
-        self._lm = lm
+        self._source, self._lm = lexicon, lm
+        if not isinstance(lexicon, Lexicon):
+            self._words = read_words(lexicon, self.key)
         self._folder: Path | None = None
         self._stored_language: Language | None = None
         self._languages: dict[tuple[tuple[str, ...], int], Language] = {}
         self.notes: list[str] = []
+        self.missing: list[tuple[str, int]] = []  # the training words that the lexicon lacks, commonest first
 
     @classmethod
     def load(cls, folder: PathLike, **settings: Any) -> Self:
@@ -73,21 +71,29 @@ class Lang(Estimator):
     @classmethod
     def of(cls, language: Language, **settings: Any) -> Self:
         """That of an exported model."""
-        entries: dict[str, list[str]] = {}
-        for word, phones in zip(language.lexicon.entry_words, language.lexicon.entry_phones, strict=True):
-            entries.setdefault(word, []).append(phones)
-        lang = cls(entries, **settings)
+        lang = cls(language.lexicon, **settings)
         lang._stored_language = language
         lang._languages[language.lexicon.phones, language.lexicon.states_per_phone] = language
         return lang
 
+    def changed(self, lexicon: Source | None, lm: PathLike | None) -> "Lang":
+        """With these pronunciations added or put in the place of its own, and with this language model."""
+        lang = Lang(lexicon or {}, lm, **self._shared())
+        added, lang._words = lang._words, self._more | self._words | lang._words
+        if not lm:
+            words = [word.spelling for word in self._words.values() if word.spelling != UNKNOWN]
+            lang.grammar = self.grammar or free_loop(len(words)).as_ngrams(words)
+        if unlisted := sorted(lang.lacking_from_grammar(word.spelling for word in added.values())):
+            logger.warning(
+                "Words of the lexicon that the language model lacks are never recognised: %s, such as '%s'. "
+                "make_lm.py makes a language model from text.",
+                *(f"{len(unlisted):,}", unlisted[0]),
+            )
+        return lang
+
     @classmethod
     def from_text(
-        cls,
-        text: Any,
-        lexicon: PathLike | Mapping[str, Any] | None = None,
-        lm: PathLike | None = None,
-        **settings: Any,
+        cls, text: Any, lexicon: Source | None = None, lm: PathLike | None = None, **settings: Any
     ) -> Self:
         """For training transcripts, or a data directory. With no lexicon, each word gets its own phones."""
         if isinstance(text, str | os.PathLike) and not os.path.isdir(text):
@@ -100,26 +106,26 @@ class Lang(Estimator):
         lang = cls(lexicon or {}, lm, **settings)
         transcripts = lang.transcripts(speech, speech.text)
         spellings = commonest_spellings(chain.from_iterable(transcripts.values()), lang.case_sensitive)
-        if not spellings:
+        words = {key: word for key, word in spellings.items() if key in lang._words or not is_tag(word)}
+        if not words:
             raise UserError(f"{speech.path}: the transcripts have no words to train on")
         if lexicon is None:
-            lang._invent_phones(spellings)
-        lang.look_up(speech, transcripts)
+            lang._invent_phones(words)
+        lang._count_missing(speech, transcripts, spellings)
         lang._set_aside_unspoken(spellings)
 
-        phones = phones_of(phones for _, phones in entries_of(lang._words.values()))
-        trainable = lang._lexicon(phones, 1)
+        spoken = {word.spelling for word in lang._words.values()}
         if lang.grammar:
-            lang.notes += grammars.notes_on(lang.key, lang.grammar, trainable)
-        elif unsaid := [
-            word.spelling for word in lang._more.values() if not word.made_of(phones).pronunciations
-        ]:
-            lang.notes.append(
-                f"Words with phones that training lacks are never recognised: {len(unsaid):,}, "
-                f"such as '{unsaid[0]}'."
-            )
-        if not lang.grammar and lang.settings["language.model"] == "bigram":
-            lang.grammar = grammars.estimate(lang.key, transcripts.values(), trainable)
+            phones = phones_of(phones for _, phones in entries_of(lang._words.values()))
+            sayable = set(map(lang.key, lang._build(phones, 1).lexicon.words))
+            lang.notes += grammars.notes_on(lang.key, lang.grammar, sayable, spoken)
+        else:
+            said = [[spellings[lang.key(word)] for word in own] for own in transcripts.values()]
+            lang.grammar = grammars.estimate(lang.settings["language.model"], said, spoken)
+            if lang.grammar and lang.settings["language.model"] == "auto":
+                lang.notes.append(
+                    "With no lm.arpa, the language model is a trigram of the training transcripts."
+                )
         return lang
 
     def _invent_phones(self, spellings: Mapping[str, str]) -> None:
@@ -127,22 +133,54 @@ class Lang(Estimator):
         if others := sum(not is_digit(word) for word in spellings.values()):
             self.notes.append(
                 f"With no lexicon.txt, words other than digits have whole-word models: {others}. Each "
-                "needs many examples; for sentences, add a lexicon.txt and set language.model to bigram."
+                "needs many examples; for sentences, add a lexicon.txt."
+            )
+
+    def _count_missing(
+        self, speech: Speech, transcripts: Mapping[str, Sequence[str]], spellings: Mapping[str, str]
+    ) -> None:
+        counts = Counter(self.key(word) for own in transcripts.values() for word in own)
+        lacking = sorted((-count, spellings[key]) for key, count in counts.items() if key not in self._words)
+        self.missing = [(word, -count) for count, word in lacking]
+        for are_tags, kind, model in (
+            (False, "words that the lexicon lacks", "speech"),
+            (True, "tags", "noise or speech"),
+        ):
+            if not (own := [(word, count) for word, count in self.missing if is_tag(word) == are_tags]):
+                continue
+            total, first = (
+                sum(count for _, count in own),
+                ", ".join(f"'{w}' ({n})" for w, n in own[:_MISSING_SHOWN]),
+            )
+            if not are_tags and total > _MOST_MISSING * counts.total():
+                key = next(key for key, words in transcripts.items() if own[0][0] in words)
+                raise UserError(
+                    f"{speech.where(key, 'text')}: '{own[0][0]}' has no pronunciation in the lexicon. "
+                    "It lacks "
+                    f"{total / counts.total():.0%} of the words said, which is too many to train on: {first}"
+                )
+            self.notes.append(
+                f"Training {kind} take a general model of {model}: {len(own):,}, said {total:,} times. "
+                f"The commonest: {first}. missing_words.txt in the lang folder lists all."
             )
 
     def _set_aside_unspoken(self, spellings: Mapping[str, str]) -> None:
-        """Spoken words take the transcripts' spellings. Of the others, a grammar keeps only its own."""
-        wanted = set(map(self.key, self.grammar.unigrams)) if self.grammar else self._words.keys()
-        self._more = {
-            key: word for key, word in self._words.items() if key in wanted and key not in spellings
-        }
-        self._words = {key: Word(word, self._words[key].pronunciations) for key, word in spellings.items()}
+        """Spoken words take the transcripts' spellings."""
+        self._more = {key: word for key, word in self._words.items() if key not in spellings}
+        spoken = (
+            Word(word, self._words[key].pronunciations) if key in self._words else stand_in(word)
+            for key, word in spellings.items()
+        )
+        self._words = {self.key(word.spelling): word for word in spoken}
 
     def write(self, output: Output, path: Path) -> None:
         write_lexicon(output(path / LEXICON_FILE), dict(self._words.values()))
         write_lexicon(output(path / MORE_WORDS_FILE), dict(self._more.values()))
+        write_lines(output(path / "missing_words.txt"), (f"{word} {count}" for word, count in self.missing))
         write_lines(output(path / "notes"), self.notes)
-        if self.grammar:
+        if file := self._lm or self._file(GRAMMAR_FILE):
+            shutil.copyfile(file, output(path / GRAMMAR_FILE))
+        elif self.grammar:
             write_arpa(output(path / GRAMMAR_FILE), self.grammar)
 
     @property
@@ -153,16 +191,21 @@ class Lang(Estimator):
         return word_key(word, self.case_sensitive)
 
     @cached_property
-    def grammar(self) -> Arpa | None:
+    def grammar(self) -> Ngrams | None:
         if language := self._stored_language:
-            return grammars.as_arpa(language.bigram, language.lexicon)
+            return language.ngrams
         file = self._lm or self._file(GRAMMAR_FILE)
         return read_arpa(Path(file)) if file else None
 
     @cached_property
+    def _words(self) -> dict[str, Word]:
+        """By key. An exported model's are seldom needed."""
+        return read_words(self._source, self.key)
+
+    @cached_property
     def _more(self) -> dict[str, Word]:
         file = self._file(MORE_WORDS_FILE)
-        return self._read(file) if file else {}
+        return read_words(file, self.key) if file else {}
 
     def _file(self, name: str) -> Path | None:
         return self._folder / name if self._folder and exists(self._folder / name) else None
@@ -174,23 +217,41 @@ class Lang(Estimator):
             known = [word.spelling for word in (self._more | self._words if more else self._words).values()]
             speller = Speller(known, self.case_sensitive)
             found = {key: speller.words(own) for key, own in typed.items()}
-            if all(self.key(word) in self._words for word in set(chain.from_iterable(found.values()))):
+            if all(self._knows(word) for word in set(chain.from_iterable(found.values()))):
                 break
         return found
+
+    def _knows(self, word: str) -> bool:
+        return self.key(word) in self._words or self.key(word) in self._known_to_lack
+
+    @cached_property
+    def _known_to_lack(self) -> set[str]:
+        file = self._file("missing_words.txt")
+        return {self.key(row.key) for row in read_rows(file)} if file else set()
 
     def look_up(
         self, speech: Speech, transcripts: Mapping[str, Sequence[str]], phones: Sequence[str] | None = None
     ) -> dict[str, Word]:
-        """Each word of these transcripts, as written. Only the pronunciations made of `phones` count."""
+        """Each word of these transcripts, as written. Only the pronunciations made of `phones` count.
+
+        A word that has none takes the general model of speech or noise, if there is one.
+        """
         places: dict[str, list[str]] = {}
         for key, words in transcripts.items():
             for typed in dict.fromkeys(words):
                 places.setdefault(typed, []).append(key)
         found: dict[str, Word] = {}
-        faults = []
+        faults, trained = [], None if phones is None else set(phones)
         for typed, keys in places.items():
-            word = self._words.get(self.key(typed)) or self._more.get(self.key(typed))
-            if word and (usable := word.made_of(phones)).pronunciations:
+            word = (self._words if self._knows(typed) else self._more).get(self.key(typed))
+            if usable := next(
+                (
+                    own
+                    for own in (w.made_of(trained) for w in (word, stand_in(typed)) if w)
+                    if own.pronunciations
+                ),
+                None,
+            ):
                 found[typed] = usable
                 continue
             lack = "made of the model's phones" if word else "in the lexicon"
@@ -200,60 +261,45 @@ class Lang(Estimator):
         return found
 
     def lacking_from_grammar(self, words: Iterable[str]) -> set[str]:
-        listed = self.grammar and {
-            self.key(w) for w, logs in self.grammar.unigrams.items() if logs[0] > -math.inf
+        listed = (
+            set(map(self.key, grammars.possible_words(self.grammar))) if self.grammar else self._words.keys()
+        )
+        return {
+            word
+            for word in words
+            if self.key(word) not in listed and (self.grammar or self.key(word) in self._more)
         }
-        return {word for word in words if listed and self.key(word) not in listed}
 
-    def language(self, phones: tuple[str, ...], states_per_phone: int) -> Language:
+    def language(
+        self, phones: tuple[str, ...], states_per_phone: int, tying: Tying | None = None
+    ) -> Language:
         """What a model with these phones can recognise."""
-        if (phones, states_per_phone) not in self._languages:
-            self._languages[phones, states_per_phone] = self._build(self._lexicon(phones, states_per_phone))
-        return self._languages[phones, states_per_phone]
+        language = self._languages.get((phones, states_per_phone)) or self._build(phones, states_per_phone)
+        if language.tying is not tying:
+            language = replace(language, tying=tying)
+        self._languages[phones, states_per_phone] = language
+        return language
 
-    def _build(self, lexicon: Lexicon) -> Language:
+    def _build(self, phones: tuple[str, ...], states_per_phone: int) -> Language:
+        """The words are the language model's, or else the transcripts'. The lexicon's size has no say."""
+        words, trained = self._words, set(phones)
         if self.grammar:
-            bigram = grammars.bigram_of(self.key, self.grammar, lexicon)
-        else:
-            bigram = free_loop(len(lexicon.words))
-        return Language(lexicon, bigram, self.settings[_SILENCE])
-
-    def _lexicon(self, phones: tuple[str, ...], states_per_phone: int) -> Lexicon:
-        words = (word.made_of(phones) for word in (self._more | self._words).values())
-        if not (entries := entries_of(words)):
-            raise UserError("no word of the lexicon is made of the phones that the model was trained on")
+            listed = set(map(self.key, grammars.possible_words(self.grammar)))
+            words = {key: word for key, word in self._more.items() if key in listed} | words
+        entries = entries_of(
+            word.made_of(trained) for word in words.values() if word.pronunciations != [SPEECH_PHONE]
+        )
+        if not entries or (self.grammar and listed.isdisjoint(self.key(word) for word, _ in entries)):
+            whose = "the language model" if entries else "the lexicon"
+            raise UserError(f"no word of {whose} has a pronunciation that is made of the model's phones")
         lexicon = make_lexicon(entries, states_per_phone, phones)
         if len(lexicon.words) > MAX_WORDS:
             raise UserError(
-                f"the vocabulary has {len(lexicon.words):,} words, and recognition takes at most "
-                f"{MAX_WORDS:,}. Cut lexicon.txt to the words that you need, or list only those in lm.arpa."
+                f"the vocabulary has {len(lexicon.words):,} words, and the limit is {MAX_WORDS:,}"
             )
-        return lexicon
-
-    def _read(self, lexicon: PathLike | Mapping[str, Any]) -> dict[str, Word]:
-        entries = _entries_in(lexicon) if isinstance(lexicon, Mapping) else read_lexicon(Path(lexicon))
-        words: dict[str, Word] = {}
-        faults = []
-        for word, entry in sorted(entries.items()):
-            first = words.setdefault(self.key(word), Word(word, sorted(entry.pronunciations)))
-            if first.pronunciations != sorted(entry.pronunciations):
-                faults.append(
-                    f"{entry.where}: '{word}' and '{first.spelling}' count as one word, but have "
-                    "different phones. Spell them alike, or set language.case_sensitive to true."
-                )
-        raise_faults(faults)
-        return words
-
-
-def _entries_in(lexicon: Mapping[str, str | Iterable[str]]) -> dict[str, LexiconEntry]:
-    entries = {}
-    for word, given in lexicon.items():
-        pronunciations = {" ".join(own.split()) for own in ([given] if isinstance(given, str) else given)}
-        if not pronunciations or "" in pronunciations:
-            raise UserError(f"the lexicon: '{word}' has no phones")
-        entries[word] = LexiconEntry(None, pronunciations)
-    return entries
-
-
-def entries_of(words: Iterable[Word]) -> list[tuple[str, str]]:
-    return [(word.spelling, phones) for word in words for phones in word.pronunciations]
+        grammar = (
+            grammars.matched(self.key, self.grammar, lexicon)
+            if self.grammar
+            else free_loop(len(lexicon.words))
+        )
+        return Language(lexicon, grammar, self.settings[_SILENCE])

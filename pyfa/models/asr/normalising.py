@@ -11,7 +11,6 @@ from pyfa.asr.alignment import aligned_states
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.normalisation import Adapter, Aligner, Normaliser, transformed
-from pyfa.asr.viterbi import Decoder, Search
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import Features, Shard
 from pyfa.models.asr.training_set import TrainingSet, TranscribedShard
@@ -67,14 +66,6 @@ def for_each_speaker(
     jobs = [[estimates[name] for name in names] for names in features.packed_groups(speakers, size)]
     lots = runner.map(lambda job: [estimate() for estimate in job], jobs, "Transforms")
     return list(chain.from_iterable(lots))
-
-
-def by_decoding(search: Search, shard: Shard, hmm: Hmm, transform: np.ndarray | None) -> _Aligned:
-    decoder = Decoder(hmm)
-    for frames in shard.arrays():
-        (path,) = decoder.decode(changed := transformed(transform, frames), [search])
-        if len(path.states):
-            yield frames, changed, path.alignment
 
 
 def by_transcript(training: TrainingSet, ids: Sequence[str]) -> Aligner:

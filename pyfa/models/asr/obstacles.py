@@ -7,6 +7,7 @@ from pyfa.features.spec import AUDIO
 from pyfa.features.warping import warp_matrix
 from pyfa.io.extraction import front_end_of
 from pyfa.models.asr.training_set import TrainingSet
+from pyfa.models.asr.triphones import MAX_PHONES
 from pyfa.models.skipping import most_skipped
 
 
@@ -14,8 +15,10 @@ def obstacle(training: TrainingSet, methods: Collection[str]) -> str:
     """Why these cannot be used together, if they cannot."""
     settings, front_end = training.settings, training.raw.front_end
     section = "features"
+    if "tri" in methods and len(training.language.lexicon.phones) > MAX_PHONES:
+        return f"+tri takes at most {MAX_PHONES} phones, so give a lexicon.txt"
     if front_end.source != AUDIO:
-        needs_audio = {"fine", "sp", "wp", "vtln"} & {*methods}
+        needs_audio = {"fine", "cmn", "sp", "wp", "vtln"} & {*methods}
         return "that needs audio, and the data has only features" if needs_audio else ""
     if "fine" in methods:  # an utterance has about as many of its frames as of the paper's
         front_end, section = front_end_of(settings, "fine"), "front_ends.fine"
@@ -25,7 +28,7 @@ def obstacle(training: TrainingSet, methods: Collection[str]) -> str:
         )
         if crowded + len(training.skipped) > most_skipped(settings, len(training.speech.utterances)):
             return f"{crowded:,} training utterances are too short for fine.states_per_phone"
-    if "vtln" in methods and front_end.options.normalise == "mean_variance":
+    if "vtln" in methods and "cmn" not in methods and front_end.options.normalise == "mean_variance":
         return f"+vtln needs cepstra that keep their variances, so set {section}.normalise to mean"
     try:
         if {"wp", "vtln"} & {*methods}:

@@ -26,6 +26,8 @@ from pyfa.models.asr.training_set import TrainingSet
 from pyfa.models.estimator import Estimator, PathLike
 
 _WEIGHT_KEYS = "decoding.lm_weight", "decoding.penalty", "stranded.smoothing"
+_TREE_WEIGHT_KEYS = "search.lm_weight", "search.penalty", "stranded.smoothing"
+_SEARCH_KEYS = "decoding.beam", "search.beam", "search.lattice_beam", "search.max_active", "sat.passes"
 
 
 class Recogniser(Estimator):
@@ -62,7 +64,11 @@ class Recogniser(Estimator):
         model.exported_as = stored.name, stored.trained_on
         model.lang = model.lang or Lang.of(stored.language, **model._shared())
         weights = []
-        for key, tuned in zip(_WEIGHT_KEYS, stored.weights, strict=True):
+        for key, tuned in zip(
+            _WEIGHT_KEYS if stored.language.is_small and not stored.acoustic.tying else _TREE_WEIGHT_KEYS,
+            stored.weights,
+            strict=True,
+        ):
             # A tuned weight stands, unless its setting has been changed since it was tuned.
             value = model.settings[key]
             is_changed = key in arguments or (value != options.get(key) and model.settings.is_given(key))
@@ -81,7 +87,7 @@ class Recogniser(Estimator):
 
     @property
     def phones_(self) -> tuple[str, ...]:
-        """Silence comes first. With n states a phone, phone p has the states from p × n on."""
+        """Silence comes first. Without context, phone p has n states, from p × n on."""
         return self.system_.phones
 
     @property
@@ -109,7 +115,7 @@ class Recogniser(Estimator):
         return changed
 
     def decoding(self, speech: Speech, ids: list[str] | None = None) -> Decoding:
-        return Decoding(self, self.system_, self._language(), self._default_weights(), speech, ids)
+        return Decoding(self, self.system_, self.language, self._default_weights(), speech, ids)
 
     def predict(self, audio: Any, speakers: Any = None, channel: str | None = None) -> Any:
         """Each utterance's words. fMLLR adapts to each of `speakers`, or else to each utterance."""
@@ -128,6 +134,22 @@ class Recogniser(Estimator):
                 return []
             speakers = [0] * len(audio)
         return list(self.recognise(as_speech(audio, None, speakers, channel)).values())
+
+    def confident_words(self, audio: Any, speakers: Any = None, channel: str | None = None) -> Any:
+        """Each utterance's words, with their times and the probability that each is right."""
+        decoding = self.decoding(as_speech(audio, speakers=speakers, channel=channel))
+        decoding.warn_of_unusable()
+        return shaped(audio, list(decoding.confident_words(self.weights).values()))
+
+    def with_language(
+        self, lexicon: PathLike | Mapping[str, Any] | None = None, lm: PathLike | None = None
+    ) -> Self:
+        """A copy with these pronunciations added, or with this language model. Nothing is retrained."""
+        changed = copy.copy(self)
+        changed.lang = self._lang().changed(lexicon, lm)
+        if lm and self._tuned:  # its costs were tuned for another language model
+            changed._tuned = changed._default_weights()._replace(smoothing=self._tuned.smoothing)
+        return changed
 
     def recognise(self, speech: Speech) -> dict[str, list[TimedWord]]:
         decoding = self.decoding(speech)
@@ -170,7 +192,7 @@ class Recogniser(Estimator):
         """Transcribed speech as this model hears it, or as `system` does."""
         system = system or self.system_
         training = TrainingSet(
-            self, speech, self._lang(), system.front_end, system.states_per_phone, system.phones, may_skip
+            self, speech, self._lang(), system.front_end, system.states_per_phone, system, may_skip
         )
         normalise_training(training, system.normaliser)
         return training
@@ -191,17 +213,22 @@ class Recogniser(Estimator):
             )
         if adapter := system.normaliser.adapter:
             system = replace(system, normaliser=replace(system.normaliser, adapter=adapter.for_new_speakers))
-        decoding = {key: self.settings[key] for key in (*_WEIGHT_KEYS, "decoding.beam", "sat.passes")}
+        decoding = {key: self.settings[key] for key in (*_WEIGHT_KEYS, *_TREE_WEIGHT_KEYS, *_SEARCH_KEYS)}
         language = ("language.case_sensitive", "language.silence_probability")
         self._options = self._options | decoding | {key: self._lang().settings[key] for key in language}
-        return ExportedRecogniser(*self.exported_as, system, self._language(), tuple(self.weights))
+        return ExportedRecogniser(
+            *self.exported_as, system, replace(self.language, tying=None), tuple(self.weights)
+        )
 
     def _default_weights(self) -> Weights:
-        return Weights(*(self.settings[key] for key in _WEIGHT_KEYS))
+        keys = _WEIGHT_KEYS if self.lang is None or self.language.is_small else _TREE_WEIGHT_KEYS
+        return Weights(*(self.settings[key] for key in keys))
 
     def _smoothing(self) -> float:
         """A plain model reads no decoding setting here, so changing one leaves its alignments fresh."""
-        return self.weights.smoothing if self.system_.model.mtms else 0.0
+        if not self.system_.model.mtms:
+            return 0.0
+        return self._tuned.smoothing if self._tuned else self.settings["stranded.smoothing"]
 
     def _open_lang(self, lang: Lang | PathLike | None) -> Lang | None:
         if isinstance(lang, str | os.PathLike):
@@ -218,8 +245,9 @@ class Recogniser(Estimator):
             )
         return self.lang
 
-    def _language(self) -> Language:
-        return self._lang().language(self.system_.phones, self.system_.states_per_phone)
+    @property
+    def language(self) -> Language:
+        return self._lang().language(self.system_.phones, self.system_.states_per_phone, self.system_.tying)
 
     def _transcribed(self, audio: Any, text: Any, speakers: Any) -> TrainingSet:
         """With no utterance skipped, so that results pair with inputs. Lacking text, it is recognised."""

@@ -4,23 +4,28 @@ import itertools
 import logging
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pyfa import gmm
+from pyfa.asr.alignment import aligned_states
 from pyfa.asr.baum_welch import Block, Pruning, accumulate
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm, HmmStats
 from pyfa.asr.language_model import free_loop
 from pyfa.asr.lexicon import SILENCE_PHONE, make_lexicon
+from pyfa.asr.system import AcousticSystem
 from pyfa.errors import UserError, raise_faults
 from pyfa.features.spec import FrontEndSpec
 from pyfa.gmm import Floors, GmmStats
 from pyfa.io.feature_set import Features, Shard
 from pyfa.io.speech import Speech
-from pyfa.models.asr.lang import Lang, Word, entries_of
+from pyfa.models.asr.centring import centred
+from pyfa.models.asr.lang import Lang
+from pyfa.models.asr.vocabulary import Word, entries_of
 from pyfa.models.estimator import Estimator
 from pyfa.models.gmm_training import accumulate_shard
 from pyfa.models.skipping import check_skipped, refuse
@@ -47,8 +52,8 @@ class TranscribedShard(NamedTuple):
 class TrainingSet:
     """`skipped` has the reason for each utterance that is not among `ids`, but for perturbed copies.
 
-    `raw` are the front end's features, and `features` the same as the model hears them. `phones` are
-    those of a trained model; without them they are the transcripts'.
+    `raw` are the front end's features, and `features` the same as the model hears them. The phones
+    are those of the trained `system`, or else the transcripts'.
     """
 
     def __init__(
@@ -58,11 +63,12 @@ class TrainingSet:
         lang: Lang,
         front_end: FrontEndSpec,
         states_per_phone: int,
-        phones: tuple[str, ...] | None = None,
+        system: AcousticSystem | None = None,
         may_skip: bool = True,
     ) -> None:
         self.owner, self.settings, self.runner = owner, owner.settings, owner.runner
         self.speech = speech
+        phones, tying = (system.phones, system.tying) if system else (None, None)
         self.features = self.raw = features_of(speech, front_end, owner)
         usable, self.skipped = speech.usable(self.raw)
         refuse_long(speech, self.raw, [key for key in usable if key not in speech.original])
@@ -81,9 +87,14 @@ class TrainingSet:
         entries = entries_of(spoken.values()) or [("", SILENCE_PHONE)]  # a lexicon needs an entry
         lexicon = make_lexicon(entries, states_per_phone, phones)
         silence_probability = lang.settings["language.silence_probability"]
-        self.language = Language(lexicon, free_loop(len(lexicon.words)), silence_probability)
+        self.language = Language(lexicon, free_loop(len(lexicon.words)), silence_probability, tying)
         self._word_ids = {typed: lexicon.word_ids[word.spelling] for typed, word in spoken.items()}
         self._shard_frames = self.raw.shard_frames(self.ids)
+        if self.raw.entries:  # a check has only their lengths
+            self.raw, self.centring = centred(
+                self.raw, speech.speaker, self.ids, system.centring if system else None, self.runner
+            )
+            self.features = self.raw
 
     def _alignable(self, states_per_phone: int) -> list[str]:
         """Skip the utterances that have too few frames for their words, and the copies of any skipped."""
@@ -97,7 +108,12 @@ class TrainingSet:
         return [key for key in fitting if original.get(key) not in self.skipped]
 
     def floors(self, variance: np.ndarray) -> Floors:
-        return hmm_floors(self.settings, variance)
+        floors = hmm_floors(self.settings, variance)
+        return (
+            replace(floors, variance_prior=self.settings["tri.variance_prior"])
+            if self.language.tying
+            else floors
+        )
 
     def shards(self, ids: Sequence[str] | None = None, frames: int | None = None) -> list[TranscribedShard]:
         """With no utterances there is one empty shard, whose statistics are zero."""
@@ -109,6 +125,17 @@ class TrainingSet:
 
     def _transcript(self, key: str) -> list[int]:
         return [self._word_ids[word] for word in self.transcripts[key]]
+
+    def aligned(self, hmm: Hmm, frames: int | None = None) -> list[tuple[Shard, np.ndarray]]:
+        """Shards, each with the state of every frame."""
+        shards, language, beam = self.shards(frames=frames), self.language, self.settings["training.beam"]
+        smallest = np.min_scalar_type(len(hmm.loops))  # the states of all frames are held in memory
+        states = self.runner.map(
+            lambda shard: aligned_states(hmm, shard.block(language), beam).astype(smallest),
+            shards,
+            "Aligning",
+        )
+        return list(zip((shard.features for shard in shards), states, strict=True))
 
     def accumulate_by_class(
         self, hmms: Sequence[Hmm], shards: Sequence[Sequence[TranscribedShard]], label: str

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from pyfa.asr import fmllr
-from pyfa.asr.alignment import aligned_states
 from pyfa.asr.baum_welch import accumulate_aligned
 from pyfa.asr.frame_choice import FrameChoice
 from pyfa.asr.hmm import Hmm, update
@@ -19,12 +18,14 @@ from pyfa.errors import UserError
 from pyfa.features.spec import AUDIO
 from pyfa.features.warping import warp_matrix
 from pyfa.gmm import DiagGmm, GmmStats, ml_update, split
+from pyfa.gmm.update import resize
 from pyfa.io.data_dir import evenly_spaced
 from pyfa.io.feature_set import Shard
 from pyfa.models.asr import normalising
 from pyfa.models.asr.clustering import frame_choice
 from pyfa.models.asr.hmms import Refinement, growth_schedule, re_estimate
 from pyfa.models.asr.training_set import TrainingSet, log_fit
+from pyfa.models.asr.triphones import tie_states
 
 # The warper's GMM is small, so a sample is enough.
 _SAMPLE_UTTERANCES, _SAMPLE_FRAMES = 1000, 300
@@ -104,7 +105,7 @@ class LDA(Refinement):
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         si = start.hmm()
-        jobs = self._aligned(training, si)
+        jobs = training.aligned(si)
         statics = start.front_end.options.static_dim if start.front_end.source == AUDIO else si.gmm.dimension
         context = self.settings["lda.context"]
         scatter = self.runner.sum(partial(_scatter, statics, context, len(si.loops)), jobs, "Scatter")
@@ -115,16 +116,9 @@ class LDA(Refinement):
         normaliser = replace(start.normaliser, projection=grown.projection)
         model = AcousticModel.of(Hmm(grown.gmm, si.loops))
         system = replace(start, model=model, variance=grown.variance, normaliser=normaliser)
-        return re_estimate(training, system, [model.gaussians] * self.settings["variants.iterations"])
-
-    def _aligned(self, training: TrainingSet, si: Hmm) -> list[_Aligned]:
-        shards, language = training.shards(), training.language
-        beam = self.settings["training.beam"]
-        smallest = np.min_scalar_type(len(si.loops))  # the states of all frames are held in memory
-        states = self.runner.map(
-            lambda shard: aligned_states(si, shard.block(language), beam).astype(smallest), shards, "Aligning"
-        )
-        return list(zip((shard.features for shard in shards), states, strict=True))
+        system = tie_states(training, system) if system.tying else system
+        iterations = self.settings["tri.iterations" if system.tying else "variants.iterations"]
+        return re_estimate(training, system, [system.model.gaussians] * iterations)
 
     def _grow(self, training: TrainingSet, jobs: list[_Aligned], lda: Projection, like: DiagGmm) -> _Growth:
         """Grow mixtures of the size of `like` on fixed alignments, with MLLT after every second pass."""
@@ -133,7 +127,11 @@ class LDA(Refinement):
         min_posterior = self.settings["training.min_posterior"]
 
         def advance(state: _Growth, iteration: int) -> _Growth:
-            gmm = split(state.gmm, sizes[iteration], np.random.default_rng(iteration))
+            size, rng = sizes[iteration], np.random.default_rng(iteration)
+            if training.language.tying:
+                gmm = resize(state.gmm, np.minimum((like.weights > 0).sum(axis=1), size), rng)
+            else:
+                gmm = split(state.gmm, size, rng)
             rotates = iteration % 2 == 1 and iteration < len(sizes) - 1
             function = partial(_accumulate, gmm, state.projection, min_posterior, stride if rotates else 0)
             results = self.runner.map(function, jobs, "LDA")

@@ -25,17 +25,23 @@ _FAMILIES = {
 }
 # In the order in which they are trained, each from the `si` of those before it.
 _METHODS = {
+    "wide": "the full band",
     "fine": "shorter frames",
+    "cmn": "speakers' means",
     "sp": "speed copies",
     "wp": "warped copies",
     "vtln": "vocal-tract warping",
+    "tri": "triphones",
     "lda": "LDA",
     "sat": "speaker adaptation",
+    "sub": "a subspace GMM",
 }
+_STARTS = ("wide", "fine", "cmn")  # these change the front end, so together they begin from nothing
 _WITH_CLASSES, _EXTENDED = ("ca", "sw", "ssgmm"), ("si", "sw", "ssgmm")
 _ORACLES = {"oracle_age": DERIVED["age"], "oracle_sex_age": DERIVED["sex_age"]}
 _TABLE_1 = "Table 1. Training on adults or on everyone, and adapting to known groups"
 _TABLE_2 = "Table 2. Unsupervised classes and stranded GMMs"
+_HOURS_WITHOUT_COPIES = 20
 _BEYOND = "Beyond the paper"
 
 
@@ -96,6 +102,8 @@ def _spell_out(texts: Iterable[str], key: str, settings: Settings) -> list[Name]
             raise UserError(f"{key}: '{text}': '+{unknown[0]}' is not one of +{', +'.join(_METHODS)}")
         if methods and family not in _EXTENDED:
             raise UserError(f"{key}: '{text}': only {', '.join(_EXTENDED)} take a '+{methods[0]}'")
+        if "sub" in methods and (family != "si" or "tri" not in methods):
+            raise UserError(f"{key}: '{text}': '+sub' goes only with si and '+tri', as in si+tri+lda+sub")
         for count in settings["classes.counts"] if family in _WITH_CLASSES and not classes else [classes]:
             names.append(Name(family, count, tuple(method for method in _METHODS if method in methods)))
             if count == 1 or count & (count - 1):
@@ -130,13 +138,36 @@ class Facts(NamedTuple):
     tests: Mapping[str, Groups]
     obstacle: Callable[[tuple[str, ...]], str]  # why these methods cannot be used together, if they cannot
     has_audio: bool
+    wide_rate: int = 0  # the rate of +wide, or 0 if the audio has no more band than the default front end
+    hours: float = 0.0  # of training speech
+    has_speakers: bool = False  # whether utt2spk joins any utterances
+
+
+def recommended(facts: Facts) -> Name:
+    """The system that is strongest on most data of this kind and amount."""
+    suits = {
+        "wide": bool(facts.wide_rate),
+        "cmn": facts.has_speakers,
+        "sp": facts.hours < _HOURS_WITHOUT_COPIES,
+        "vtln": True,
+        "tri": True,
+        "lda": True,
+        "sat": facts.has_speakers,
+        "sub": True,
+    }
+    methods: tuple[str, ...] = ()
+    for method in (method for method in _METHODS if suits.get(method)):
+        if not _obstacle(Name("si", 0, (*methods, method)), facts) and (method != "sub" or "tri" in methods):
+            methods += (method,)
+    return Name("si", 0, methods)
 
 
 def make_plan(settings: Settings, facts: Facts, own: Sequence[str] = ()) -> Plan:
     """`own` are systems that the recipe adds by itself."""
     asked, named = requested(settings)
     plan = Plan()
-    names = _add_rows(plan, asked, facts)
+    first = recommended(facts) if named == [] else None
+    names = _add_rows(plan, _in_order([*asked, first]) if first else asked, facts)
     if not (names or own):
         raise UserError("\n".join(["systems: the data supports none of those chosen.", *plan.notes]))
     if taken := [text for text in own if text == BEST or text in plan.rows]:
@@ -144,10 +175,20 @@ def make_plan(settings: Settings, facts: Facts, own: Sequence[str] = ()) -> Plan
     plan.rows |= {text: list(facts.tests) for text in own}
 
     plan.jobs = {"gaussians": [facts.gaussians], "systems": list(plan.rows)}
+    plan.jobs["wide_rate"] = [facts.wide_rate]
     plan.jobs |= _training_jobs(settings, names, facts.gaussians)
     plan.jobs |= {f"systems:{test}": plan.systems_of(test) for test in facts.tests}
-    if named is not None:
-        _add_best(plan, [name for name in named if name in names] or [*_self_contained(names), *own], facts)
+    if first:
+        others = [name for name in names if name.family not in _ORACLES and name != first]
+        _add_best(plan, [first, *sorted(others, key=lambda name: name.family == "si_adult"), *own], facts)
+        plan.jobs["recommended"] = []
+    elif named:
+        _add_best(plan, [name for name in named if name in names], facts)
+    if any("wide" in name.methods for name in names):
+        usual = settings["features.sample_rate"]
+        plan.notes.append(
+            f"+wide takes the audio at {facts.wide_rate} Hz, and the other systems at {usual} Hz."
+        )
     if facts.kept is not None:
         plan.jobs["held_out"] = []
     if facts.tuning:
@@ -177,16 +218,9 @@ def _add_rows(plan: Plan, asked: list[Name], facts: Facts) -> list[Name]:
     return names
 
 
-def _self_contained(names: list[Name]) -> list[Name]:
-    """The systems that need nothing but a recording. Ties go to the first, so si_adult comes last."""
-    usable = [name for name in names if name.family not in _ORACLES and "sat" not in name.methods]
-    return sorted(usable, key=lambda name: name.family == "si_adult")
-
-
 def _add_best(plan: Plan, candidates: Sequence[Name | str], facts: Facts) -> None:
     if not candidates:
-        reason = "no system works without labels or speaker ids, and best.among names none"
-        plan.notes.append(f"Left out: best: {reason}.")
+        plan.notes.append("Left out: best: the data supports none of best.among.")
         return
     plan.jobs[BEST] = candidates if facts.tuning else candidates[:1]
     plan.rows[BEST] = list(facts.tests)
@@ -199,7 +233,9 @@ def _add_best(plan: Plan, candidates: Sequence[Name | str], facts: Facts) -> Non
 def _training_jobs(settings: Settings, names: list[Name], gaussians: int) -> dict[str, Sequence[object]]:
     """Each system, with those that it is built from, and its number of Gaussians."""
     needed = {*names, *(name._replace(family="sw") for name in names if name.family == "ssgmm")}
-    needed |= {Name("si", 0, name.methods[:end]) for name in names for end in range(len(name.methods) + 1)}
+    for name in names:
+        begun = sum(method in _STARTS for method in name.methods)
+        needed |= {Name("si", 0, name.methods[:end]) for end in (0, *range(begun, len(name.methods) + 1))}
     jobs: dict[str, Sequence[object]] = {}
     drawn = {}  # the largest of each family
     for name in _in_order(needed):
@@ -210,6 +246,12 @@ def _training_jobs(settings: Settings, names: list[Name], gaussians: int) -> dic
         if name.family in ("sw", "sgmm", "ssgmm") and not name.methods:
             drawn[name.family] = name
     jobs["class_counts"] = sorted({name.classes for name in needed} - {0})
+    starts = (name._replace(methods=tuple(own for own in name.methods if own in _STARTS)) for name in needed)
+    jobs["starts"] = [
+        name.variant
+        for name in _in_order(own._replace(family="si", classes=0) for own in starts)
+        if name.methods
+    ]
     jobs["drawn"] = list(drawn.values())
     if jobs["class_counts"]:
         jobs["classes"] = []
@@ -219,7 +261,9 @@ def _training_jobs(settings: Settings, names: list[Name], gaussians: int) -> dic
 
 
 def _obstacle(name: Name, facts: Facts) -> str:
-    if name.classes and facts.gaussians % name.classes:
+    if "wide" in name.methods and not facts.wide_rate:
+        return "the audio has no wider band than features.sample_rate gives, or best.sample_rate allows none"
+    if name.classes and facts.gaussians % name.classes and "tri" not in name.methods:
         return f"the classes must share out a state's Gaussians ({facts.gaussians}) evenly"
     if name.classes > facts.utterances:
         return "there are more classes than training utterances"

@@ -1,0 +1,14 @@
+features:
+  dither: 1.0
+  normalise: speaker_mean
+# The monophones serve only to align.
+hmm:
+  gaussians: 8
+  quiet_silence: false
+  flat_iterations: 10
+  split_iterations: 2
+  final_iterations: 4
+training:
+  beam: 100.0
+sat:
+  passes: 1

@@ -1,0 +1,80 @@
+"""Train a subspace GMM for a model's tied states, on that model's alignments."""
+
+import logging
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pyfa import gmm
+from pyfa.asr.sgmm import Sgmm, SgmmStats
+from pyfa.asr.system import AcousticSystem
+from pyfa.gmm import DiagGmm, Floors
+from pyfa.gmm.update import share_out
+from pyfa.io.data_dir import evenly_spaced
+from pyfa.io.feature_set import Shard
+from pyfa.jit.simd import LANES
+from pyfa.models.asr.hmms import Refinement, growth_schedule
+from pyfa.models.asr.training_set import TrainingSet
+from pyfa.models.asr.triphones import effective_frames
+
+logger = logging.getLogger(__name__)
+
+_UBM_FRAMES = 400_000
+_LEAST_FRAMES_A_SUBSTATE, _MOST_SUBSTATES = 50, 32
+_SHARD_FRAMES = 200_000  # its statistics are large
+
+
+class SubspaceGMM(Refinement):
+    """States share full-covariance Gaussians, and differ by short vectors. The plain GMMs stay too."""
+
+    SECTIONS = ("sub", "training", "decoding")
+
+    def _obstacle(self, start: AcousticSystem) -> str:
+        return super()._obstacle(start) or ("" if start.tying else "has no tied triphones")
+
+    def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
+        settings, frames, states = self.settings, effective_frames(training), len(start.model.loops)
+        jobs = training.aligned(start.hmm(), min(_SHARD_FRAMES, 3 * training.raw.shard_frames(training.ids)))
+        ubm = self._ubm(training, max(LANES, settings["sub.gaussians"] or round(math.sqrt(frames) / 3)))
+        occupancies = np.sum([np.bincount(own, minlength=states) for _, own in jobs], axis=0)
+        substates = settings["sub.substates"] or round(frames / 200)
+        shares = share_out(occupancies, substates, _LEAST_FRAMES_A_SUBSTATE, _MOST_SUBSTATES)
+        iterations = settings["sub.iterations"]
+
+        def advance(model: Sgmm, iteration: int) -> Sgmm:
+            stats = self.runner.sum(partial(_accumulate, model), jobs, "Subspace")
+            fit = stats.log_likelihood / occupancies.sum()
+            logger.info(
+                "%d substates, iteration %d: log-likelihood %.4f a frame",
+                len(model.vectors),
+                iteration + 1,
+                fit,
+            )
+            model = model.updated(stats, vectors_only=iteration == 0, bases_too=iteration % 2 == 1)
+            is_splitting = iteration % 2 == 1 and 3 <= iteration < iterations - 3
+            return model.split(stats, shares, np.random.default_rng(iteration)) if is_splitting else model
+
+        first = Sgmm.start(ubm, states, min(settings["sub.dimensions"], ubm.dimension + 1))
+        model = self.runner.iterate("Subspace GMM", first, iterations, advance)
+        return replace(
+            start, subspace=replace(model, weights=(settings["sub.weight"], settings["sub.gmm_weight"]))
+        )
+
+    def _ubm(self, training: TrainingSet, size: int) -> DiagGmm:
+        total = sum(training.raw.frames[key] for key in training.ids)
+        ids = evenly_spaced(training.ids, math.ceil(len(training.ids) * _UBM_FRAMES / total))
+        frames = training.features.shard(ids).frames()
+        parts, floors = np.array_split(frames, 4), Floors(0.01 * frames.var(axis=0) + 1e-6)
+        model = DiagGmm.single(frames.shape[1])
+        for iteration, count in enumerate(growth_schedule(size, 1, 2, 6)):
+            model = gmm.split(model, count, np.random.default_rng(iteration))
+            model = gmm.ml_update(
+                model, self.runner.threads.sum(partial(gmm.accumulate, model), parts, "UBM"), floors
+            )
+        return model
+
+
+def _accumulate(model: Sgmm, job: tuple[Shard, np.ndarray]) -> SgmmStats:
+    return model.accumulate(job[0].frames(), job[1])
