@@ -14,8 +14,9 @@ best:
   sample_rate: 16000
 
 features:
-  # Cepstra of mel-spaced or of linearly spaced filters.
-  type: mfcc  # mfcc | lfcc
+  # Cepstra of mel-spaced or of linearly spaced filters. In place of the log energy, mfcc_0 has
+  # the mean of the filters' logs, which is the zeroth cepstrum.
+  type: mfcc  # mfcc | mfcc_0 | lfcc
   # Audio at a higher rate is resampled; audio at a lower rate is refused.
   sample_rate: 8000
   # The side to take from stereo files that reco2file_and_channel does not list.

@@ -3,12 +3,13 @@
 from pyfa.metrics.detection import detection_errors
 from pyfa.metrics.ratios import ratio_figures
 from pyfa.metrics.word_errors import word_error_rate
+from pyfa.models.asr.adaptive_training import SAT
 from pyfa.models.asr.class_models import ClassAdapted, ClassWeights
 from pyfa.models.asr.hmms import GMMHMM, Retrained, Stranded
 from pyfa.models.asr.lang import Lang
 from pyfa.models.asr.speaker_classes import SpeakerClasses
 from pyfa.models.asr.subspace_states import SubspaceGMM
-from pyfa.models.asr.transforms import LDA, SAT, VTLN
+from pyfa.models.asr.transforms import LDA, VTLN
 from pyfa.models.asr.triphones import Triphones
 from pyfa.models.front_end import FrontEnd
 from pyfa.models.loading import load

@@ -28,7 +28,9 @@ def main() -> None:
     tasks = ["asr", "speaker"]
     parser.add_argument("--task", choices=tasks, help="whose defaults apply (default: --config's, or asr)")
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--type", choices=["mfcc", "lfcc"], help="features.type; lfcc implies --task speaker")
+    choice.add_argument(
+        "--type", choices=["mfcc", "mfcc_0", "lfcc"], help="features.type; lfcc implies --task speaker"
+    )
     choice.add_argument("--front-end", metavar="NAME", help="lay front_ends.NAME over `features`")
     parser.add_argument(
         "--sample-rate", type=count_from(1000), metavar="HZ", help="default: features.sample_rate"

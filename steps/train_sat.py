@@ -10,8 +10,8 @@ def main() -> None:
     with parser.start() as step:
         from pyfa.io.archive import write_archive
         from pyfa.io.speech import Speech
+        from pyfa.models.asr.adaptive_training import SAT
         from pyfa.models.asr.recogniser import Recogniser
-        from pyfa.models.asr.transforms import SAT
 
         args = step.args
         base = Recogniser.load(args.model, args.lang, **step.context)

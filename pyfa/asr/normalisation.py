@@ -14,7 +14,11 @@ from pyfa.asr.lda import Projection
 from pyfa.asr.vtln import Warper
 
 # Given a model and a transform so far, yields frames, the same transformed, and their states.
-Aligner = Callable[[Hmm, np.ndarray | None], Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]]
+Aligned = Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]
+Aligner = Callable[[Hmm, np.ndarray | None], Aligned]
+
+# Triphones' narrow Gaussians are chosen badly before there is a transform.
+_ROUNDS_WITH_TYING, _ENOUGH_FRAMES = 4, 100_000
 
 
 def transformed(transform: np.ndarray | None, frames: np.ndarray) -> np.ndarray:
@@ -34,7 +38,24 @@ class SpeakerPrior:
         speech = select(self.hmm.gmm, np.arange(self.silent_states, len(self.hmm.loops)))
         return fmllr.expected_stats(speech, self.frames)
 
-    def estimate(self, aligned: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
+    def refined(self, aligned: Aligned, rounds: int) -> np.ndarray:
+        """In each round, the frames choose their Gaussians again under the transform so far."""
+        if rounds == 1:
+            return self.estimate(aligned)
+        kept, count = [], 0
+        for own in aligned:
+            kept.append(own)
+            if (count := count + len(own[0])) >= _ENOUGH_FRAMES:
+                break
+        if not kept:
+            return self.estimate([])
+        frames, adapted, states = map(np.concatenate, zip(*kept, strict=True))
+        for _ in range(rounds):
+            transform = self.estimate([(frames, adapted, states)])
+            adapted = transformed(transform, frames)
+        return transform
+
+    def estimate(self, aligned: Aligned) -> np.ndarray:
         """One speaker's transform, from what an Aligner yields."""
         stats = self._stats
         for frames, adapted, states in aligned:
@@ -58,8 +79,8 @@ class Adapter:
         """Without the training speakers' transforms, which may be large."""
         return Adapter(self.first_pass, self.prior)
 
-    def transform(self, align: Aligner, passes: int) -> np.ndarray:
-        transform = self.prior.estimate(align(self.first_pass, None))
+    def transform(self, align: Aligner, passes: int, is_tied: bool = False) -> np.ndarray:
+        transform = self.prior.refined(align(self.first_pass, None), _ROUNDS_WITH_TYING if is_tied else 1)
         for _ in range(passes - 1):
             transform = self.prior.estimate(align(self.prior.hmm, transform))
         return transform

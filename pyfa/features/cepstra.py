@@ -24,8 +24,14 @@ _kernel = compiled(fastmath={"contract"})
 
 
 def static_cepstra(samples: np.ndarray, options: FeatureOptions, warp: float = 1.0) -> np.ndarray:
-    """Return float32 (T, cepstra) for (N,) samples on the int16 scale. Column 0 is the log energy."""
-    return _analysed(samples, options, *_tables(options, warp))
+    """Return float32 (T, cepstra) for (N,) samples on the int16 scale. Column 0 is the log energy.
+
+    For "mfcc_0", one more column holds the mean of the filters' log energies.
+    """
+    *tables, transform = _tables(options, warp)
+    if options.type == "mfcc_0":
+        transform = np.vstack([transform, np.full_like(transform[0], 1 / options.filters)])
+    return _analysed(samples, options, *tables, transform)
 
 
 def log_bands(samples: np.ndarray, options: FeatureOptions) -> np.ndarray:

@@ -15,8 +15,8 @@ def window(kind: str, length: int) -> np.ndarray:
 def filter_bank(
     kind: str, count: int, low_hz: float, high_hz: float, rate: int, fft_size: int, warp: float = 1.0
 ) -> np.ndarray:
-    """Return (count, fft_size / 2) triangles of peak 1, evenly spaced in mel ("mfcc") or hertz ("lfcc")."""
-    to_scale, edges = _mel if kind == "mfcc" else _linear, _edges(kind, count, low_hz, high_hz, rate, warp)
+    """Return (count, fft_size / 2) triangles of peak 1, evenly spaced in hertz ("lfcc") or else in mel."""
+    to_scale, edges = _linear if kind == "lfcc" else _mel, _edges(kind, count, low_hz, high_hz, rate, warp)
     bins = to_scale(np.arange(fft_size // 2) * rate / fft_size)
     left, centre, right = edges[:-2, None], edges[1:-1, None], edges[2:, None]
     return np.maximum(0, np.minimum((bins - left) / (centre - left), (right - bins) / (right - centre)))
@@ -31,12 +31,12 @@ def warped_centres(
 
 
 def _edges(kind: str, count: int, low_hz: float, high_hz: float, rate: int, warp: float) -> np.ndarray:
-    to_scale = _mel if kind == "mfcc" else _linear
+    to_scale = _linear if kind == "lfcc" else _mel
     edges = np.linspace(to_scale(low_hz), to_scale(high_hz), count + 2)
     if warp == 1.0:
         return edges
     return to_scale(
-        _warped(700 * np.expm1(edges / 1127) if kind == "mfcc" else edges, warp, low_hz, high_hz, rate)
+        _warped(edges if kind == "lfcc" else 700 * np.expm1(edges / 1127), warp, low_hz, high_hz, rate)
     )
 
 

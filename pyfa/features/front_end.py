@@ -59,6 +59,8 @@ def extract(
             raise Unusable(OTHER_SOUND)
         energy = without_other_sounds(statics[:, 0], found.is_speech, found.in_phrase)
         speech = speech_frames(energy, vad) & found.is_speech
+    if options.type == "mfcc_0":
+        statics = np.column_stack([statics[:, -1], statics[:, 1:-1]])
     return _finish(statics, options, speech, was_filled)
 
 

@@ -43,11 +43,7 @@ def _lines(ngrams: Ngrams) -> Iterator[str]:
 
 
 def read_arpa(path: Path) -> Ngrams:
-    note_read(path)
-    content = read_bytes(path)
-    if content.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):
-        content = decode_text(content, path).encode()
-    file = _File(path, content)
+    file = _File(path)
     sections = file.sections()
     promised = file.promised(*sections.pop(0, (0, 0)))
     vocabulary: list[str] = []
@@ -65,9 +61,20 @@ def read_arpa(path: Path) -> Ngrams:
         raise file.fault(starts[repeat.order - 1][repeat.row], repeat.order, _REPEATED) from None
 
 
+def where_is_unigram(path: Path, word: str) -> str:
+    """The file and line, for a message."""
+    file = _File(path)
+    return file.where(file.place_of(word))
+
+
 class _File:
-    def __init__(self, path: Path, content: bytes) -> None:
+    def __init__(self, path: Path) -> None:
+        note_read(path)
+        content = read_bytes(path)
+        if content.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):
+            content = decode_text(content, path).encode()
         self._path, self._name, self._content = path, shown(path), content
+        self._spelt: set[str] = set()
 
     def sections(self) -> dict[int, tuple[int, int]]:
         """Order -> where its lines start and end. The header is 0, and what comes before it is free text."""
@@ -94,7 +101,7 @@ class _File:
             if not (
                 count := re.fullmatch(rb"(?i)ngram([1-9][0-9]?)=([0-9]{1,12})", b"".join(line[0].split()))
             ):
-                raise UserError(f"{self._where(line.start())}: expected 'ngram 1=COUNT' or '\\1-grams:'")
+                raise UserError(f"{self.where(line.start())}: expected 'ngram 1=COUNT' or '\\1-grams:'")
             counts[int(count[1])] = int(count[2])
         if sum(counts.values()) > MAX_NGRAMS:
             raise UserError(f"{self._name}: past the limit of {MAX_NGRAMS:,} n-grams. Prune it")
@@ -124,21 +131,30 @@ class _File:
         except UnicodeDecodeError:
             decode_text(self._content, self._path)  # which names the line
             raise
-        marks = {START, END} - set(words)
+        self._spelt = set(words)
+        marks = {START, END} - self._spelt
         return [word.lower() if word.lower() in marks else word for word in words]
 
     def fault(self, place: int, n: int, problem: int) -> UserError:
         line = re.split(rb"[\r\n]", self._content[place : place + 200])[0].decode(errors="replace")
-        words = " ".join(tokens(line)[1 : n + 1])
+        words = tokens(line)[1 : n + 1]
+        unknown = next((word for word in words if word not in self._spelt), "")
         causes = {
             _BAD_LINE: f"expected a log probability, {n} word(s) and perhaps a back-off weight; "
             f"found '{line}'",
-            _UNKNOWN_WORD: f"a word of '{words}' is not among the unigrams",
-            _REPEATED: f"'{words}' is listed twice",
+            _UNKNOWN_WORD: f"'{unknown}' is not among the unigrams",
+            _REPEATED: f"'{' '.join(words)}' is listed twice",
         }
-        return UserError(f"{self._where(place)}: {causes[problem]}")
+        return UserError(f"{self.where(place)}: {causes[problem]}")
 
-    def _where(self, place: int) -> str:
+    def place_of(self, word: str) -> int:
+        start = self.sections()[1][0]
+        found = re.compile(rb"[\r\n][ \t]*\S+[ \t]+%s\s" % re.escape(word.encode())).search(
+            self._content, start
+        )
+        return found.start() + 1 if found else start
+
+    def where(self, place: int) -> str:
         line = 1 + max(self._content.count(end, 0, place) for end in b"\n\r")
         return f"{self._name}:{line}"
 

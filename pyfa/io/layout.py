@@ -41,7 +41,7 @@ PARTS: dict[str, tuple[type, str]] = {
         "front_end phones states variance transforms classes acoustic_scale tying centring subspace",
     ),
     "subspace gmm": (Sgmm, "selector bases covariances directions vectors mixing bounds weights"),
-    "centring": (Centring, "mean"),
+    "centring": (Centring, "usual"),
     "tying": (Tying, "states_per_phone roots nodes"),
     "states": (AcousticModel, "weights means variances loops mtms"),
     "mixture transitions": (MtmCounts, "counts prior"),

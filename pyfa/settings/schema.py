@@ -10,7 +10,7 @@ COUNT, RANK, POSITIVE, SHARE = whole(1), whole(1, 1000), real(above=0), real(abo
 FACTORS = many(real(0.5, 2))
 
 _FEATURES = {
-    "type": one_of("mfcc", "lfcc"),
+    "type": one_of("mfcc", "mfcc_0", "lfcc"),
     "sample_rate": whole(1000, 192000),
     "channel": one_of("none", "A", "B"),
     "frame_length_ms": real(2, 200),

@@ -106,7 +106,7 @@ def test_a_new_sgmm_scores_as_its_plain_model_when_phones_begin_with_uniform_wei
     weights = truth.gmm.weights.copy()
     weights[::2] = 1 / 3
     plain = Hmm(replace(truth.gmm, weights=weights), truth.loops)
-    stranded = replace(plain, mtms=start_from_weights(weights, LANGUAGE.lexicon.ends_phone).matrices(10))
+    stranded = replace(plain, mtms=start_from_weights(weights, LANGUAGE.states.ends_phone).matrices(10))
     ours, theirs = (accumulate(hmm, block[:20], EXACT).gmm for hmm in (stranded, plain))
     assert ours.log_likelihood == pytest.approx(theirs.log_likelihood, abs=0.01)
     assert ours.counts == pytest.approx(theirs.counts, abs=1e-3)

@@ -275,4 +275,4 @@ def test_a_block_aligns_as_its_utterances_do_alone(seed, stranded):
         search = Search(transcript_graph(LOOP, transcripts[u]), 50)
         (path,) = Decoder(hmm).decode(frames[bounds[u] : bounds[u + 1]], [search])
         assert block.graphs.states[found[u]].tolist() == path.alignment.tolist()
-        assert path_through(block.graphs, found[u]).words.tolist() == path.words.tolist()
+        assert path_through(block.graphs, found[u])[0].words.tolist() == path.words.tolist()

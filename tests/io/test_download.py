@@ -2,13 +2,14 @@ import hashlib
 import io
 import tarfile
 import threading
+import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from pyfa.errors import UserError
-from pyfa.io.download import Archive, fetch
+from pyfa.io.download import Archive, fetch, fetch_wheel
 
 
 def packed(files):
@@ -88,3 +89,18 @@ def test_a_bad_archive_leaves_nothing_and_a_retry_works(publish, tmp_path, conte
         fetch(Archive(publish(content), None), tmp_path / "downloads")
     assert not list((tmp_path / "downloads").iterdir())
     assert (fetch(Archive(publish(CORPUS), None), tmp_path / "downloads") / "corpus/a.txt").exists()
+
+
+def test_a_wheel_is_checked_and_only_unpacked(tmp_path, monkeypatch):
+    wheel = tmp_path / "words-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as files:
+        files.writestr("words/list.txt", "one")
+        files.writestr("words-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: words\nVersion: 1.0\n")
+        files.writestr("words-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
+    with pytest.raises(UserError, match="the download failed"):
+        fetch_wheel("words==1.0", "0" * 64, tmp_path / "downloads")
+    assert not list((tmp_path / "downloads").iterdir())
+    folder = fetch_wheel("words==1.0", hashlib.sha256(wheel.read_bytes()).hexdigest(), tmp_path / "downloads")
+    assert (folder / "words/list.txt").read_text() == "one"

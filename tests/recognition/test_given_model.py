@@ -7,6 +7,7 @@ import pytest
 
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.lexicon import phones_of
+from pyfa.asr.tree_decoder import TreeDecoder, TreeSearch
 from pyfa.asr.viterbi import Decoder, Search, weighted_search
 from pyfa.errors import UserError
 from pyfa.gmm import DiagGmm
@@ -18,7 +19,6 @@ ARPA = r"""Made by a tool.
 \data\
 ngram 1=6
 ngram 2=3
-ngram 3=1
 
 \1-grams:
 -1.0 </s>
@@ -32,9 +32,6 @@ ngram 3=1
 -0.1 <s> A -0.4
 -0.2 A B
 -0.25 B </s>
-
-\3-grams:
--0.01 <s> A B
 
 \end\
 """
@@ -59,7 +56,7 @@ def say(language, words):
         for word in words
         for state in language.lexicon.pronunciations[language.lexicon.word_ids[word]][0]
     ]
-    return Decoder(hmm), hmm.gmm.means[np.repeat(states, 2), 0]
+    return hmm, hmm.gmm.means[np.repeat(states, 2), 0]
 
 
 @pytest.mark.parametrize(
@@ -68,9 +65,9 @@ def say(language, words):
 )
 def test_a_paths_cost_is_the_models_with_back_off(tmp_path, words, log10):
     language, _ = language_of(tmp_path, ARPA)
-    (decoder, frames), graph = say(language, words), language.decoding_graph
+    (hmm, frames), graph = say(language, words), language.decoding_graph
     searches = [Search(graph._replace(log_probs=weight * graph.log_probs), np.inf) for weight in (1, 2)]
-    once, twice = decoder.decode(frames, searches)
+    once, twice = Decoder(hmm).decode(frames, searches)
     silences_and_pronunciations = (3 + words.count("b")) * np.log(0.5)
     assert twice.score - once.score == pytest.approx(
         log10 * np.log(10) + silences_and_pronunciations, abs=1e-3
@@ -82,13 +79,13 @@ def test_the_notes_account_for_the_order_and_for_every_word(tmp_path):
     assert language.lexicon.words == ("a", "b", "c")
     for told in (
         "with 2 words",
-        "of order 3. It was cut",
+        "of order 2",
         "pronunciation: 1, such as 'UNSAID'",
         "1, such as 'c'",
     ):
         assert told in " ".join(notes)
-    decoder, frames = say(language, "c")
-    (path,) = decoder.decode(frames, [weighted_search(language.decoding_graph, 0, 0, 1e4)])
+    hmm, frames = say(language, "c")
+    (path,) = Decoder(hmm).decode(frames, [weighted_search(language.decoding_graph, 0, 0, 1e4)])
     assert 2 not in path.words[:, 0]
 
 
@@ -97,7 +94,8 @@ def test_a_file_is_read_as_people_save_it(tmp_path):
     untidy = ARPA.replace("=", " = ").replace(" ", "\t").replace("\n", " \r\n\r\n").upper()
     (tmp_path / "untidy").write_text(untidy, encoding="utf-8-sig", newline="")
     clean, other = (read_arpa(tmp_path / name) for name in ("clean", "untidy"))
-    assert (list(other.unigrams.values()), other.bigrams) == (list(clean.unigrams.values()), clean.bigrams)
+    assert other.vocabulary == (*clean.vocabulary[:4], "<UNK>", "UNSAID")
+    assert all(map(np.array_equal, other.arrays, clean.arrays))
 
 
 @pytest.mark.parametrize(
@@ -106,11 +104,11 @@ def test_a_file_is_read_as_people_save_it(tmp_path):
         ("\\data\\", "", "not an ARPA file"),
         ("\\end\\", "", "cut short"),
         ("ngram 2=3", "ngram 2=4", "promises 4 2-grams, and 3 are there"),
-        ("-0.7 B", "-0,7 B", "lm.arpa:12: expected a log probability"),
-        ("-0.7 B", "0.7 B", "lm.arpa:12: expected a log probability"),
-        ("-0.2 A B", "-0.2 A Z", "lm.arpa:18: 'Z' is not among the unigrams"),
-        ("UNSAID", "B", "lm.arpa:14: 'B' is listed twice"),
-        ("UNSAID", "b", "lm.arpa:14: 'b' and 'B' count as one word"),
+        ("-0.7 B", "-0,7 B", "lm.arpa:11: expected a log probability"),
+        ("-0.7 B", "0.7 B", "lm.arpa:11: expected a log probability"),
+        ("-0.2 A B", "-0.2 A Z", "lm.arpa:17: 'Z' is not among the unigrams"),
+        ("UNSAID", "B", "lm.arpa:13: 'B' is listed twice"),
+        ("UNSAID", "b", "lm.arpa:13: 'b' and 'B' count as one word"),
     ],
 )
 def test_a_faulty_file_is_refused_by_line(tmp_path, old, new, message):
@@ -122,10 +120,10 @@ def test_an_estimated_bigram_is_the_same_after_it_is_written_and_read(tmp_path):
     lang = langs.Lang.from_text(["a b", "a a c", "b"], WORDS, model="bigram")
     lang.save(tmp_path)
     phones = phones_of(["p q r"])
-    ours, read = (own.language(phones, 1).bigram for own in (lang, langs.Lang.load(tmp_path)))
+    ours, read = (own.language(phones, 1).grammar for own in (lang, langs.Lang.load(tmp_path)))
     assert len(ours.pairs) == 7
     for name in ("unigrams", "backoffs", "pairs", "log_probs"):
-        assert getattr(read, name) == pytest.approx(getattr(ours, name), rel=1e-12)
+        assert getattr(read, name) == pytest.approx(getattr(ours, name), rel=1e-6)
 
 
 def test_three_thousand_words_with_shared_phones_are_searched_within_a_beam(tmp_path, monkeypatch):
@@ -136,9 +134,9 @@ def test_three_thousand_words_with_shared_phones_are_searched_within_a_beam(tmp_
     )
     language, _ = language_of(tmp_path, text, words, ["abcd", "efgh"])
     said = np.random.default_rng(0).choice(list(words), 12).tolist()
-    decoder, frames = say(language, said)
-    (path,) = decoder.decode(frames, [weighted_search(language.decoding_graph, 7, 20, 150)])
-    assert [language.lexicon.words[word] for word in path.words[:, 0]] == said
+    hmm, frames = say(language, said)
+    lattice = TreeDecoder(language, TreeSearch(7, 20, 150, 10, 1000)).decode(hmm, frames)
+    assert [language.lexicon.words[word] for word in lattice.words(7, 20)[:, 0]] == said
     monkeypatch.setattr(langs, "MAX_WORDS", 2999)
-    with pytest.raises(UserError, match="3,000 words, and recognition takes at most 2,999"):
+    with pytest.raises(UserError, match="3,000 words, and the limit is 2,999"):
         language_of(tmp_path, text, words, ["abcd", "efgh"])

@@ -86,6 +86,7 @@ def test_rows_are_left_out_with_a_note():
         "ssgmm2",
         "ssgmm4",
         "si+vtln",
+        "si+vtln+tri+lda+sub",
         "best",
     ]
     for told in ("si_adult: every training speaker is an adult", "oracle_age", "ssgmm32", "no audio"):
@@ -106,12 +107,13 @@ def test_a_system_brings_those_that_it_is_built_from():
     assert plan.jobs["class_counts"] == [8]
 
 
-def test_methods_are_trained_in_one_order_and_best_needs_no_speaker_ids_unless_named():
+def test_methods_are_trained_in_one_order_and_best_starts_from_the_recommended_system():
     asked = settings(systems=["ssgmm2+SAT+sp", "si+vtln", "oracle_age", "best"])
     jobs = plan_of(asked).jobs
-    assert [name for name in jobs if name.startswith("si+")] == ["si+sp", "si+sp+sat", "si+vtln"]
+    chain = ["si+sp+vtln", "si+sp+vtln+tri", "si+sp+vtln+tri+lda", "si+sp+vtln+tri+lda+sub"]
+    assert [name for name in jobs if name.startswith("si+")] == ["si+sp", *chain, "si+sp+sat", "si+vtln"]
     assert [name for name in jobs if name.startswith("sw")] == ["sw2+sp+sat"]
-    assert list(map(str, jobs["best"])) == ["si+vtln"]
+    assert list(map(str, jobs["best"])) == [chain[-1], "ssgmm2+sp+sat", "si+vtln"]
     assert list(map(str, plan_of(asked.changed({"best.among": ["si+sat"]})).jobs["best"])) == ["si+sat"]
 
 

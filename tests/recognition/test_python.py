@@ -91,7 +91,9 @@ def test_an_exported_models_grammar_serves_another_model(built, models, tmp_path
     lang = pyfa.Lang.from_text(["ONE TWO", "SIX TWO", "SIX"], model="bigram")
     pyfa.load(built / "si", lang=lang).export(tmp_path / "bigram.npz")
     phones = models["si"].phones_
-    ours, theirs = (own.language(phones, 5).bigram for own in (lang, pyfa.load(tmp_path / "bigram.npz").lang))
+    ours, theirs = (
+        own.language(phones, 5).grammar for own in (lang, pyfa.load(tmp_path / "bigram.npz").lang)
+    )
     assert len(ours.pairs) == 6
     for name in ("unigrams", "backoffs", "pairs", "log_probs"):
         np.testing.assert_array_equal(getattr(theirs, name), getattr(ours, name))
@@ -220,6 +222,6 @@ def test_copied_features_keep_their_front_end_and_changed_ones_lose_it(built):
         baseline.fit(frames, text).predict(files[0])
 
 
-def test_a_word_that_no_model_can_say_is_noted():
+def test_the_lexicons_other_words_stay_out_of_a_loop():
     lang = pyfa.Lang.from_text(["NO"], {"NO": "N OW", "OWN": "OW N", "YES": "Y EH S"})
-    assert lang.notes == ["Words with phones that training lacks are never recognised: 1, such as 'YES'."]
+    assert lang.language(("<sil>", "N", "OW"), 3).lexicon.words == ("NO",)

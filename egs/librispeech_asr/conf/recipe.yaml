@@ -1,4 +1,5 @@
 features:
+  type: mfcc_0
   dither: 1.0
   normalise: speaker_mean
 # The monophones serve only to align.
@@ -10,5 +11,7 @@ hmm:
   final_iterations: 4
 training:
   beam: 100.0
+lda:
+  context: 3
 sat:
   passes: 1

@@ -1,7 +1,6 @@
 systems:
-  [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+vtln, si+sp+vtln+lda, best]
-best:
-  among: [si+sp+vtln+lda+sat]
+  [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+vtln, si+sp+vtln+lda,
+   si+sp+vtln+lda+sat, best]
 sat:
   iterations: 16
 # The words of the transcripts are phones.
@@ -18,6 +17,10 @@ scoring:
 decoding:
   penalty: 0.0
   beam: 20.0
+search:
+  lm_weight: 8.0
+  beam: 100.0
+  lattice_beam: 50.0
 tuning:
   max_utterances: 500
   lm_weights: [5.0, 7.0, 10.0]

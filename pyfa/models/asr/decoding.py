@@ -68,10 +68,10 @@ class Decoding:
     def _adapt(self, adapter: Adapter) -> None:
         speakers = invert({key: self.speech.speaker[key] for key in self.ids})
         searches = self._searches([self.defaults[:2]], 1.0)
-        estimates = {}
+        estimates, passes = {}, self.settings["sat.passes"]
         for name, ids in speakers.items():
             aligner = partial(searches.aligned, self._features.shard(ids))
-            estimates[name] = partial(adapter.transform, aligner, self.settings["sat.passes"])
+            estimates[name] = partial(adapter.transform, aligner, passes, bool(self.system.tying))
         transforms = normalising.for_each_speaker(estimates, speakers, self._features, self._runner)
         self._features = normalising.adapted(self._features, speakers, transforms)
 
@@ -84,13 +84,14 @@ class Decoding:
     def _tree_searches(self, costs: Sequence[Costs], scale: float) -> TreeSearches:
         """The search itself goes by the first pair."""
         scaled = [(scale * weight, scale * penalty) for weight, penalty in costs]
-        beam, lattice_beam = (scale * self.settings[f"search.{name}"] for name in ("beam", "lattice_beam"))
+        spread = scale * (sum(subspace.weights) if (subspace := self.system.subspace) else 1)
+        beam, lattice_beam = (spread * self.settings[f"search.{name}"] for name in ("beam", "lattice_beam"))
         _ = self.language.prefix_tree, self.language.lexicon_words  # once, and not in each job
         return TreeSearches(
             self.language,
             scaled,
             TreeSearch(*scaled[0], beam, lattice_beam, self.settings["search.max_active"]),
-            self.system.subspace,
+            subspace,
         )
 
     def _map(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from pyfa.asr.language_model import Bigram, estimate_bigram
 from pyfa.asr.lexicon import UNKNOWN, Lexicon
 from pyfa.asr.ngrams import END, START, Ngrams
 from pyfa.errors import UserError
+from pyfa.io.arpa import where_is_unigram
 
 Key = Callable[[str], str]  # two spellings with the same key are one word
 
@@ -40,15 +42,16 @@ def possible_words(ngrams: Ngrams) -> list[str]:
     return [word for word, is_possible in pairs if is_possible and word not in (START, END)]
 
 
-def matched(key: Key, ngrams: Ngrams, lexicon: Lexicon) -> Bigram | Ngrams:
+def matched(key: Key, ngrams: Ngrams, lexicon: Lexicon, file: Path | None) -> Bigram | Ngrams:
     """With the lexicon's spellings. A word that only one of the two has is impossible."""
     known = {key(word): word for word in lexicon.words}
     spelt = [word if word in (START, END) else known.get(key(word), word) for word in ngrams.vocabulary]
     firsts: dict[str, str] = {}
     for word, own in zip(spelt, ngrams.vocabulary, strict=True):
         if (first := firsts.setdefault(word, own)) != own:
+            where = where_is_unigram(file, own) if file else "the language model"
             raise UserError(
-                f"the language model: '{own}' and '{first}' count as one word. Spell them alike, "
+                f"{where}: '{own}' and '{first}' count as one word. Spell them alike, "
                 "or set language.case_sensitive to true."
             )
     ngrams = replace(ngrams, vocabulary=tuple(spelt))

@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -76,19 +76,24 @@ class Lang(Estimator):
         lang._languages[language.lexicon.phones, language.lexicon.states_per_phone] = language
         return lang
 
-    def changed(self, lexicon: Source | None, lm: PathLike | None) -> "Lang":
+    def changed(self, lexicon: Source | None, lm: PathLike | None, phones: Collection[str]) -> "Lang":
         """With these pronunciations added or put in the place of its own, and with this language model."""
         lang = Lang(lexicon or {}, lm, **self._shared())
         added, lang._words = lang._words, self._more | self._words | lang._words
         if not lm:
             words = [word.spelling for word in self._words.values() if word.spelling != UNKNOWN]
             lang.grammar = self.grammar or free_loop(len(words)).as_ngrams(words)
-        if unlisted := sorted(lang.lacking_from_grammar(word.spelling for word in added.values())):
-            logger.warning(
-                "Words of the lexicon that the language model lacks are never recognised: %s, such as '%s'. "
-                "make_lm.py makes a language model from text.",
-                *(f"{len(unlisted):,}", unlisted[0]),
-            )
+        unlisted = lang.lacking_from_grammar(word.spelling for word in added.values())
+        listed = (word for word in added.values() if word.spelling not in unlisted)
+        unsayable = [word.spelling for word in listed if not word.made_of(phones).pronunciations]
+        for cause, own in (
+            ("that the language model lacks (make_lm.py makes one from text)", unlisted),
+            ("with a phone that the model lacks", unsayable),
+        ):
+            if own:
+                logger.warning(
+                    "Words %s are never recognised: %s, such as '%s'.", cause, f"{len(own):,}", min(own)
+                )
         return lang
 
     @classmethod
@@ -156,8 +161,8 @@ class Lang(Estimator):
                 key = next(key for key, words in transcripts.items() if own[0][0] in words)
                 raise UserError(
                     f"{speech.where(key, 'text')}: '{own[0][0]}' has no pronunciation in the lexicon. "
-                    "It lacks "
-                    f"{total / counts.total():.0%} of the words said, which is too many to train on: {first}"
+                    f"It lacks {total / counts.total():.0%} of the words said, "
+                    f"which is too many to train on: {first}"
                 )
             self.notes.append(
                 f"Training {kind} take a general model of {model}: {len(own):,}, said {total:,} times. "
@@ -178,7 +183,7 @@ class Lang(Estimator):
         write_lexicon(output(path / MORE_WORDS_FILE), dict(self._more.values()))
         write_lines(output(path / "missing_words.txt"), (f"{word} {count}" for word, count in self.missing))
         write_lines(output(path / "notes"), self.notes)
-        if file := self._lm or self._file(GRAMMAR_FILE):
+        if file := self._lm_file:
             shutil.copyfile(file, output(path / GRAMMAR_FILE))
         elif self.grammar:
             write_arpa(output(path / GRAMMAR_FILE), self.grammar)
@@ -194,8 +199,11 @@ class Lang(Estimator):
     def grammar(self) -> Ngrams | None:
         if language := self._stored_language:
             return language.ngrams
-        file = self._lm or self._file(GRAMMAR_FILE)
-        return read_arpa(Path(file)) if file else None
+        return read_arpa(file) if (file := self._lm_file) else None
+
+    @property
+    def _lm_file(self) -> Path | None:
+        return Path(self._lm) if self._lm else self._file(GRAMMAR_FILE)
 
     @cached_property
     def _words(self) -> dict[str, Word]:
@@ -298,7 +306,7 @@ class Lang(Estimator):
                 f"the vocabulary has {len(lexicon.words):,} words, and the limit is {MAX_WORDS:,}"
             )
         grammar = (
-            grammars.matched(self.key, self.grammar, lexicon)
+            grammars.matched(self.key, self.grammar, lexicon, self._lm_file)
             if self.grammar
             else free_loop(len(lexicon.words))
         )

@@ -1,7 +1,7 @@
 """Find each utterance's warp and each speaker's transform. Frames are then changed as they are read."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
@@ -10,14 +10,13 @@ import numpy as np
 from pyfa.asr.alignment import aligned_states
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
-from pyfa.asr.normalisation import Adapter, Aligner, Normaliser, transformed
+from pyfa.asr.normalisation import Adapter, Aligned, Aligner, Normaliser, transformed
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import Features, Shard
 from pyfa.models.asr.training_set import TrainingSet, TranscribedShard
 from pyfa.runner import Runner
 
 Speakers = Mapping[str, Sequence[str]]  # their utterances
-_Aligned = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
 def choose_warps(
@@ -75,7 +74,7 @@ def by_transcript(training: TrainingSet, ids: Sequence[str]) -> Aligner:
 
 def _by_transcript(
     language: Language, beam: float, shards: list[TranscribedShard], hmm: Hmm, transform: np.ndarray | None
-) -> _Aligned:
+) -> Aligned:
     for block in (shard.block(language) for shard in shards):
         changed = transformed(transform, block.frames)
         yield block.frames, changed, aligned_states(hmm, block._replace(frames=changed), beam)
@@ -111,7 +110,8 @@ def _adapted_by_transcript(training: TrainingSet, adapter: Adapter) -> Features:
     digests = dict(zip(speakers, speech_digests(training, speakers), strict=True))
     found = {name: stored[digest] for name, digest in digests.items() if digest in stored}
     new = {name: ids for name, ids in speakers.items() if name not in found}
-    estimate = partial(adapter.for_new_speakers.transform, passes=training.settings["sat.passes"])
+    passes, is_tied = training.settings["sat.passes"], bool(training.language.tying)
+    estimate = partial(adapter.for_new_speakers.transform, passes=passes, is_tied=is_tied)
     estimates = {name: partial(estimate, by_transcript(training, ids)) for name, ids in new.items()}
     found |= zip(new, for_each_speaker(estimates, new, training.raw, training.runner), strict=True)
     return adapted(training.features, speakers, [found[name] for name in speakers])

@@ -146,7 +146,7 @@ class Recogniser(Estimator):
     ) -> Self:
         """A copy with these pronunciations added, or with this language model. Nothing is retrained."""
         changed = copy.copy(self)
-        changed.lang = self._lang().changed(lexicon, lm)
+        changed.lang = self._lang().changed(lexicon, lm, set(self.phones_))
         if lm and self._tuned:  # its costs were tuned for another language model
             changed._tuned = changed._default_weights()._replace(smoothing=self._tuned.smoothing)
         return changed

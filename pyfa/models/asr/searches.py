@@ -1,6 +1,6 @@
 """The two searches, behind one face: a graph for small grammars, and the prefix tree for all else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,16 +10,13 @@ from pyfa.asr.alignment import align
 from pyfa.asr.baum_welch import Block
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
-from pyfa.asr.normalisation import transformed
+from pyfa.asr.normalisation import Aligned, transformed
 from pyfa.asr.sgmm import Sgmm
 from pyfa.asr.tree_decoder import TreeDecoder, TreeSearch
 from pyfa.asr.viterbi import Decoder, Search, weighted_search
 from pyfa.io.feature_set import Shard
 
 Costs = tuple[float, float]  # the language model's weight, and the penalty for a word
-Aligned = Iterator[
-    tuple[np.ndarray, np.ndarray, np.ndarray]
-]  # frames, the same transformed, and their states
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Train models that transform their frames: VTLN, LDA with MLLT, and fMLLR. They apply in this order."""
+"""Train models that transform their frames: VTLN, and then LDA with MLLT."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,10 +8,11 @@ import numpy as np
 from pyfa.asr import fmllr
 from pyfa.asr.baum_welch import accumulate_aligned
 from pyfa.asr.frame_choice import FrameChoice
-from pyfa.asr.hmm import Hmm, update
+from pyfa.asr.hmm import Hmm
 from pyfa.asr.lda import Projection, ScatterStats, accumulate_scatter, discriminants, splice
+from pyfa.asr.lexicon import PLAIN_PHONES
 from pyfa.asr.models import AcousticModel
-from pyfa.asr.normalisation import Adapter, Aligner, Normaliser, SpeakerPrior
+from pyfa.asr.normalisation import Normaliser
 from pyfa.asr.system import AcousticSystem
 from pyfa.asr.vtln import Warper
 from pyfa.errors import UserError
@@ -32,7 +33,6 @@ _SAMPLE_UTTERANCES, _SAMPLE_FRAMES = 1000, 300
 _FRAMES_A_GAUSSIAN = 100
 _MLLT_FRAMES = 200_000  # at most, evenly spread
 _MLLT_PRIOR_FRAMES = 200.0
-_ITERATIONS_A_TRANSFORM = 2
 
 _Aligned = tuple[Shard, np.ndarray]
 
@@ -108,7 +108,10 @@ class LDA(Refinement):
         jobs = training.aligned(si)
         statics = start.front_end.options.static_dim if start.front_end.source == AUDIO else si.gmm.dimension
         context = self.settings["lda.context"]
-        scatter = self.runner.sum(partial(_scatter, statics, context, len(si.loops)), jobs, "Scatter")
+        counted = np.ones(len(si.loops), bool)
+        if tying := start.tying:  # among thousands of classes, silence would only blur what they share
+            counted = ~np.isin(start.phones, PLAIN_PHONES)[tying.roots // tying.states_per_phone]
+        scatter = self.runner.sum(partial(_scatter, statics, context, counted), jobs, "Scatter")
         matrix = discriminants(scatter, self.settings["lda.dimensions"]).astype(np.float32)
         grown = self._grow(training, jobs, Projection(statics, context, matrix), si.gmm)
 
@@ -149,10 +152,11 @@ class LDA(Refinement):
         return self.runner.iterate("Growing", _Growth(flat, lda, np.ones(shape[2])), len(sizes), advance)
 
 
-def _scatter(statics: int, context: int, state_count: int, job: _Aligned) -> ScatterStats:
+def _scatter(statics: int, context: int, counted: np.ndarray, job: _Aligned) -> ScatterStats:
     shard, states = job
     spliced = np.vstack([splice(frames, statics, context) for frames in shard.arrays()])
-    return accumulate_scatter(spliced, states, state_count)
+    kept = slice(None) if counted.all() else counted[states]
+    return accumulate_scatter(spliced[kept], states[kept], len(counted))
 
 
 def _rotated(state: _Growth, residuals: fmllr.FmllrStats) -> _Growth:
@@ -173,53 +177,3 @@ def _accumulate(
     means, variances = fmllr.best_gaussians(gmm, frames[some], states[some])
     residuals = fmllr.accumulate(frames[some] - means, np.zeros_like(means), variances)
     return accumulate_aligned(gmm, frames, states, min_posterior), residuals
-
-
-@dataclass(frozen=True)
-class _Adapted:
-    hmm: Hmm
-    transforms: np.ndarray  # (speakers, D, D + 1)
-
-
-class SAT(Refinement):
-    """Speaker-adaptive training: each speaker's frames get an fMLLR transform, in training and in use."""
-
-    SECTIONS = ("sat", "training", "decoding")
-
-    def _obstacle(self, start: AcousticSystem) -> str:
-        return super()._obstacle(start) or _has(start.normaliser, "fMLLR")
-
-    def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
-        speakers = normalising.speakers_of(training)
-        aligners = {name: normalising.by_transcript(training, ids) for name, ids in speakers.items()}
-        unadapted = training.features
-
-        def prior_of(hmm: Hmm) -> SpeakerPrior:
-            return SpeakerPrior(hmm, start.states_per_phone, self.settings["sat.prior_frames"])
-
-        def advance(state: _Adapted, iteration: int) -> _Adapted:
-            hmm, transforms = state.hmm, state.transforms
-            if iteration % _ITERATIONS_A_TRANSFORM == 0:
-                prior = prior_of(hmm)
-                pairs = zip(speakers, transforms, strict=True)
-                estimates = {name: partial(_improved, prior, aligners[name], old) for name, old in pairs}
-                improved = normalising.for_each_speaker(estimates, speakers, unadapted, self.runner)
-                transforms = np.stack(improved)
-            training.features = normalising.adapted(unadapted, speakers, transforms)
-            stats = training.accumulate(hmm, training.shards(), "SAT, without the Jacobian", iteration)
-            return _Adapted(update(hmm, stats, training.floors(start.variance)), transforms)
-
-        si = start.hmm()
-        identity = np.eye(si.gmm.dimension, si.gmm.dimension + 1, dtype=np.float32)
-        state = _Adapted(si, np.stack([identity] * len(speakers)))
-        state = self.runner.iterate("SAT", state, self.settings["sat.iterations"], advance)
-        names = map(training.speech.speaker_name, speakers)
-        self.transforms_ = dict(zip(names, state.transforms, strict=True))
-        digests = normalising.speech_digests(training, speakers)
-        adapter = Adapter(si, prior_of(state.hmm), digests, state.transforms)
-        normaliser = replace(start.normaliser, adapter=adapter)
-        return replace(start, model=AcousticModel.of(state.hmm), normaliser=normaliser)
-
-
-def _improved(prior: SpeakerPrior, align: Aligner, transform: np.ndarray) -> np.ndarray:
-    return prior.estimate(align(prior.hmm, transform))

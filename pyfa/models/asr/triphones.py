@@ -74,7 +74,7 @@ def tie_states(training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         totals = stats if totals is None else totals + stats
     assert totals is not None
     amount = effective_frames(training)
-    states = settings["tri.states"] or round(1.5 * math.sqrt(amount))
+    states = settings["tri.states"] or round(2 * math.sqrt(amount))
     gaussians = settings["tri.gaussians"] or round(0.5 * amount**0.75)
     inflation = len(training.ids) / sum(key not in training.speech.original for key in training.ids)
     floors = training.floors(start.variance)
