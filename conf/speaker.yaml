@@ -50,7 +50,7 @@ decision:
 
 features:
   # Cepstra of mel-spaced or of linearly spaced filters.
-  type: lfcc  # mfcc | lfcc
+  type: lfcc  # mfcc | mfcc_0 | lfcc
   # Audio at a higher rate is resampled; audio at a lower rate is refused.
   sample_rate: 8000
   # The side to take from stereo files that reco2file_and_channel does not list.
@@ -81,14 +81,14 @@ features:
 # Each of these is laid over `features` for the systems whose names end in it. They keep the whole band.
 front_ends:
   wide:
-    type: lfcc  # mfcc | lfcc
+    type: lfcc  # mfcc | mfcc_0 | lfcc
     filters: 32
     low_hz: 20.0
     high_hz: 0.0
     cepstra: 24
     keep_energy: true
   mel:
-    type: mfcc  # mfcc | lfcc
+    type: mfcc  # mfcc | mfcc_0 | lfcc
     filters: 24
     low_hz: 20.0
     high_hz: 0.0
@@ -96,7 +96,7 @@ front_ends:
     keep_energy: true
   # Only for robust. It is fine enough to hear the pitch.
   pitch:
-    type: mfcc  # mfcc | lfcc
+    type: mfcc  # mfcc | mfcc_0 | lfcc
     frame_length_ms: 32.0
     filters: 56
     low_hz: 20.0

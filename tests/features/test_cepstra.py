@@ -78,6 +78,16 @@ def test_mfcc_and_deltas_equal_kaldis(front_end, bursts, run_kaldi, tmp_path, ra
     assert_allclose(actual, expected, rtol=0, atol=2e-3)
 
 
+def test_the_zeroth_cepstrum_is_kaldis(front_end, bursts, run_kaldi, tmp_path):
+    write_audio(tmp_path / "u.wav", bursts(), 8000)
+    (tmp_path / "wav.scp").write_text(f"u {tmp_path}/u.wav\n")
+    flags = "--dither=0", "--sample-frequency=8000", "--use-energy=false"
+    run_kaldi("compute-mfcc-feats", *flags, f"scp:{tmp_path}/wav.scp", f"ark:{tmp_path}/static.ark")
+    [expected] = read_entries([Entry("u", f"{tmp_path}/static.ark", 2)])
+    actual = extract(bursts(), *front_end("asr", type="mfcc_0", normalise="none"), seed=0)
+    assert_allclose(actual[:, :13] * [23**0.5, *[1] * 12], expected, rtol=0, atol=2e-3)
+
+
 @pytest.mark.parametrize("frames", [1, 2, 8, LANES, LANES + 1])
 def test_deltas_repeat_the_end_frames(front_end, bursts, frames):
     options, vad = front_end("asr", normalise="none")

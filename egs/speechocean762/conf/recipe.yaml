@@ -1,6 +1,7 @@
 systems:
-  [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+vtln, si+sp+vtln+lda,
-   si+sp+vtln+lda+sat, best]
+  [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+vtln, si+sp+vtln+lda, best]
+best:
+  among: [si+sp+vtln+lda+sat]
 sat:
   iterations: 16
 # The words of the transcripts are phones.
