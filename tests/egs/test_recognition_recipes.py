@@ -1,4 +1,4 @@
-"""The recognition recipes, whole, against the released results and against Kaldi's monophones."""
+"""The recognition recipes, whole, against the figures in expected/, and against Kaldi's monophones."""
 
 import csv
 import subprocess
@@ -35,8 +35,9 @@ def rows(path):
 
 def test_the_built_in_corpus_fills_every_row(tmp_path):
     results = run("tidigits", tmp_path, 0.6)
-    assert len(results) == 18 * 7
+    assert len(results) == 19 * 7
     assert results["si", "all"][0] < 6
+    assert results["best", "all"][0] < results["si+sp+sat", "all"][0] + 0.3
     assert results["si_adult", "child"][0] > 1.5 * results["si", "child"][0]
     assert "  paper" not in (tmp_path / "exp/results.txt").read_text()
 
@@ -76,3 +77,9 @@ def test_speechocean(tmp_path, corpora):
     men, rest = sorted(rows(tmp_path / "exp/figures/class_make_up.tsv"), key=lambda row: -int(row["man"]))
     assert int(men["man"]) > 5 * int(rest["man"])
     assert all(int(rest[group]) > 1.5 * int(men[group]) for group in ("woman", "boy", "girl"))
+
+
+def test_librispeech_asr(tmp_path, corpora):
+    results = run("librispeech_asr", tmp_path, 0.7, "--corpus", corpora)
+    assert results["best", "all"][1] == 6950
+    assert results["best", "all"][0] < results["si+tri+lda+sat", "all"][0] - 1.5
