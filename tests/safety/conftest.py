@@ -29,6 +29,7 @@ TINY = {
         "classes": {"counts": [2], "gaussians": 8},
         "systems": "si_adult si oracle_age oracle_sex_age ca sw sgmm ssgmm ssgmm2+sp best",
         "best": {"among": ["sw2+fine+sp+wp+vtln+lda+sat", "si+wide+cmn+tri+sub"]},
+        "tri": {"min_frames": 30, "min_gain": 100},
         "sub": {"iterations": 8, "gaussians": 16},
         "front_ends": {"fine": {"normalise": "mean"}},
         "variants": {"iterations": 2},

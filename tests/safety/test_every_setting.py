@@ -16,13 +16,19 @@ VALUES = {
     "features.sample_rate": [7000],
     "perturbation.speeds": [[1.1]],
     "perturbation.warps": [[0.9]],
+    "search.max_active": [100, 10],
     "ubm.kaldi_model": ["exp/ubm/final.dubm"],
 }
 
 # Keys that their steps only hand on, in a model or the plan, and a value that must change the results.
 HANDED_ON = {
     "sre05": {"augmentation.rank": 2, "best.among": ["map"], "submission.system": "map"},
-    "tidigits": {"fine.states_per_phone": 2, "perturbation.gaussian_factor": 2},
+    "tidigits": {
+        "fine.states_per_phone": 2,
+        "perturbation.gaussian_factor": 2,
+        "sub.weight": 0.1,
+        "sub.gmm_weight": 3,
+    },
 }
 
 # Keys that act only on input that the built-in corpora do not have. Each has a test that gives it to them.

@@ -11,6 +11,8 @@ RENAMED = {
     "recogniser": {"states": "model", "transforms": "normaliser"},
     "transforms": {"vtln": "warper", "vtln_frames": "choice", "lda": "projection", "fmllr": "adapter"},
     "fmllr": {"training_speakers": "speakers", "training_transforms": "transforms"},
+    "tying": {"nodes": "arrays"},
+    "n-grams": {"words": "vocabulary", "trie": "arrays"},
     "lexicon": {"words": "entry_words", "pronunciations": "entry_phones"},
     "label classifier": {"back_end": "backend"},
     "member": {"back_end": "backend"},
