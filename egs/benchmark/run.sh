@@ -40,7 +40,7 @@ if [ -n "$data" ]; then
 fi
 scripts=$recipe_dir/local
 has_task() { [[ " $(setting tasks) " == *" $1 "* ]]; }
-has_sentences() { $(setting sentences) || [ -s exp/peers/kaldi_scripts ]; }
+has_sentences() { [ "$(setting sentences)" = true ] || [ -s exp/peers/kaldi_scripts ]; }
 has_phone_task() { has_task train_pass || has_task decode; }
 
 "$scripts/find_peers.py" --kaldi-bin "${PYFA_KALDI_BIN:-}" --kaldi-scripts "${PYFA_KALDI_SCRIPTS:-}" \

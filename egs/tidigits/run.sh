@@ -82,7 +82,8 @@ if stage 7 "Train stranded GMMs, and then the later methods"; then
 fi
 
 if stage 8 "Tune the decoding weights, and choose the best system"; then
-  choice=(--among "$(planned best || true)" $(wanted recommended echo --prefer-first))
+  choice=(--among "$(planned best || true)")
+  if wanted recommended; then choice+=(--prefer-first); fi
   if wanted held_out; then
     hold_out_speakers.py $train exp/tuning/feats
     prepare_lang.py $lang_options exp/tuning/feats/train exp/tuning/lang

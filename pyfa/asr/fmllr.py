@@ -16,7 +16,7 @@ from pyfa.jit import kernel
 from pyfa.jit.simd import LANES
 
 _SWEEPS = 30
-_BLOCK_FRAMES = 1024
+_BLOCK_FRAMES, _BLOCK_GAUSSIANS = 1024, 4096
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,13 @@ def expected_stats(gmm: DiagGmm, frames: float) -> FmllrStats:
     counts = frames * gmm.weights.reshape(-1, 1) / gmm.weights.sum()
     extended = np.hstack([means, np.ones_like(counts)])
     rows, columns = np.triu_indices(gmm.dimension + 1)
-    pairs = extended[:, rows] * extended[:, columns]
-    pairs[:, np.flatnonzero(rows == columns)[:-1]] += variances
-    return FmllrStats(frames, (counts * means / variances).T @ extended, (counts / variances).T @ pairs)
+    quadratic = np.zeros((gmm.dimension, len(rows)))
+    for start in range(0, len(means), _BLOCK_GAUSSIANS):
+        own = slice(start, start + _BLOCK_GAUSSIANS)
+        pairs = extended[own, rows] * extended[own, columns]
+        pairs[:, np.flatnonzero(rows == columns)[:-1]] += variances[own]
+        quadratic += (counts[own] / variances[own]).T @ pairs
+    return FmllrStats(frames, (counts * means / variances).T @ extended, quadratic)
 
 
 def estimate(stats: FmllrStats) -> np.ndarray:

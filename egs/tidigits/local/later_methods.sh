@@ -35,7 +35,7 @@ extend "" $train
 
 for methods in $(planned starts); do # each changes the front end, and so begins from nothing
   options=() states=$(setting hmm.states_per_phone)
-  case $methods in *+wide*) options+=(--sample-rate $(planned wide_rate)) ;; esac
+  case $methods in *+wide*) options+=(--sample-rate "$(planned wide_rate)") ;; esac
   case $methods in *+fine*) options+=(--front-end fine) states=$(setting fine.states_per_phone) ;; esac
   case $methods in *+cmn*) options+=(--normalise speaker_mean) ;; esac
   make_features.py "${options[@]}" $train $train$methods
