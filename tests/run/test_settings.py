@@ -60,7 +60,7 @@ def test_a_file_as_people_type_it_gives_the_clean_files_values(overlay, text):
         ("vad: {alpha: nan}", "must be a number"),
         ("vad:\n  alpha:", "must be a number, not ''"),
         ("vad: {alpha: [1]}", "must be a number"),
-        ("features: {type: plp}", "must be one of mfcc, lfcc"),
+        ("features: {type: plp}", "must be one of mfcc, mfcc_0, lfcc"),
         ("vad: 3", "'vad' is a section"),
         ("vad:3", "a space after the colon"),
         ("vad:\n    alpha: 1\n\tgaussians: 2", "indent with spaces only"),
