@@ -156,7 +156,8 @@ def test_one_unlabelled_speaker_with_three_utterances_and_no_lexicon_gets_a_tabl
     corpus.add("test", "you", 0, 2)
     corpus.write(lexicon=False, hmm={"states_per_phone": 1, "min_frames_per_gaussian": 3})
     printed = corpus.run("--nj", "3")
-    assert {system for system, _ in corpus.results()} == {"si", "ca2", "sw2", "sgmm", "ssgmm2", "best"}
+    systems = {"si", "ca2", "sw2", "sgmm", "ssgmm2", "si+tri+lda+sat+sub", "best"}
+    assert {system for system, _ in corpus.results()} == systems
     assert "not 32" in printed
     assert "nan" not in printed.split("Stage 10")[1]
     assert (corpus.exp / "tuning/feats/held_out/text").read_text().split()[0] == "me-1"

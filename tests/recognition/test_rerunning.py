@@ -46,7 +46,7 @@ def test_a_new_test_set_word_or_grammar_retrains_nothing(corpus):
     printed = corpus.run()
     assert retrained(printed) == []
     assert "twone two_a one_b two_b" in lines("lang/more_words.txt")
-    assert any("decode.py" in line for line in redone(printed))
+    assert not any("decode.py" in line for line in redone(printed))  # a loop has only the training words
 
     write(language={"model": "bigram"})
     assert retrained(corpus.run()) == []
