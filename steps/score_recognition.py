@@ -25,8 +25,9 @@ def main() -> None:
         from pyfa.run.systems.asr import describe
 
         args = step.args
-        tests = {name: DataDir(path) for name, path in by_name(args.tests, args.name).items()}
-        plan = Plan.for_report(args.plan, args.about, args.decodes, by_name(args.tests, args.name))
+        folders = by_name(args.tests, args.name)
+        tests = {name: DataDir(path) for name, path in folders.items()}
+        plan = Plan.for_report(args.plan, args.about, args.decodes, folders)
         if not args.plan:
             plan.rows = dict(sorted(plan.rows.items(), key=lambda row: row[0] != BASELINE))
         about = description_in(args.about)

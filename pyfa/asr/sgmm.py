@@ -120,8 +120,8 @@ class Sgmm:
         sums, width = Sums(*map(simd.aligned_zeros, shapes)), scorer.vectors.shape[1]
         total = add_frames(scorer, frames, states, sums, simd.aligned_zeros((1, scorer.rows.shape[1])))
         parts = sums.linear[:, :size], sums.moments[..., :size], sums.moments[..., width : width + dimension]
-        linear, squares, products = (own.astype(np.float64) for own in parts)
-        return SgmmStats(sums.counts, linear, squares, products, total)
+        linear, crossed, scatter = (own.astype(np.float64) for own in parts)
+        return SgmmStats(sums.counts, linear, crossed, scatter, total)
 
     def updated(self, stats: SgmmStats, *, vectors_only: bool = False, bases_too: bool = False) -> "Sgmm":
         """The M step. The bases move only in some, since they and the vectors can overshoot together."""

@@ -9,7 +9,7 @@ from pyfa.errors import raise_faults
 from pyfa.io.speech import Speech
 from pyfa.io.tables import shown, write_lines
 from pyfa.io.trials import Trials, read_trials, write_trials
-from pyfa.models.skipping import check_skipped, refuse_unusable, without_interludes
+from pyfa.models.skipping import check_role
 
 
 class VerificationImporter(Importer):
@@ -47,10 +47,7 @@ class VerificationImporter(Importer):
         with self._checking():
             part, features = self._hear(speech, speech.front_end(self._settings))
             usable, skipped = speech.usable(features)
-            lost = skipped if role == "test" else without_interludes(speech, usable, skipped)
-            if role != "background":
-                refuse_unusable(speech, lost)
-            check_skipped(self._settings, speech, lost, len(speech.utterances))
+            check_role(self._settings, speech, role, usable, skipped, len(speech.utterances))
             return [part]
         return []
 

@@ -40,6 +40,11 @@ class DiagGmm:
         return self.means.shape[-2]
 
     @property
+    def sizes(self) -> np.ndarray:
+        """How many Gaussians of each mixture have weight. The others are only room."""
+        return (self.weights > 0).sum(axis=-1)
+
+    @property
     def dimension(self) -> int:
         return self.means.shape[-1]
 

@@ -99,7 +99,7 @@ def share_out(frames: np.ndarray, total: int, least_frames: float, most: int) ->
 
 def resize(gmm: DiagGmm, counts: np.ndarray, rng: np.random.Generator) -> DiagGmm:
     """As `split`, for mixtures (S, M) that each grow to their own count (S,). Spare places have no weight."""
-    while ((used := (gmm.weights > 0).sum(axis=1)) < counts).any():
+    while ((used := gmm.sizes) < counts).any():
         added = np.clip(counts - used, 0, used)
         room = max(0, int((used + added).max()) - gmm.gaussians)
         weights = np.pad(gmm.weights, ((0, 0), (0, room)))

@@ -62,3 +62,13 @@ def warn_of_skipped(speech: Speech, skipped: Mapping[str, str]) -> None:
         logger.warning(
             "Utterances skipped: %d, such as %s: %s", len(skipped), speech.where(key), skipped[key]
         )
+
+
+def check_role(
+    settings: Settings, speech: Speech, role: str, usable: list[str], skipped: Mapping[str, str], total: int
+) -> None:
+    """In verification only the background may lose utterances, and not too many."""
+    lost = skipped if role == "test" else without_interludes(speech, usable, skipped)
+    if role != "background":
+        refuse_unusable(speech, lost)
+    check_skipped(settings, speech, lost, total)

@@ -35,10 +35,7 @@ def main() -> None:
                     *(f"{max(own[2] for own in side) / 1e9:.1f}" if side else "" for side in used),
                 ]
             )
-        rates = [
-            f"{float(side[key].value):.2f}" if side else "not run"
-            for side, key in zip(sides, ["wer"] * 2, strict=True)
-        ]
+        rates = [f"{float(side['wer'].value):.2f}" if side else "not run" for side in sides]
         notes = [
             f"WER of si+tri+lda+sat: {rates[0]}. Kaldi's, with its weight picked on the test set: {rates[1]}."
         ]

@@ -15,7 +15,7 @@ from pyfa.gmm import DiagGmm, GmmStats, ml_update
 from pyfa.gmm.update import resize
 from pyfa.io.feature_set import Shard
 from pyfa.models.asr import normalising
-from pyfa.models.asr.hmms import Refinement, growth_schedule
+from pyfa.models.asr.hmms import Refinement, growth_schedule, has_already
 from pyfa.models.asr.training_set import TrainingSet, log_fit
 
 _ITERATIONS_A_TRANSFORM = 2
@@ -34,7 +34,7 @@ class SAT(Refinement):
     SECTIONS = ("sat", "training", "decoding")
 
     def _obstacle(self, start: AcousticSystem) -> str:
-        return super()._obstacle(start) or ("has fMLLR already" if start.normaliser.adapter else "")
+        return super()._obstacle(start) or has_already(start.normaliser, "fMLLR")
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         speakers = normalising.speakers_of(training)
@@ -92,7 +92,7 @@ def _regrown(
     for shard, own in alignments:
         ends = np.cumsum([training.raw.frames[key] for key in shard.ids])
         states |= zip(shard.ids, np.split(own, ends[:-1]), strict=True)
-    shares = (start.hmm.gmm.weights > 0).sum(axis=1)
+    shares = start.hmm.gmm.sizes
     sizes = growth_schedule(int(shares.max()), _SINGLE_GAUSSIAN_PASSES, 2, 2)
 
     def estimate(prior: SpeakerPrior, ids: Sequence[str], transform: np.ndarray) -> Callable[[], np.ndarray]:

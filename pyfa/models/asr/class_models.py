@@ -116,7 +116,7 @@ class ClassWeights(_ByClass):
         """
         states = self._states(training)
         between = self.settings["hmm.split_iterations"]
-        usual = int(np.count_nonzero(si.gmm.weights)) // len(si.loops)
+        usual = int(si.gmm.sizes.sum()) // len(si.loops)
         sizes = growth_schedule(max(1, usual // len(shards)), 1, between, between)
         if (total := sizes[-1] * len(shards)) != usual and not training.language.tying:
             logger.warning("%d classes share evenly, so a state has %d Gaussians", len(shards), total)

@@ -12,6 +12,7 @@ from pyfa.asr.hmm import Hmm
 from pyfa.asr.normalisation import Adapter
 from pyfa.asr.system import AcousticSystem, Weights
 from pyfa.asr.tree_decoder import TreeSearch
+from pyfa.asr.viterbi import weighted_search
 from pyfa.io.ctm import ConfidentWord, TimedWord
 from pyfa.io.data_dir import invert
 from pyfa.io.feature_set import Shard
@@ -30,6 +31,10 @@ logger = logging.getLogger(__name__)
 _WARNINGS = 5
 
 Result = TypeVar("Result")
+
+
+def _scaled(costs: Sequence[Costs], scale: float) -> list[Costs]:
+    return [(scale * weight, scale * penalty) for weight, penalty in costs]
 
 
 class Decoding:
@@ -78,12 +83,12 @@ class Decoding:
     def _searches(self, costs: Sequence[Costs], scale: float) -> GraphSearches | TreeSearches:
         if not self.language.is_small:
             return self._tree_searches(costs, scale)
-        scaled = [(scale * weight, scale * penalty) for weight, penalty in costs]
-        return GraphSearches(self.language, scaled, scale * self.settings["decoding.beam"])
+        graph, beam = self.language.decoding_graph, scale * self.settings["decoding.beam"]
+        return GraphSearches([weighted_search(graph, *own, beam) for own in _scaled(costs, scale)])
 
     def _tree_searches(self, costs: Sequence[Costs], scale: float) -> TreeSearches:
         """The search itself goes by the first pair."""
-        scaled = [(scale * weight, scale * penalty) for weight, penalty in costs]
+        scaled = _scaled(costs, scale)
         spread = scale * (sum(subspace.weights) if (subspace := self.system.subspace) else 1)
         beam, lattice_beam = (spread * self.settings[f"search.{name}"] for name in ("beam", "lattice_beam"))
         _ = self.language.prefix_tree, self.language.lexicon_words  # once, and not in each job

@@ -9,6 +9,7 @@ import numpy as np
 
 from pyfa.asr.hmm import Hmm, flat_start, update
 from pyfa.asr.models import AcousticModel
+from pyfa.asr.normalisation import Normaliser
 from pyfa.asr.stranded import start_from_weights, uniform_start
 from pyfa.asr.system import AcousticSystem
 from pyfa.errors import UserError
@@ -105,6 +106,12 @@ class GMMHMM(Recogniser):
         )
 
 
+def has_already(normaliser: Normaliser, *methods: str) -> str:
+    """The obstacle, if it has one of these."""
+    own = {"VTLN": normaliser.warper, "LDA": normaliser.projection, "fMLLR": normaliser.adapter}
+    return next((f"has {name} already" for name in methods if own[name]), "")
+
+
 class Refinement(Recogniser):
     """A model that is trained from another, whose lexicon and settings it takes over."""
 
@@ -152,7 +159,7 @@ class Retrained(Refinement):
             raise UserError(f"the model has {had} Gaussians a state, and cannot shrink to {gaussians}")
         if start.tying and gaussians > had:  # each state keeps its share
             hmm = start.hmm()
-            counts = np.rint((hmm.gmm.weights > 0).sum(axis=1) * gaussians / had).astype(int)
+            counts = np.rint(hmm.gmm.sizes * gaussians / had).astype(int)
             start = replace(
                 start,
                 model=AcousticModel.of(replace(hmm, gmm=resize(hmm.gmm, counts, np.random.default_rng(0)))),

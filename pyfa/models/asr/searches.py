@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from pyfa.asr.hmm import Hmm
 from pyfa.asr.normalisation import Aligned, transformed
 from pyfa.asr.sgmm import Sgmm
 from pyfa.asr.tree_decoder import TreeDecoder, TreeSearch
-from pyfa.asr.viterbi import Decoder, Search, weighted_search
+from pyfa.asr.viterbi import Decoder, Search
 from pyfa.io.feature_set import Shard
 
 Costs = tuple[float, float]  # the language model's weight, and the penalty for a word
@@ -23,25 +22,17 @@ Costs = tuple[float, float]  # the language model's weight, and the penalty for 
 class GraphSearches:
     """Each pair of costs is a search of its own, on the same Gaussian scores."""
 
-    language: Language
-    costs: Sequence[Costs]
-    beam: float
-
-    @cached_property
-    def _searches(self) -> list[Search]:
-        return [weighted_search(self.language.decoding_graph, *own, self.beam) for own in self.costs]
+    searches: Sequence[Search]
 
     def words(self, hmm: Hmm, shard: Shard) -> dict[str, list[np.ndarray]]:
         """Utterance -> for each pair of costs, rows of a word, its first frame, and the one past its last."""
         decoder = Decoder(hmm)
-        return {
-            key: [path.words for path in decoder.decode(own, self._searches)] for key, own in shard.read()
-        }
+        return {key: [path.words for path in decoder.decode(own, self.searches)] for key, own in shard.read()}
 
     def aligned(self, shard: Shard, hmm: Hmm, transform: np.ndarray | None) -> Aligned:
         decoder = Decoder(hmm)
         for frames in shard.arrays():
-            (path,) = decoder.decode(changed := transformed(transform, frames), self._searches)
+            (path,) = decoder.decode(changed := transformed(transform, frames), self.searches)
             if len(path.states):
                 yield frames, changed, path.alignment
 

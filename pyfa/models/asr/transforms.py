@@ -24,7 +24,7 @@ from pyfa.io.data_dir import evenly_spaced
 from pyfa.io.feature_set import Shard
 from pyfa.models.asr import normalising
 from pyfa.models.asr.clustering import frame_choice
-from pyfa.models.asr.hmms import Refinement, growth_schedule, re_estimate
+from pyfa.models.asr.hmms import Refinement, growth_schedule, has_already, re_estimate
 from pyfa.models.asr.training_set import TrainingSet, log_fit
 from pyfa.models.asr.triphones import tie_states
 
@@ -37,11 +37,6 @@ _MLLT_PRIOR_FRAMES = 200.0
 _Aligned = tuple[Shard, np.ndarray]
 
 
-def _has(normaliser: Normaliser, *methods: str) -> str:
-    own = {"VTLN": normaliser.warper, "LDA": normaliser.projection, "fMLLR": normaliser.adapter}
-    return next((f"has {name} already" for name in methods if own[name]), "")
-
-
 class VTLN(Refinement):
     """Warps each utterance toward one vocal-tract length, with no transcript."""
 
@@ -50,7 +45,7 @@ class VTLN(Refinement):
     def _obstacle(self, start: AcousticSystem) -> str:
         if start.front_end.source != AUDIO:
             return "was trained on features that pyfa did not make from audio"
-        return super()._obstacle(start) or _has(start.normaliser, "VTLN", "LDA", "fMLLR")
+        return super()._obstacle(start) or has_already(start.normaliser, "VTLN", "LDA", "fMLLR")
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         choice = frame_choice(self.settings, start.front_end)
@@ -101,7 +96,7 @@ class LDA(Refinement):
     SECTIONS = ("lda", "variants", "training", "decoding")
 
     def _obstacle(self, start: AcousticSystem) -> str:
-        return super()._obstacle(start) or _has(start.normaliser, "LDA", "fMLLR")
+        return super()._obstacle(start) or has_already(start.normaliser, "LDA", "fMLLR")
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         si = start.hmm()
@@ -132,7 +127,7 @@ class LDA(Refinement):
         def advance(state: _Growth, iteration: int) -> _Growth:
             size, rng = sizes[iteration], np.random.default_rng(iteration)
             if training.language.tying:
-                gmm = resize(state.gmm, np.minimum((like.weights > 0).sum(axis=1), size), rng)
+                gmm = resize(state.gmm, np.minimum(like.sizes, size), rng)
             else:
                 gmm = split(state.gmm, size, rng)
             rotates = iteration % 2 == 1 and iteration < len(sizes) - 1

@@ -21,7 +21,7 @@ from pyfa.gmm import DiagGmm, GmmStats, ml_update
 from pyfa.gmm.update import resize, share_out
 from pyfa.io.feature_set import Shard
 from pyfa.jit import simd
-from pyfa.models.asr.hmms import Refinement, growth_schedule, re_estimate
+from pyfa.models.asr.hmms import Refinement, growth_schedule, has_already, re_estimate
 from pyfa.models.asr.training_set import TrainingSet, TranscribedShard, log_fit
 
 logger = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class Triphones(Refinement):
     def _obstacle(self, start: AcousticSystem) -> str:
         if len(start.phones) > MAX_PHONES:
             return f"has over {MAX_PHONES} phones. Give a lexicon, so that words share them"
-        return super()._obstacle(start) or ("has fMLLR already" if start.normaliser.adapter else "")
+        return super()._obstacle(start) or has_already(start.normaliser, "fMLLR")
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         system = tie_states(training, start)

@@ -76,22 +76,18 @@ def tune(decoding: Decoding) -> Tuning:
         penalties = candidates("penalties", penalty)
         grid = count_errors(smoothing, list(itertools.product(weights, penalties))).reshape(len(weights), -1)
         weight, penalty = best_setting(grid, [weights, penalties], [weight, penalty])
-    # A lattice holds only what was likely under its own costs, so search again from the grid's edge.
-    for _ in range(0 if decoding.language.is_small else _LATTICE_ROUNDS):
-        weights = [round(weight * factor, 1) for factor in ([1] if is_loop else _WEIGHT_FACTORS)]
-        penalties = [round(penalty + step * max(weight, 1), 1) for step in _PENALTY_STEPS]
-        costs = [(weight, penalty), *itertools.product(weights, penalties)]
-        grid = count_errors(smoothing, costs)[1:].reshape(len(weights), -1)
-        weight, penalty = best_setting(grid, [weights, penalties], [weight, penalty])
-        if weight not in (() if is_loop else (weights[0], weights[-1])) and penalty not in (
-            penalties[0],
-            penalties[-1],
-        ):
-            break
-    best, totals = (
-        Weights(weight, penalty, smoothing),
-        {point: sum(own.values()) for point, own in errors.items()},
-    )
+    else:  # a lattice holds only what was likely under its own costs, so search again from the grid's edge
+        for _ in range(_LATTICE_ROUNDS):
+            weights = [round(weight * factor, 1) for factor in ([1] if is_loop else _WEIGHT_FACTORS)]
+            penalties = [round(penalty + step * max(weight, 1), 1) for step in _PENALTY_STEPS]
+            costs = [(weight, penalty), *itertools.product(weights, penalties)]
+            grid = count_errors(smoothing, costs)[1:].reshape(len(weights), -1)
+            weight, penalty = best_setting(grid, [weights, penalties], [weight, penalty])
+            is_weight_at_edge = not is_loop and weight in (weights[0], weights[-1])
+            if not is_weight_at_edge and penalty not in (penalties[0], penalties[-1]):
+                break
+    best = Weights(weight, penalty, smoothing)
+    totals = {point: sum(own.values()) for point, own in errors.items()}
     return Tuning(best, totals, sum(map(len, said.values())), errors[best])
 
 

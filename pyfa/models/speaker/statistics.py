@@ -12,7 +12,7 @@ from pyfa.io.feature_set import Shard
 from pyfa.io.joined_audio import sessions_of
 from pyfa.io.sessions import Sessions, Source, each_alone, speech_of, utterances_of
 from pyfa.models.estimator import Estimator
-from pyfa.models.skipping import check_skipped, refuse_unusable, warn_of_skipped, without_interludes
+from pyfa.models.skipping import check_role, warn_of_skipped
 from pyfa.speaker.scoring import session_statistics
 from pyfa.speaker.system import Ubm
 
@@ -29,10 +29,7 @@ def accumulate(owner: Estimator, ubm: Ubm, source: Source, role: str, keep: Keep
     speech, ids = speech_of(source), utterances_of(source)
     features = speech.features(ubm.front_end, owner.runner, owner.settings["features.channel"])
     usable, skipped = speech.usable(features, ids)
-    lost = skipped if role == "test" else without_interludes(speech, usable, skipped)
-    if role != "background":
-        refuse_unusable(speech, lost)
-    check_skipped(owner.settings, speech, lost, len(ids))
+    check_role(owner.settings, speech, role, usable, skipped, len(ids))
     warn_of_skipped(speech, skipped)
 
     utterances = each_alone(sorted(usable)) if role == "test" else sessions_of(speech, usable)
