@@ -76,7 +76,7 @@ def pronunciations(path, content):
         LEXICON.replace("go G OW", "go 1 G OW").replace("go G AH", "go -0,25 G AH ;;; weak"),
         LEXICON.replace("go G OW", "go\t1\t0.0\t2.5\t1.0\tG OW").replace("old ", "old\t1e-3\t"),
         LEXICON.replace(" ", "\t").replace("\n", "\r\n").encode("utf-16"),
-        gzip.compress(LEXICON.encode()),
+        gzip.compress(LEXICON.encode(), mtime=0),
     ],
 )
 def test_other_toolkits_lexicons_give_the_same_pronunciations(tmp_path, text):
