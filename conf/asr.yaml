@@ -212,6 +212,13 @@ search:
   # Alternatives this far below the best path are kept, for tuning and confidences.
   lattice_beam: 80.0
 
+# `pyfa align`, and align.py --textgrids.
+align:
+  # Whether each speaker gets a warp out of vtln.warps, and an fMLLR transform.
+  adapt: true
+  # An utterance whose words fit worse than this is flagged as a mismatch.
+  min_fit: -1.5
+
 # Each system's decoding weights are chosen on dev/. Without it, every system is first trained
 # without this share of the training speakers, and tuned on them; 0 turns that off.
 tuning:

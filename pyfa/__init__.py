@@ -13,6 +13,7 @@ def __getattr__(name: str) -> Any:
     # Every step imports this file, so the estimators are imported only when one is asked for.
     if name[0].isupper() or name in (
         "load",
+        "align_folder",
         "detection_errors",
         "ratio_figures",
         "word_error_rate",

@@ -21,6 +21,7 @@ from pyfa.models.speaker.store import SpeakerStore
 from pyfa.models.speaker.subspaces import FactorAnalysis, IVectors
 from pyfa.models.speaker.ubm import UBM
 from pyfa.models.speaker.verifier import Verifier
+from pyfa.report.alignment_run import align_folder
 
 __all__ = [
     "GMMHMM",
@@ -46,6 +47,7 @@ __all__ = [
     "SubspaceGMM",
     "Triphones",
     "Verifier",
+    "align_folder",
     "detection_errors",
     "load",
     "ratio_figures",

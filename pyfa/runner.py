@@ -47,7 +47,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _progress(items: Any, label: str, total: int, done: int = 0) -> Any:
+def progress(items: Any, label: str, total: int, done: int = 0) -> Any:
     from tqdm import tqdm
 
     return tqdm(items, label, total, leave=False, initial=done, delay=0.5, disable=None)
@@ -65,7 +65,7 @@ class Executor:
         """Yield function(shard) for each shard in order, with a progress bar on a terminal."""
         with _one_blas_thread():
             results = self._results(function, shards)
-            yield from _progress(results, label, len(shards)) if len(shards) > 1 else results
+            yield from progress(results, label, len(shards)) if len(shards) > 1 else results
 
     def sum(self, function: Callable[[Shard], Result], shards: Sequence[Shard], label: str) -> Result:
         """Add up function(shard) in shard order. There must be at least one shard."""
@@ -118,7 +118,7 @@ class Runner:
         it if it is killed. So all that an iteration hands to the next must be in the state.
         """
         done, state, keep = self._start_loop(name, state)
-        for index in _progress(range(done, count), name, count, done):
+        for index in progress(range(done, count), name, count, done):
             if index and until and until(state):
                 break
             state = advance(state, index)

@@ -42,8 +42,11 @@ def commonest_spellings(words: Iterable[str], case_sensitive: bool) -> dict[str,
 class Speller:
     """Finds the words of a transcript. Punctuation around them goes, unless a `known` word has it."""
 
-    def __init__(self, known: Iterable[str] = (), case_sensitive: bool = False) -> None:
-        self.case_sensitive = case_sensitive
+    def __init__(
+        self, known: Iterable[str] = (), case_sensitive: bool = False, *, adds_marks: bool = True
+    ) -> None:
+        """With `adds_marks`, `mr` becomes `mr.` if only that is known."""
+        self.case_sensitive, self._adds_marks = case_sensitive, adds_marks
         self._known = {self.key(word): word for word in known}
         marked = [word for word in self._known.values() if not word.isalnum() and _bare(word) != word]
         self._by_bare = {
@@ -82,12 +85,15 @@ class Speller:
             yield from self._words_in(token[tag.end() :])
         else:
             for piece in _BETWEEN_WORDS.split(token):
-                if (
-                    word := self._known_in(piece)
-                    or self._by_bare.get(self.key(_bare(piece)) or " ")
-                    or _bare(piece)
-                ):
+                if word := self._known_in(piece) or self._marked(_bare(piece)):
                     yield word
+
+    def _marked(self, bare: str) -> str:
+        return self._by_bare.get(self.key(bare) or " ", bare) if self._adds_marks else bare
+
+    def known(self, word: str) -> str | None:
+        """The known spelling of one of `words`."""
+        return self._known.get(self.key(word)) or self._by_bare.get(self.key(word))
 
     def _known_in(self, token: str) -> str | None:
         """The longest known word that is left when some of the marks at its ends go."""

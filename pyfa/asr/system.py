@@ -69,3 +69,4 @@ class ExportedRecogniser:
     acoustic: AcousticSystem
     language: Language
     weights: tuple[float, ...]  # as Weights
+    more_words: str = ""  # lines of the lexicon that the language has no use for, but alignment may

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from pyfa.cli.alignment import add_alignment_arguments, align, train_align
 from pyfa.cli.batches import recording
 from pyfa.cli.models import info
 from pyfa.cli.new import new_recipe
@@ -27,8 +28,9 @@ def _dispatch() -> None:
     ) -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper() + purpose[1:]}.")
         own.set_defaults(command=command)
-        if command not in (new_recipe, forget, info):
+        if command not in (new_recipe, forget, info, train_align):
             own.add_argument("model", help="a run's exp/model.npz")
+        if command not in (new_recipe, forget, info):
             own.add_argument("--channel", type=str.upper, choices=["A", "B"], help="the side of stereo files")
         for name, meaning in DECISION_OPTIONS.items() if command in (verify, score, identify) else ():
             own.add_argument(
@@ -71,7 +73,7 @@ def _dispatch() -> None:
     own.add_argument("out", type=Path, help="the .npz file to write, or a folder for model.npz")
 
     own = add("transcribe", transcribe, "print each recording's name, a tab, and its words")
-    own.add_argument("files", nargs="+", type=recording, help="recordings of up to five minutes")
+    own.add_argument("files", nargs="+", type=recording, help="recordings of up to six hours")
     own.add_argument("--times", action="store_true", help="print a line a word: name, start, end and word")
     own.add_argument("--confidence", action="store_true", help="as --times, with the chance that it is right")
     own.add_argument("--lexicon", metavar="FILE", help="pronunciations to add to the model's own")
@@ -80,6 +82,19 @@ def _dispatch() -> None:
     )
     own.add_argument(
         "--one-speaker", action="store_true", help="let a +sat model adapt to all the files together"
+    )
+    own.add_argument(
+        "--textgrid", type=Path, metavar="DIR", help="also write a TextGrid of each file's words here"
+    )
+    own.add_argument("--srt", type=Path, metavar="DIR", help="also write each file's subtitles here")
+
+    own = add("align", align, "write the times of each recording's words and phones, as a TextGrid")
+    add_alignment_arguments(own, "pronunciations to add to the model's own; may be repeated")
+    own = add(
+        "train-align", train_align, "train a model on recordings with transcripts, and align them with it"
+    )
+    add_alignment_arguments(
+        own, "the words' pronunciations; may be repeated. Without it, each letter is a phone"
     )
 
     add("info", info, "describe a stored model, or list a store's speakers").add_argument(

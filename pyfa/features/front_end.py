@@ -47,7 +47,8 @@ def extract(
         if samples.min() == samples.max():
             raise Unusable(_SILENT)
         noise = np.random.default_rng(seed).standard_normal(samples.shape, np.float32)
-        samples = samples + options.dither * noise
+        noise *= options.dither  # in place, since a recording may last hours
+        samples = np.add(samples, noise, out=noise if samples.dtype == noise.dtype else None)
     statics = static_cepstra(samples, options, warp)
     _require_signal(statics, _NOT_FINITE_SAMPLES)
     was_filled = _pauses_matter(options) and fill_blanks(statics, options)

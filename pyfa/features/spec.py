@@ -48,7 +48,15 @@ class FrontEndSpec:
 
     @property
     def frame_seconds(self) -> float:
+        """pyfa's own shift is a whole number of samples."""
+        if self.source == AUDIO:
+            return self.options.frame_shift / self.options.sample_rate
         return self.values["features.frame_shift_ms"] / 1000
+
+    @property
+    def boundary_seconds(self) -> float:
+        """From a frame's first sample to where it takes over from the last, midway between their centres."""
+        return (self.values["features.frame_length_ms"] / 1000 - self.frame_seconds) / 2
 
     @cached_property
     def options(self) -> FeatureOptions:

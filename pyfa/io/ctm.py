@@ -1,5 +1,6 @@
 """Time-marked words: `utterance channel start duration word [confidence]`, in seconds from the start."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -10,6 +11,17 @@ from pyfa.io.archive import write_archive
 from pyfa.io.tables import Output, write_lines
 
 
+class Clock(NamedTuple):
+    """Turns the number of an utterance's frame into the time at which that frame takes over from the last."""
+
+    frame_seconds: float
+    boundary_seconds: float
+    start: float = 0.0
+
+    def seconds(self, frames: np.ndarray) -> np.ndarray:
+        return self.start + np.where(frames > 0, frames * self.frame_seconds + self.boundary_seconds, 0.0)
+
+
 class TimedWord(NamedTuple):
     utterance: str
     start: float
@@ -17,14 +29,10 @@ class TimedWord(NamedTuple):
     word: str
 
     @classmethod
-    def each(
-        cls, utterance: str, frame_seconds: float, names: Sequence[str], spans: np.ndarray
-    ) -> list[Self]:
+    def each(cls, utterance: str, clock: Clock, names: Sequence[str], spans: np.ndarray) -> list[Self]:
         """From rows of an index into `names`, the first frame, and the frame after the last."""
-        return [
-            cls(utterance, first * frame_seconds, (end - first) * frame_seconds, names[index])
-            for index, first, end in spans.tolist()
-        ]
+        rows = zip(spans[:, 0].tolist(), clock.seconds(spans[:, 1:]).tolist(), strict=True)
+        return [cls(utterance, start, end - start, names[index]) for index, (start, end) in rows]
 
 
 class ConfidentWord(NamedTuple):
@@ -35,19 +43,38 @@ class ConfidentWord(NamedTuple):
     confidence: float  # the probability that it was said, among the alternatives that the search kept
 
 
+class AlignedWord(NamedTuple):
+    utterance: str
+    start: float
+    duration: float
+    word: str
+    fit: float  # NaN for general speech
+
+
+Timed = TimedWord | ConfidentWord | AlignedWord
+OK, PARTIAL, MISMATCH, FAILED = "ok", "partial", "mismatch", "failed"
+
+
 class Alignment(NamedTuple):
-    states: np.ndarray  # (T,): each frame's
-    words: list[TimedWord]
-    phones: list[TimedWord]  # with silence
+    states: np.ndarray  # (T,): each frame's, or below 0 where it is in none of the model's
+    words: Sequence[Timed]
+    phones: Sequence[Timed]  # with silence
+    fit: float = math.nan
+    status: str = OK
+    reason: str = ""  # for any other status
+    doubts: Sequence[TimedWord] = ()  # the stretches to check, each with what is amiss
+    left_out: Sequence[str] = ()  # the words that have no place
+    missing: Sequence[str] = ()  # those that the lexicon lacks
 
 
-def _line(timed: TimedWord | ConfidentWord) -> str:
-    line = f"{timed.utterance} 1 {timed.start:.3f} {timed.duration:.3f} {timed.word}"
+def ctm_line(timed: Timed) -> str:
+    start, end = round(timed.start, 3), round(timed.start + timed.duration, 3)
+    line = f"{timed.utterance} 1 {start:.3f} {end - start:.3f} {timed.word}"
     return f"{line} {timed.confidence:.3f}" if isinstance(timed, ConfidentWord) else line
 
 
-def write_ctm(path: Path, words: Iterable[TimedWord | ConfidentWord]) -> None:
-    write_lines(path, map(_line, words))
+def write_ctm(path: Path, words: Iterable[Timed]) -> None:
+    write_lines(path, map(ctm_line, words))
 
 
 def write_alignments(output: Output, folder: Path, alignments: Iterable[tuple[str, Alignment]]) -> None:
@@ -58,8 +85,8 @@ def write_alignments(output: Output, folder: Path, alignments: Iterable[tuple[st
 
         def states() -> Iterator[tuple[str, np.ndarray]]:
             for key, own in alignments:
-                words.writelines(f"{timed}\n" for timed in map(_line, own.words))
-                phones.writelines(f"{timed}\n" for timed in map(_line, own.phones))
+                words.writelines(f"{timed}\n" for timed in map(ctm_line, own.words))
+                phones.writelines(f"{timed}\n" for timed in map(ctm_line, own.phones))
                 yield key, own.states
 
         write_archive(output, folder / "states", states())

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pyfa.io.tables import Output, read_table, read_text, write_lines, write_tab
 
 FRONT_END_FILE = "front_end.json"
 
+Key = TypeVar("Key")
 Change = Callable[[np.ndarray], np.ndarray]
 
 
@@ -43,9 +45,9 @@ class Shard:
         return self.stack()[0]
 
 
-def pack(size: Mapping[str, float], ids: Iterable[str], limit: float) -> list[list[str]]:
+def pack(size: Mapping[Key, float], ids: Iterable[Key], limit: float) -> list[list[Key]]:
     """Join consecutive ids into shards of about `limit` in size."""
-    shards: list[list[str]] = []
+    shards: list[list[Key]] = []
     filled = limit
     for key in ids:
         if filled >= limit:

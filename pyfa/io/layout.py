@@ -35,7 +35,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "speech detector": (VadOptions, "gaussians alpha quiet_db"),
     "gmm": (DiagGmm, "weights means variances"),
     # Recognition
-    "transcriber": (asr.ExportedRecogniser, "system trained_on recogniser language weights"),
+    "transcriber": (asr.ExportedRecogniser, "system trained_on recogniser language weights more_words"),
     "recogniser": (
         asr.AcousticSystem,
         "front_end phones states variance transforms classes acoustic_scale tying centring subspace",

@@ -25,8 +25,8 @@ class LexiconEntry(NamedTuple):
         return self.row.where if self.row else "the lexicon"
 
 
-def read_lexicon(path: Path) -> dict[str, LexiconEntry]:
-    """A word may have several lines. Comments and probabilities are set aside."""
+def read_lexicon(path: Path, *, is_form: bool = False) -> dict[str, LexiconEntry]:
+    """A word may have several lines. Comments and probabilities are set aside, as are a form's blanks."""
     lines = {
         number: (_COMMENT.sub("", line) if "#" in line or ";" in line else line).strip(" \t")
         for number, line in enumerate(read_text(path).split("\n"), 1)
@@ -56,6 +56,8 @@ def read_lexicon(path: Path) -> dict[str, LexiconEntry]:
         if rest and (rest[0] in ("0", "1") or not rest[0].isalnum()) and is_probability(rest[0]):
             rest = list(dropwhile(is_probability, rest))
         row = Row(word, " ".join(rest), path, number)
+        if not rest and is_form:
+            continue
         if not rest:
             faults.append(f"{row.where}: '{word}' has no phones")
         elif "," in word and word.rpartition(",")[2] in phones and not word[-1].isdigit():

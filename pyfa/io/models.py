@@ -24,7 +24,7 @@ from pyfa.io.tracking import note_read
 
 FORMAT_VERSION = 2
 _HEADER = "pyfa"
-_ITEMS_SHOWN = 4
+_ITEMS_SHOWN, _LINES_SHOWN = 4, 20
 
 Model = TypeVar("Model")
 
@@ -96,6 +96,8 @@ def _describe(name: str, node: Any, arrays: dict[str, np.ndarray], indent: str) 
             yield from _describe(f"{name} {index + 1}", item, arrays, indent)
     elif isinstance(node, list) and len(node) > _ITEMS_SHOWN:
         yield f"{indent}{name}: {len(node):,} items, from {node[:_ITEMS_SHOWN]}"
+    elif isinstance(node, str) and node.count("\n") >= _LINES_SHOWN:
+        yield f"{indent}{name}: {len(node.splitlines()):,} lines"
     elif isinstance(node, str) and "\n" in node:
         yield f"{indent}{name}:"
         for line in node.splitlines():

@@ -25,6 +25,7 @@ SHARD_BYTES = 8_000_000
 BYTES_A_FILE = 100_000
 BYTES_A_COMMAND = 400_000
 END_TOLERANCE_SECONDS = 0.5  # a segment may end this late, as in Kaldi
+MIXED = -1  # as a channel: the mean of them all
 # Programs that read no file but those on their command line.
 _PLAIN_PROGRAMS = re.compile("cat|sox|ffmpeg|sph2pipe|flac|lame|mpg123|oggdec|opusdec|gunzip|zcat")
 
@@ -124,7 +125,8 @@ class _Part:
         self._check_length(position + len(block))
         if not self.fault:
             start, stop = max(self.first - position, 0), int(min(self.end - position, len(block)))
-            self.samples.add(block[start:stop, self._channel])
+            own = block[start:stop]
+            self.samples.add(own.mean(axis=1) if self._channel == MIXED else own[:, self._channel])
 
     def _check_length(self, frames: int) -> None:
         if not self.fault and min(self.end, frames) - self.first > self._longest * self._rate:

@@ -12,6 +12,7 @@ from typing import Any
 from pyfa.errors import UserError, raise_faults
 from pyfa.features.spec import ARCHIVES, AUDIO, FrontEndSpec
 from pyfa.io import extraction
+from pyfa.io.ctm import Clock
 from pyfa.io.data_dir import DataDir, Tables, select, write_data_dir
 from pyfa.io.feature_set import FRONT_END_FILE, Features, FeatureSet
 from pyfa.io.recordings import Fault, Source, audio_shards
@@ -68,8 +69,15 @@ class Speech(DataDir):
         raise_faults(source_faults(self))
         return fitted_to_archives(self, front_end)
 
-    def frame_seconds(self, front_end: FrontEndSpec) -> float:
-        return self.frame_shift or front_end.frame_seconds
+    def clock(self, front_end: FrontEndSpec, start: float = 0.0) -> Clock:
+        if self.frame_shift:
+            return Clock(self.frame_shift, 0.0, start)
+        return Clock(front_end.frame_seconds, front_end.boundary_seconds, start)
+
+    def place(self, utterance: str) -> tuple[str, float]:
+        """What results call its recording, and where in that it starts."""
+        segment = self.segments.get(utterance) if self.has("segments") else None
+        return (segment.recording, segment.start) if segment else (self.title(utterance), 0.0)
 
     def features(
         self, front_end: FrontEndSpec, runner: Runner, channel: str = "none", longest: float = math.inf

@@ -3,6 +3,8 @@
 import glob
 import gzip
 import io
+import itertools
+import logging
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,6 +17,8 @@ import webencodings
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.tracking import exists, note_read
+
+logger = logging.getLogger(__name__)
 
 # In a folder of imported tables, this file names the folder that they came from.
 ORIGIN_FILE = ".origin"
@@ -158,6 +162,15 @@ def original_rows(copy: Path) -> dict[str, list[Row]]:
     except UserError:
         pass  # not imported, or made by the import itself: the copy is the place to name
     return rows
+
+
+def set_aside(path: str | Path, why: str) -> None:
+    """Keep a file that is about to be replaced."""
+    backup = next(
+        name for number in itertools.count(1) if not os.path.lexists(name := f"{path}.edited{number}")
+    )
+    os.rename(path, backup)
+    logger.warning("%s %s. That version is kept as %s", shown(path), why, shown(backup))
 
 
 def _remove_abandoned(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The report as one HTML page that holds its own images and needs no network or script."""
+"""A run's report, as one HTML page."""
 
 import base64
 import html
@@ -10,31 +10,9 @@ from pathlib import Path
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import FeatureSet
 from pyfa.io.tables import ORIGIN_FILE, read_text
+from pyfa.report.html_page import html_page
 from pyfa.report.markup import as_html
 from pyfa.report.table import Table
-
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff; max-width: 78rem;
-       margin: 0 auto; padding: 1rem 1.25rem 4rem; overflow-wrap: anywhere; }
-h1 { margin-bottom: 0; }
-h2 { margin-top: 2.5rem; border-bottom: 1px solid #d0d7de; }
-h3 { font-size: 1rem; margin: 1.75rem 0 .4rem; }
-nav a { margin-right: 1rem; color: #0b62a4; }
-.scroll { overflow-x: auto; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem;
-        overflow-wrap: normal; }
-th, td { padding: .15rem .5rem; text-align: right; white-space: nowrap; }
-th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 9rem; }
-th { white-space: normal; }
-.words th, .words td { text-align: left; white-space: normal; }
-thead { border-bottom: 1px solid #57606a; }
-tbody tr:nth-child(even) { background: #f3f5f7; }
-.notes, .about, figcaption { color: #57606a; font-size: .9rem; }
-figure { margin: 1.5rem 0; }
-img { max-width: 100%; }
-pre { background: #f3f5f7; padding: 1rem; overflow-x: auto; }
-"""
 
 
 def data_table(feature_dirs: Iterable[Path], work_dir: Path) -> Table:
@@ -76,18 +54,7 @@ def render_page(
     body = "\n".join(f'<h2 id="{name.lower()}">{name}</h2>\n{sections[name]}' for name in names)
     lead = "Tables are numbered as in the paper. The section Names explains each system and term."
     lead = f"Measured on {about}. {lead}" if about else lead
-    return f"""<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
-<title>{html.escape(title)}</title>
-<style>{_STYLE}</style>
-<h1>{html.escape(title)}</h1>
-<p class="about">{html.escape(lead)}</p>
-<nav>{links}</nav>
-{body}
-</html>"""
+    return html_page(title, lead, f"<nav>{links}</nav>\n{body}")
 
 
 def _figure(name: str, image: bytes) -> str:

@@ -4,17 +4,14 @@ import contextlib
 import dataclasses
 import filecmp
 import itertools
-import logging
 import os
 from pathlib import Path
 
 from pyfa.errors import raise_faults
-from pyfa.io.tables import shown
+from pyfa.io.tables import set_aside, shown
 from pyfa.io.tracking import ABSENT, digest_of, fingerprint
 from pyfa.run.ledger import Ledger
 from pyfa.run.records import Record
-
-logger = logging.getLogger(__name__)
 
 _UNKNOWN = "unknown"  # the fingerprint of a file while it is being replaced
 
@@ -89,13 +86,7 @@ def _equal(name: str, temporary: Path) -> bool:
 
 def _keep_if_edited(name: str, known: str) -> None:
     if known != _UNKNOWN and digest_of(fingerprint(name)) not in (digest_of(known), ABSENT):
-        backup = next(b for n in itertools.count(1) if not os.path.lexists(b := f"{name}.edited{n}"))
-        os.rename(name, backup)
-        logger.warning(
-            "%s had been edited, or is from an older pyfa. That version is kept as %s",
-            shown(name),
-            shown(backup),
-        )
+        set_aside(name, "had been edited, or is from an older pyfa")
 
 
 def _remove(path: Path, top: Path) -> None:

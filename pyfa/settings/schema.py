@@ -54,6 +54,7 @@ _ASR = _SHARED | {
         "weight_floor": real(above=0, below=1),
         "min_count": real(0),
     },
+    "align": {"adapt": FLAG, "min_fit": real()},
     "training": {"beam": POSITIVE, "min_posterior": real(0, below=0.01)},
     "classes": {
         "counts": many(whole(2, 256)),

@@ -1,7 +1,6 @@
 systems:
-  [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+vtln, si+sp+vtln+lda, best]
-best:
-  among: [si+sp+vtln+lda+sat]
+  [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+sp+vtln, si+sp+vtln+lda,
+   si+sp+vtln+lda+sat, best]
 sat:
   iterations: 16
 # The words of the transcripts are phones.

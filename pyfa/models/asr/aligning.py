@@ -28,9 +28,8 @@ def alignments(
     lexicon = training.language.lexicon
     names = [*lexicon.phone_names, SILENCE_PHONE, ""]  # the label of silence is -2
     for key, (path, phones) in _each_utterance(training, system, smoothing, _best_paths):
-        timed = partial(
-            TimedWord.each, training.speech.title(key), training.speech.frame_seconds(system.front_end)
-        )
+        recording, start = training.speech.place(key)
+        timed = partial(TimedWord.each, recording, training.speech.clock(system.front_end, start))
         yield key, Alignment(path.alignment, timed(lexicon.words, path.words), timed(names, phones))
 
 

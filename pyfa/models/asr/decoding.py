@@ -19,16 +19,18 @@ from pyfa.io.feature_set import Shard
 from pyfa.io.speech import Speech
 from pyfa.models.asr import normalising
 from pyfa.models.asr.centring import centred
+from pyfa.models.asr.cutting import cut_long, joined
 from pyfa.models.asr.lang import Lang
 from pyfa.models.asr.searches import Costs, GraphSearches, TreeSearches
 from pyfa.models.asr.speaker_classes import assign, members_of
-from pyfa.models.asr.training_set import features_of, map_by_class, refuse_long
+from pyfa.models.asr.training_set import MAX_FRAMES, map_by_class
 from pyfa.models.estimator import Estimator
 from pyfa.words import Speller
 
 logger = logging.getLogger(__name__)
 
 _WARNINGS = 5
+_MOST_TREE_FRAMES = 6000  # that search is slower, so it is shared out sooner
 
 Result = TypeVar("Result")
 
@@ -54,24 +56,28 @@ class Decoding:
         self.language = language
         self.defaults = defaults
         self.speech = speech
-        features = features_of(speech, system.front_end, owner)
+        features = speech.features(system.front_end, self._runner, self.settings["features.channel"])
         ids, self.unusable = speech.usable(features, ids)
-        refuse_long(speech, features, ids)
         classes, unheard = assign(system.classes, speech, ids, owner)
         self.unusable |= unheard
         self.ids = list(classes)
-        self._members = members_of(classes)
+        most = MAX_FRAMES if language.is_small else _MOST_TREE_FRAMES
+        features, self._speaker, self._pieces = cut_long(features, speech.speaker, self.ids, most)
+        self._members = members_of(
+            {piece: classes[key] for key, own in self._pieces.items() for piece in own}
+        )
 
-        features, _ = centred(features, speech.speaker, self.ids, system.centring, self._runner)
-        warps = normalising.choose_warps(system.normaliser, features, self.ids, self._runner)
-        self._features = normalising.unadapted(system.normaliser, features, self.ids, warps)
+        pieces = list(self._speaker)
+        features, _ = centred(features, self._speaker, pieces, system.centring, self._runner)
+        warps = normalising.choose_warps(system.normaliser, features, pieces, self._runner)
+        self._features = normalising.unadapted(system.normaliser, features, pieces, warps)
         is_adapted = bool(system.centring or system.normaliser.adapter)
         self.uses_speaker_ids = is_adapted and len({speech.speaker[key] for key in self.ids}) < len(self.ids)
         if system.normaliser.adapter:
             self._adapt(system.normaliser.adapter.for_new_speakers)
 
     def _adapt(self, adapter: Adapter) -> None:
-        speakers = invert({key: self.speech.speaker[key] for key in self.ids})
+        speakers = invert(self._speaker)
         searches = self._searches([self.defaults[:2]], 1.0)
         estimates, passes = {}, self.settings["sat.passes"]
         for name, ids in speakers.items():
@@ -103,14 +109,18 @@ class Decoding:
         self, function: Callable[[Hmm, Shard], dict[str, Result]], smoothing: float
     ) -> dict[str, Result]:
         hmms = [self.system.hmm(index, smoothing) for index in self._members]
-        size = self._features.shard_frames(self.ids)
+        size = self._features.shard_frames(list(self._speaker))
         shards = [self._features.shards(ids, size) for ids in self._members.values()]
         results = map_by_class(self._runner, function, hmms, shards, "Decoding")
         return {key: words for result in results for key, words in result.items()}
 
     def search(self, smoothing: float, costs: Sequence[Costs]) -> dict[str, list[np.ndarray]]:
         """Utterance -> its Path.words under each pair of costs."""
-        return self._map(self._searches(costs, self.system.acoustic_scale).words, smoothing)
+        found = self._map(self._searches(costs, self.system.acoustic_scale).words, smoothing)
+        return {
+            key: [joined(own, [found[piece][index] for piece in own]) for index in range(len(costs))]
+            for key, own in self._pieces.items()
+        }
 
     def timed_words(self, weights: Weights) -> dict[str, list[TimedWord]]:
         """Of every utterance, in order."""
@@ -120,8 +130,12 @@ class Decoding:
     def confident_words(self, weights: Weights) -> dict[str, list[ConfidentWord]]:
         searches = self._tree_searches([weights[:2]], self.system.acoustic_scale)
         words: dict[str, list[ConfidentWord]] = {key: [] for key in self._every_id}
-        for key, (spans, confidences) in self._map(searches.confident_words, weights.smoothing).items():
-            pairs = zip(self._timed(key, spans), confidences.tolist(), strict=True)
+        found = self._map(searches.confident_words, weights.smoothing)
+        for key, own in self._pieces.items():
+            timed_words = self._timed(key, joined(own, [found[piece][0] for piece in own]))
+            pairs = zip(
+                timed_words, (value for piece in own for value in found[piece][1].tolist()), strict=True
+            )
             words[key] = [ConfidentWord(*timed, confidence) for timed, confidence in pairs]
         return words
 
@@ -130,8 +144,8 @@ class Decoding:
         return sorted([*self.ids, *self.unusable])
 
     def _timed(self, key: str, spans: np.ndarray) -> list[TimedWord]:
-        seconds = self.speech.frame_seconds(self.system.front_end)
-        return TimedWord.each(self.speech.title(key), seconds, self.language.lexicon.words, spans)
+        clock = self.speech.clock(self.system.front_end)
+        return TimedWord.each(self.speech.title(key), clock, self.language.lexicon.words, spans)
 
     def warn_of_unusable(self) -> None:
         for index, (key, reason) in enumerate(self.unusable.items()):

@@ -25,7 +25,7 @@ from pyfa.io.speech import Speech
 from pyfa.io.tables import Output, read_rows, write_lines
 from pyfa.io.tracking import exists
 from pyfa.models.asr import grammars
-from pyfa.models.asr.vocabulary import Source, Word, entries_of, read_words, stand_in
+from pyfa.models.asr.vocabulary import Source, Word, as_lines, entries_of, from_lines, read_words, stand_in
 from pyfa.models.estimator import Estimator, PathLike
 from pyfa.words import Speller, commonest_spellings, is_tag, word_key
 
@@ -52,6 +52,7 @@ class Lang(Estimator):
             self._words = read_words(lexicon, self.key)
         self._folder: Path | None = None
         self._stored_language: Language | None = None
+        self._more_lines = ""
         self._languages: dict[tuple[tuple[str, ...], int], Language] = {}
         self.notes: list[str] = []
         self.missing: list[tuple[str, int]] = []  # the training words that the lexicon lacks, commonest first
@@ -69,17 +70,18 @@ class Lang(Estimator):
         return lang
 
     @classmethod
-    def of(cls, language: Language, **settings: Any) -> Self:
+    def of(cls, language: Language, more_words: str, **settings: Any) -> Self:
         """That of an exported model."""
         lang = cls(language.lexicon, **settings)
+        lang._more_lines = more_words
         lang._stored_language = language
         lang._languages[language.lexicon.phones, language.lexicon.states_per_phone] = language
         return lang
 
     def changed(self, lexicon: Source | None, lm: PathLike | None, phones: Collection[str]) -> "Lang":
         """With these pronunciations added or put in the place of its own, and with this language model."""
-        lang = Lang(lexicon or {}, lm, **self._shared())
-        added, lang._words = lang._words, self._more | self._words | lang._words
+        lang, added = Lang({}, lm, **self._shared()), read_words(lexicon or {}, self.key, is_form=True)
+        lang._words = self.every_word | added
         if not lm:
             words = [word.spelling for word in self._words.values() if word.spelling != UNKNOWN]
             lang.grammar = self.grammar or free_loop(len(words)).as_ngrams(words)
@@ -213,7 +215,16 @@ class Lang(Estimator):
     @cached_property
     def _more(self) -> dict[str, Word]:
         file = self._file(MORE_WORDS_FILE)
-        return read_words(file, self.key) if file else {}
+        return read_words(file, self.key) if file else from_lines(self._more_lines, self.key)
+
+    @property
+    def every_word(self) -> dict[str, Word]:
+        """By key."""
+        return self._more | self._words
+
+    def lines_beyond(self, lexicon: Lexicon) -> str:
+        """The words that this lexicon lacks, in the form that `of` takes."""
+        return as_lines(word for word in self.every_word.values() if word.spelling not in lexicon.word_ids)
 
     def _file(self, name: str) -> Path | None:
         return self._folder / name if self._folder and exists(self._folder / name) else None
@@ -222,7 +233,7 @@ class Lang(Estimator):
         """Each utterance's words. The words that training lacks are read only if they may matter."""
         typed = {key: speech.text[key] for key in ids}
         for more in (False, True):
-            known = [word.spelling for word in (self._more | self._words if more else self._words).values()]
+            known = [word.spelling for word in (self.every_word if more else self._words).values()]
             speller = Speller(known, self.case_sensitive)
             found = {key: speller.words(own) for key, own in typed.items()}
             if all(self._knows(word) for word in set(chain.from_iterable(found.values()))):

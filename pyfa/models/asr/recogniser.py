@@ -15,14 +15,19 @@ from pyfa.asr.system import AcousticSystem, ExportedRecogniser, Weights
 from pyfa.errors import UserError
 from pyfa.io.ctm import Alignment, TimedWord
 from pyfa.io.given import as_speech, is_single, shaped
+from pyfa.io.heard import hear_speech
 from pyfa.io.model_dir import model_name, read_whole
 from pyfa.io.results import read_weights
 from pyfa.io.speech import Speech
 from pyfa.models.asr import aligning, tuning
+from pyfa.models.asr.aligner import Aligner, Utterance
 from pyfa.models.asr.decoding import Decoding
 from pyfa.models.asr.lang import Lang
 from pyfa.models.asr.normalising import normalise_training
-from pyfa.models.asr.training_set import TrainingSet
+from pyfa.models.asr.scripts import Pronouncer
+from pyfa.models.asr.training_set import TrainingSet, require_transcripts
+from pyfa.models.asr.verdicts import warn_of_doubts
+from pyfa.models.asr.vocabulary import Source
 from pyfa.models.estimator import Estimator, PathLike
 
 _WEIGHT_KEYS = "decoding.lm_weight", "decoding.penalty", "stranded.smoothing"
@@ -62,7 +67,7 @@ class Recogniser(Estimator):
             return model
         model.system_ = stored.acoustic
         model.exported_as = stored.name, stored.trained_on
-        model.lang = model.lang or Lang.of(stored.language, **model._shared())
+        model.lang = model.lang or Lang.of(stored.language, stored.more_words, **model._shared())
         weights = []
         for key, tuned in zip(
             _WEIGHT_KEYS if stored.language.is_small and not stored.acoustic.tying else _TREE_WEIGHT_KEYS,
@@ -167,9 +172,25 @@ class Recogniser(Estimator):
             self.weights = read_weights(file, model_name(model))
         return self
 
-    def align(self, audio: Any, text: Any = None, speakers: Any = None) -> Any:
-        """Each utterance's states, words and phones on the best path through its transcript."""
-        return _in_order(audio, self.alignments(self._transcribed(audio, text, speakers)))
+    def align(self, audio: Any, text: Any = None, speakers: Any = None, channel: str | None = None) -> Any:
+        """Each utterance's words and phones with their times, and whether its transcript fits."""
+        speech, aligner = self._with_text(as_speech(audio, text, speakers, channel)), self.aligner()
+        require_transcripts(speech, speech.utterances)
+        heard = hear_speech(speech, aligner.front_end, self.runner, self.settings["features.channel"])
+        found = aligner.align(
+            {
+                key: Utterance(
+                    speech.place(key)[0], speech.speaker[key], " ".join(speech.text[key]), heard[key]
+                )
+                for key in speech.utterances
+            }
+        )
+        warn_of_doubts({speech.where(key): own for key, own in found.items()})
+        return _in_order(audio, found.items())
+
+    def aligner(self, lexicons: Iterable[Source] = ()) -> Aligner:
+        """The lexicons add pronunciations, or replace those of the same words."""
+        return Aligner(self, self.system_, Pronouncer(self._lang(), self.system_, lexicons))
 
     def alignments(self, training: TrainingSet) -> Iterator[tuple[str, Alignment]]:
         return aligning.alignments(training, self.system_, self._smoothing())
@@ -216,8 +237,9 @@ class Recogniser(Estimator):
         decoding = {key: self.settings[key] for key in (*_WEIGHT_KEYS, *_TREE_WEIGHT_KEYS, *_SEARCH_KEYS)}
         language = ("language.case_sensitive", "language.silence_probability")
         self._options = self._options | decoding | {key: self._lang().settings[key] for key in language}
+        more_words = self._lang().lines_beyond(self.language.lexicon)
         return ExportedRecogniser(
-            *self.exported_as, system, replace(self.language, tying=None), tuple(self.weights)
+            *self.exported_as, system, replace(self.language, tying=None), tuple(self.weights), more_words
         )
 
     def _default_weights(self) -> Weights:
@@ -249,13 +271,16 @@ class Recogniser(Estimator):
     def language(self) -> Language:
         return self._lang().language(self.system_.phones, self.system_.states_per_phone, self.system_.tying)
 
-    def _transcribed(self, audio: Any, text: Any, speakers: Any) -> TrainingSet:
-        """With no utterance skipped, so that results pair with inputs. Lacking text, it is recognised."""
-        speech = as_speech(audio, text, speakers)
+    def _with_text(self, speech: Speech) -> Speech:
+        """Lacking text, it is recognised."""
         if not speech.has("text"):
             found = self.recognise(speech)
             speech.text = {key: tuple(timed.word for timed in words) for key, words in found.items()}
-        return self.training_set(speech, may_skip=False)
+        return speech
+
+    def _transcribed(self, audio: Any, text: Any, speakers: Any) -> TrainingSet:
+        """With no utterance skipped, so that results pair with inputs."""
+        return self.training_set(self._with_text(as_speech(audio, text, speakers)), may_skip=False)
 
 
 def _in_order(audio: Any, results: Iterable[tuple[str, Any]]) -> Any:

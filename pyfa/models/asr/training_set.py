@@ -72,7 +72,7 @@ class TrainingSet:
         self.features = self.raw = features_of(speech, front_end, owner)
         usable, self.skipped = speech.usable(self.raw)
         refuse_long(speech, self.raw, [key for key in usable if key not in speech.original])
-        raise_faults([f"{speech.where(key)} has no transcript" for key in usable if key not in speech.text])
+        require_transcripts(speech, usable)
         self.transcripts = lang.transcripts(speech, usable)
         words = lang.look_up(speech, self.transcripts, phones)
         self.least_phones = _least_phones(self.transcripts, words)
@@ -186,6 +186,10 @@ def features_of(speech: Speech, front_end: FrontEndSpec, owner: Estimator) -> Fe
     return speech.features(
         front_end, owner.runner, owner.settings["features.channel"], longest_seconds(front_end)
     )
+
+
+def require_transcripts(speech: Speech, ids: Sequence[str]) -> None:
+    raise_faults([f"{speech.where(key)} has no transcript" for key in ids if key not in speech.text])
 
 
 def refuse_long(speech: Speech, features: Features, ids: Sequence[str]) -> None:

@@ -9,9 +9,10 @@ import numpy as np
 from pyfa.asr.language_model import Bigram
 from pyfa.asr.system import Weights
 from pyfa.asr.tuning import best_setting
-from pyfa.errors import UserError, raise_faults
+from pyfa.errors import UserError
 from pyfa.metrics.word_errors import edit_distance, paired_p_value
 from pyfa.models.asr.decoding import Decoding
+from pyfa.models.asr.training_set import require_transcripts
 from pyfa.words import is_tag
 
 _LEVEL, _REPLICATES = 0.1, 10_000  # two-sided
@@ -94,7 +95,7 @@ def tune(decoding: Decoding) -> Tuning:
 def _word_ids(decoding: Decoding) -> dict[str, list[int]]:
     """Each usable utterance's transcript. A word that cannot be recognised is -1."""
     speech, speller = decoding.speech, decoding.speller
-    raise_faults([f"{speech.where(key)} has no transcript" for key in decoding.ids if key not in speech.text])
+    require_transcripts(speech, decoding.ids)
     known = {speller.key(word): index for word, index in decoding.language.lexicon.word_ids.items()}
     said = {
         key: [known.get(speller.key(word), -1) for word in speller.scored_words(speech.text[key])]

@@ -42,13 +42,26 @@ def entries_of(words: Iterable[Word]) -> list[tuple[str, str]]:
     return [(word.spelling, phones) for word in words for phones in word.pronunciations]
 
 
-def read_words(source: Source, key: Callable[[str], str]) -> dict[str, Word]:
+def as_lines(words: Iterable[Word]) -> str:
+    return "\n".join(sorted("\t".join([word.spelling, *word.pronunciations]) for word in words))
+
+
+def from_lines(lines: str, key: Callable[[str], str]) -> dict[str, Word]:
+    rows = (line.split("\t") for line in lines.split("\n") if line)
+    return {key(row[0]): Word(row[0], row[1:]) for row in rows}
+
+
+def read_words(source: Source, key: Callable[[str], str], *, is_form: bool = False) -> dict[str, Word]:
     if isinstance(source, Lexicon):
         entries: dict[str, LexiconEntry] = {}
         for word, phones in zip(source.entry_words, source.entry_phones, strict=True):
             entries.setdefault(word, LexiconEntry(None, set())).pronunciations.add(phones)
     else:
-        entries = _entries_in(source) if isinstance(source, Mapping) else read_lexicon(Path(source))
+        entries = (
+            _entries_in(source)
+            if isinstance(source, Mapping)
+            else read_lexicon(Path(source), is_form=is_form)
+        )
     words: dict[str, Word] = {}
     faults = []
     for word in sorted(entries):

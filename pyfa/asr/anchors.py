@@ -1,0 +1,32 @@
+"""Cut a long recording and its transcript at the same places: where the words heard agree with it."""
+
+import numpy as np
+from rapidfuzz.distance import LCSseq
+
+_AGREEING = 2  # words on each side of a cut
+# In frames: a pause, and how soon after the last cut one is made at a pause, or between any two words.
+_PAUSE, _SOON, _LATE = 6, 500, 2000
+_MANY_WORDS = 50
+
+
+def cuts_between(transcript: list[int], heard: np.ndarray, length: int) -> np.ndarray:
+    """Rows of a frame and a position in the transcript, from (0, 0) to the ends of both.
+
+    `heard` has rows of a word, its first frame, and the frame after its last.
+    """
+    places = []
+    for position, index, size in LCSseq.editops(transcript, heard[:, 0].tolist()).as_matching_blocks():
+        for step in range(_AGREEING, size - _AGREEING + 1):
+            end, start = heard[index + step - 1, 2], heard[index + step, 1]
+            places.append(((end + start) // 2, position + step, start - end))
+    places.append((length, len(transcript), 0))
+
+    cuts = [(0, 0)]
+    for index, (frame, position, pause) in enumerate(places[:-1]):
+        (last_frame, last_position), (next_frame, next_position, _) = cuts[-1], places[index + 1]
+        # Doubtful stretches take the slow search, so they are kept as short as can be.
+        precedes_doubt = next_frame - frame > _LATE or next_position - position > _MANY_WORDS
+        is_due = frame - last_frame >= (_SOON if pause >= _PAUSE else _LATE)
+        if precedes_doubt or is_due or position - last_position > 2 * _MANY_WORDS:
+            cuts.append((frame, position))
+    return np.array([*cuts, (length, len(transcript))])
