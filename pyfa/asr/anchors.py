@@ -9,15 +9,15 @@ _PAUSE, _SOON, _LATE = 6, 500, 2000
 _MANY_WORDS = 50
 
 
-def cuts_between(transcript: list[int], heard: np.ndarray, length: int) -> np.ndarray:
-    """Rows of a frame and a position in the transcript, from (0, 0) to the ends of both.
+def cuts_between(transcript: list[int], heard: np.ndarray, length: int) -> list[tuple[int, int]]:
+    """Pairs of a frame and a position in the transcript, from (0, 0) to the ends of both.
 
     `heard` has rows of a word, its first frame, and the frame after its last.
     """
     places = []
     for position, index, size in LCSseq.editops(transcript, heard[:, 0].tolist()).as_matching_blocks():
         for step in range(_AGREEING, size - _AGREEING + 1):
-            end, start = heard[index + step - 1, 2], heard[index + step, 1]
+            end, start = int(heard[index + step - 1, 2]), int(heard[index + step, 1])
             places.append(((end + start) // 2, position + step, start - end))
     places.append((length, len(transcript), 0))
 
@@ -29,4 +29,15 @@ def cuts_between(transcript: list[int], heard: np.ndarray, length: int) -> np.nd
         is_due = frame - last_frame >= (_SOON if pause >= _PAUSE else _LATE)
         if precedes_doubt or is_due or position - last_position > 2 * _MANY_WORDS:
             cuts.append((frame, position))
-    return np.array([*cuts, (length, len(transcript))])
+    return [*cuts, (length, len(transcript))]
+
+
+def cuts_along(words: np.ndarray) -> list[tuple[int, int]]:
+    """The same from each frame's word (T,), which is its position or below 0. The ends are not among them."""
+    before, cuts, frame = np.maximum.accumulate(np.append(-1, words)), [], 0
+    while len(words) - frame > _LATE:
+        reach = np.arange(frame + _SOON, frame + _LATE)
+        pauses, begins = reach[words[reach] < 0], reach[words[reach] > before[reach]]
+        frame = int(pauses[len(pauses) // 2] if len(pauses) else begins[-1] if len(begins) else reach[-1])
+        cuts.append((frame, int(before[frame]) + 1))
+    return cuts

@@ -16,7 +16,7 @@ from pyfa.jit import kernel
 from pyfa.jit.simd import LANES
 
 _SWEEPS = 30
-_BLOCK_FRAMES, _BLOCK_GAUSSIANS = 1024, 4096
+_BLOCK_FRAMES, _BLOCK_GAUSSIANS = 1024, 256
 
 
 @dataclass(frozen=True)
@@ -65,24 +65,31 @@ def accumulate(frames: np.ndarray, means: np.ndarray, variances: np.ndarray) -> 
     extended[:-1] = frames.T
     precisions, quadratic = (1 / variances).astype(np.float32), np.zeros((size * (size + 1) // 2, size - 1))
     for start in range(0, len(frames), _BLOCK_FRAMES):
-        block = extended[:, start : start + _BLOCK_FRAMES]
-        pairs = np.concatenate([block[i] * block[i:] for i in range(size)])
-        quadratic += pairs @ precisions[start : start + _BLOCK_FRAMES]
+        own = slice(start, start + _BLOCK_FRAMES)
+        quadratic += _pairs(extended[:, own]) @ precisions[own]
     return FmllrStats(len(frames), (extended @ (means / variances)).T, quadratic.T)
+
+
+def _pairs(rows: np.ndarray) -> np.ndarray:
+    """The products of each row with itself and with those after it."""
+    pairs, first = np.empty((len(rows) * (len(rows) + 1) // 2, rows.shape[1]), rows.dtype), 0
+    for index, row in enumerate(rows):
+        np.multiply(row, rows[index:], out=pairs[first : (first := first + len(rows) - index)])
+    return pairs
 
 
 def expected_stats(gmm: DiagGmm, frames: float) -> FmllrStats:
     """Those of this many frames drawn from the model's own Gaussians. As a prior, they pull W to [I 0]."""
-    means, variances = (part.reshape(-1, gmm.dimension) for part in (gmm.means, gmm.variances))
-    counts = frames * gmm.weights.reshape(-1, 1) / gmm.weights.sum()
+    weights, means, variances = (part[gmm.weights > 0] for part in (gmm.weights, gmm.means, gmm.variances))
+    counts = frames * weights[:, None] / gmm.weights.sum()
     extended = np.hstack([means, np.ones_like(counts)])
     rows, columns = np.triu_indices(gmm.dimension + 1)
     quadratic = np.zeros((gmm.dimension, len(rows)))
     for start in range(0, len(means), _BLOCK_GAUSSIANS):
         own = slice(start, start + _BLOCK_GAUSSIANS)
-        pairs = extended[own, rows] * extended[own, columns]
-        pairs[:, np.flatnonzero(rows == columns)[:-1]] += variances[own]
-        quadratic += (counts[own] / variances[own]).T @ pairs
+        pairs = _pairs(np.ascontiguousarray(extended[own].T))
+        pairs[np.flatnonzero(rows == columns)[:-1]] += variances[own].T
+        quadratic += (pairs @ (counts[own] / variances[own])).T
     return FmllrStats(frames, (counts * means / variances).T @ extended, quadratic)
 
 

@@ -18,7 +18,7 @@ from pyfa.asr.routes import Route
 from pyfa.asr.tying import Tying
 from pyfa.asr.viterbi import make_tokens, search_path
 from pyfa.features.vad import widened
-from pyfa.gmm import DiagGmm, frame_log_likelihoods
+from pyfa.gmm import DiagGmm, Floors, accumulate, frame_log_likelihoods, ml_update, split
 from pyfa.jit.simd import LANES
 
 # Besides the model's own states: speech whose phones are not known, and sound that the transcript lacks.
@@ -33,6 +33,7 @@ FRAME = np.dtype(
     ]
 )
 _OWN_LOOP = 0.9
+_OTHER_SIZES = (1, 2, 2, 4, 4, 8, 8, 8)  # Gaussians, in each iteration
 _QUIET_SHARE = 0.25  # of the way from the floor to the loud frames
 _PAUSE_REACH, _PAUSE_MARGIN, _ROOM_PRIOR_FRAMES = 12, 4, 10
 
@@ -114,6 +115,17 @@ class Hearing:
     emissions: Emissions
     background: Background
     workspace: Workspace
+
+    def learn_other(self, frames: np.ndarray, is_other: np.ndarray, least_fit: float) -> None:
+        """Let OTHER also take after these of the frames."""
+        sample = frames[is_other]
+        model, floors = DiagGmm.single(frames.shape[1]), Floors(0.01 * frames.var(axis=0) + 1e-6)
+        for size in _OTHER_SIZES:
+            model = split(model, size, np.random.default_rng(size))
+            model = ml_update(model, accumulate(model, sample), floors)
+        first = self.emissions.slots[0, OTHER]
+        given = self.emissions.log_densities[first:].reshape(-1)[: len(frames)]
+        given[:] = np.maximum(given, frame_log_likelihoods(model, frames) + least_fit)
 
     def follow(self, route: Route, beam: float) -> np.ndarray | None:
         """The best path as FRAME (T,), if the beam leaves one."""

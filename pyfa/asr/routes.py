@@ -11,7 +11,7 @@ from pyfa.asr.viterbi import Network, Search
 
 # What a path pays for sound that the transcript lacks, and for words that were not said. A slip of the
 # tongue loses less than that, so its word keeps its place.
-OTHER_COST, _SKIP_COST, _SKIPPED_WORD_COST = 150.0, 400.0, 1.0
+OTHER_COST, _SKIP_COST = 150.0, 600.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Route:
     def network(self) -> Network:
         return Search(self.graph, 0.0).network
 
-    def with_exits(self) -> "Route":
+    def with_exits(self, skipped_word_cost: float = 1.0) -> "Route":
         """Each gap between words gains a node of other sound, and a node that skips the next word."""
         graph, nodes = self.graph, np.arange(len(self.words))
         gaps, silent = np.flatnonzero(graph.words == SILENCE) - 1, nodes[graph.states == NON_EMITTING]
@@ -42,7 +42,7 @@ class Route:
             (others, before, 0.0),
             (others, after, 0.0),
             (before[:-1], skips[:-1], -_SKIP_COST),
-            (skips[:-2], skips[1:-1], -_SKIPPED_WORD_COST),
+            (skips[:-2], skips[1:-1], -skipped_word_cost),
             (skips[:-1], before[1:], 0.0),
             (skips[:-1], after[1:], 0.0),
         ]

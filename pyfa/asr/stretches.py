@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,15 +10,24 @@ from pyfa.asr.emissions import Workspace
 from pyfa.asr.grammar import Language
 from pyfa.asr.graph import NO_WORD
 from pyfa.asr.normalisation import transformed
-from pyfa.asr.placing import FRAME, OTHER, Hearing, Placer, counted, mean_fit, quiet_frames, worst_loss
+from pyfa.asr.placing import OTHER, Hearing, counted, mean_fit, quiet_frames, worst_loss
 from pyfa.asr.routes import OTHER_COST, Route, route_of
 from pyfa.asr.voices import Listener, Voice
 
 MOST_FRAMES, MOST_WORDS = 6000, 400  # that are searched without a beam
 _BEAM, _WIDE_BEAM = 150.0, 1500.0
-_ADAPTATION_FRAMES = 6000  # more would hardly change a transform
-_ROUNDS = (3, 1)  # of fMLLR, after each alignment
+_ADAPTATION_FRAMES, _MOST_TRIED = 3000, 50  # more would hardly move a boundary
+_ROUNDS, _GOOD_MARGIN = 2, 6.0  # fMLLR is done over, on new paths, unless the fit is this far above the least
+_MUCH_OTHER_FRAMES = 500
+_ALONE_MARGIN = 2.0  # a second try must be clearly good, or wrong transcripts would get two chances
 _UNADAPTED_MARGIN = 1.5  # a right transcript may fit this much worse at first
+
+
+class Share(NamedTuple):
+    """A stretch's part in its speaker's transform."""
+
+    share: float
+    unadapted_fit: float
 
 
 class Stretch:
@@ -49,73 +59,85 @@ class Follower:
 
     def path(self, voice: Voice, stretch: Stretch, *, insists: bool = False) -> np.ndarray:
         """FRAME (T,). If it `insists`, a stretch of which most words fit nowhere gets them all, if it can."""
-        placer, heard = self._listener.placer(voice), self._listener.heard(voice, stretch.frames)
-        if len(heard) > 2 * MOST_FRAMES or len(stretch.words) > 2 * MOST_WORDS:
-            return self._by_its_ends(placer, heard, stretch)
-        hearing = self._hear(placer, heard, stretch.is_quiet)
+        heard = self._listener.heard(voice, stretch.frames)
+        hearing = self._listener.placer(voice).hear(heard, stretch.is_quiet, self._least_fit, self._workspace)
+        if (count := len(stretch.words)) > MOST_WORDS:  # too many to have been said, so the middle ones go
+            positions = ends_of(count, MOST_WORDS)
+            path = self._lenient(hearing, heard, stretch.route(stretch.words[positions]))
+            path["word"] = np.append(positions, NO_WORD)[path["word"]]
+            return path
         path = hearing.follow(stretch.strict_route, _BEAM)
         if path is not None and worst_loss(path, self._least_fit) < OTHER_COST:
             return path
-        if len(heard) > MOST_FRAMES or len(stretch.words) > MOST_WORDS:
-            return self._by_its_ends(placer, heard, stretch)
-        path = _lenient(hearing, stretch.strict_route)
+        path = self._lenient(hearing, heard, stretch.strict_route)
         if insists and 2 * placed_words(path) < len(stretch.words):
             forced = hearing.follow(stretch.strict_route, _WIDE_BEAM)
             return path if forced is None else forced
         return path
 
-    def _hear(self, placer: Placer, heard: np.ndarray, is_quiet: np.ndarray) -> Hearing:
-        return placer.hear(heard, is_quiet, self._least_fit, self._workspace)
+    def final_path(self, voice: Voice, stretch: Stretch, share: Share | None, *, insists: bool) -> np.ndarray:
+        """A stretch that goes badly may be of another voice than the rest, so it is also tried by itself."""
+        path = _discounted(self.path(voice, stretch, insists=insists), share)
+        is_whole = placed_words(path) == len(stretch.words)
+        if (is_whole and not mean_fit(path) < self._least_fit + _ALONE_MARGIN) or (
+            share and share.share == 1
+        ):
+            return path
+        own, shares = self.adapt([stretch])
+        if not shares or shares[0].unadapted_fit < self._least_fit + _ALONE_MARGIN:
+            return path
+        alone = _discounted(self.path(own, stretch, insists=insists), shares[0])
+        return max(path, alone, key=lambda each: (placed_words(each), each["fit"].sum()))
 
-    def _by_its_ends(self, placer: Placer, heard: np.ndarray, stretch: Stretch) -> np.ndarray:
-        """The middle of a long stretch in which no words were recognised is taken for other sound."""
-        times, positions = _ends(len(heard), MOST_FRAMES), _ends(len(stretch.words), MOST_WORDS)
-        hearing = self._hear(placer, heard[times], stretch.is_quiet[times])
-        found = _lenient(hearing, stretch.route(stretch.words[positions]))
-        found["word"] = np.append(positions, NO_WORD)[found["word"]]
-        other = (OTHER, NO_WORD, NO_WORD, 0.0, True)
-        if len(times) < len(heard) and (word := found["word"][len(times) // 2]) != NO_WORD:
-            found[found["word"] == word] = other  # it would span the middle
-        path = np.full(len(heard), np.array(other, FRAME))
-        path["is_speech"] = ~stretch.is_quiet
-        path[times] = found
+    def _lenient(self, hearing: Hearing, heard: np.ndarray, route: Route) -> np.ndarray:
+        """Music can pass for a vowel. So where there is much other sound, it gets a model of its own."""
+        route = route.with_exits()
+        path = hearing.follow(route, np.inf)
+        assert path is not None  # OTHER takes any frames, and all words can be skipped
+        if np.count_nonzero(is_other := path["state"] == OTHER) >= _MUCH_OTHER_FRAMES and placed_words(path):
+            hearing.learn_other(heard, is_other, self._least_fit)
+            path = hearing.follow(route, np.inf)
+            assert path is not None
         return path
 
-    def adapt(self, stretches: Sequence[Stretch]) -> tuple[Voice, dict[int, tuple[float, float]]]:
-        """One speaker's voice. Also, by index, stretches' shares in the transform, and fits without it."""
+    def adapt(self, stretches: Sequence[Stretch]) -> tuple[Voice, dict[int, Share]]:
+        """One speaker's voice, and by index the shares of the stretches that it was found from."""
         listener = self._listener
         plain = voice = listener.first_impression([own.frames for own in stretches])
         if not listener.prior_frames:
             return voice, {}
         fits, paths, total = {}, {}, 0
-        for index, stretch in enumerate(stretches):
-            if total >= _ADAPTATION_FRAMES or index * MOST_FRAMES > 50 * _ADAPTATION_FRAMES:
+        for index in np.random.default_rng(0).permutation(len(stretches))[:_MOST_TRIED].tolist():
+            if total >= _ADAPTATION_FRAMES:
                 break
-            path = self.path(plain, stretch)
+            path = self.path(plain, stretches[index])
             if (fit := mean_fit(path)) >= self._least_fit - _UNADAPTED_MARGIN:
                 fits[index], paths[index], total = fit, path, total + int(counted(path).sum())
         if not total:
             return voice, {}
-        shares = {index: (counted(path).sum() / total, fits[index]) for index, path in paths.items()}
+        shares = {index: Share(counted(path).sum() / total, fits[index]) for index, path in paths.items()}
         frames = np.concatenate([listener.heard(plain, stretches[index].frames) for index in paths])
-        for rounds in _ROUNDS:
+        is_good = sum(share * fit for share, fit in shares.values()) > self._least_fit + _GOOD_MARGIN
+        for _ in range(1 if is_good else 2):
             if voice.transform is not None:
                 paths = {index: self.path(voice, stretches[index]) for index in paths}
             states = np.concatenate([path["state"] for path in paths.values()])
             aligned = [(frames, transformed(voice.transform, frames), states)]
-            voice = voice._replace(transform=listener.prior.refined(aligned, rounds))
+            voice = voice._replace(transform=listener.prior.refined(aligned, _ROUNDS))
         return voice, shares
+
+
+def _discounted(path: np.ndarray, share: Share | None) -> np.ndarray:
+    """A transform suits even a wrong transcript that it was made from, so that gain is taken back."""
+    if share:
+        path["fit"] -= share.share * max(0.0, mean_fit(path) - share.unadapted_fit)
+    return path
 
 
 def placed_words(path: np.ndarray) -> int:
     return int(np.count_nonzero(np.unique(path["word"]) != NO_WORD))
 
 
-def _lenient(hearing: Hearing, route: Route) -> np.ndarray:
-    path = hearing.follow(route.with_exits(), np.inf)
-    assert path is not None  # OTHER takes any frames, and all words can be skipped
-    return path
-
-
-def _ends(count: int, most: int) -> np.ndarray:
+def ends_of(count: int, most: int) -> np.ndarray:
+    """The indices of up to `most` items: the first and the last ones."""
     return np.arange(count) if count <= most else np.r_[: most // 2, count - most // 2 : count]

@@ -11,7 +11,7 @@ import numpy as np
 from pyfa.asr.centring import frame_sums
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.lda import splice
-from pyfa.asr.models import concatenate_classes
+from pyfa.asr.models import collapse, concatenate_classes
 from pyfa.asr.normalisation import SpeakerPrior, transformed
 from pyfa.asr.placing import Placer
 from pyfa.asr.system import AcousticSystem
@@ -51,6 +51,12 @@ class Listener:
     def unadapted(self) -> Placer:
         adapter = self.system.normaliser.adapter
         return Placer(adapter.first_pass, self.tying) if adapter else self.adapted
+
+    @cached_property
+    def rough(self) -> Hmm:
+        """Tied states are many enough to do with one Gaussian each, which is far quicker."""
+        hmm = self.unadapted.hmm
+        return Hmm(collapse(hmm.gmm), hmm.loops) if self.system.tying else hmm
 
     @cached_property
     def prior(self) -> SpeakerPrior:

@@ -88,25 +88,38 @@ class _Fields:
 
 
 def intervals_of(words: Iterable[Timed]) -> list[Interval]:
-    return [Interval(own.start, own.start + own.duration, own.word) for own in words]
+    return [Interval(float(own.start), float(own.start + own.duration), own.word) for own in words]
 
 
 def write_textgrid(path: Path, seconds: float, tiers: Sequence[Tier]) -> None:
     """In the long form. Each tier's intervals are in order, and the gaps between them become empty ones."""
-    from praatio.utilities.textgrid_io import getTextgridAsStr
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {seconds}"]
+    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for number, (name, intervals) in enumerate(tiers, 1):
+        whole = list(_without_gaps(intervals, seconds))
+        fields = 'class = "IntervalTier"', f"name = {_quoted(name)}", "xmin = 0", f"xmax = {seconds}"
+        lines.append(_item(1, f"item [{number}]:", *fields, f"intervals: size = {len(whole)}"))
+        lines += (
+            _item(2, f"intervals [{index}]:", f"xmin = {start}", f"xmax = {end}", f"text = {_quoted(text)}")
+            for index, (start, end, text) in enumerate(whole, 1)
+        )
+    write_lines(path, lines)
 
-    frame = {"xmin": 0, "xmax": seconds}
-    own = [
-        {"class": "IntervalTier", "name": name, **frame, "entries": list(_apart(intervals, seconds))}
-        for name, intervals in tiers
-    ]
-    write_lines(path, [getTextgridAsStr({**frame, "tiers": own}, "long_textgrid", True).rstrip("\n")])
+
+def _item(depth: int, *lines: str) -> str:
+    return "    " * depth + f"\n{'    ' * (depth + 1)}".join(lines)
 
 
-def _apart(intervals: Iterable[Interval], seconds: float) -> Iterator[tuple[float, float, str]]:
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _without_gaps(intervals: Iterable[Interval], seconds: float) -> Iterator[tuple[float, float, str]]:
     """Rounded, so that neighbours meet exactly."""
     last = 0.0
     for start, end, text, _ in intervals:
         start, end = max(round(start, _DECIMALS), last), round(end, _DECIMALS)
         if start < (end := seconds if end > seconds - 10**-_DECIMALS else end):
+            yield from [(last, start, "")] * (last < start)
             yield start, (last := end), text
+    yield from [(last, seconds, "")] * (last < seconds)

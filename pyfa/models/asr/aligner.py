@@ -9,8 +9,7 @@ import numpy as np
 
 from pyfa.asr.graph import NO_WORD
 from pyfa.asr.pieces import as_if_alone
-from pyfa.asr.placing import mean_fit
-from pyfa.asr.stretches import MOST_FRAMES, MOST_WORDS, Follower, Stretch
+from pyfa.asr.stretches import MOST_FRAMES, MOST_WORDS, Follower, Share, Stretch
 from pyfa.asr.system import AcousticSystem
 from pyfa.asr.tying import Tying
 from pyfa.asr.voices import Listener, Voice
@@ -87,7 +86,7 @@ class Aligner:
         if len(frames) <= MOST_FRAMES and len(ids) <= MOST_WORDS:
             yield None, _Piece(key, 0, True, stretch(frames, ids))
             return
-        for part in parts_of(frames, scripts, key, self._listener, self.runner):
+        for part in parts_of(frames, scripts, key, self._listener, self.least_fit, self.runner):
             own = stretch(as_if_alone(frames[part.frames], self.front_end.options), ids[part.words])
             yield (key, part.section), _Piece(key, part.words.start, False, own)
 
@@ -112,21 +111,16 @@ class Aligner:
 
 def _adapt(
     listener: Listener, least_fit: float, speakers: list[list[Stretch]]
-) -> list[tuple[Voice, dict[int, tuple[float, float]]]]:
+) -> list[tuple[Voice, dict[int, Share]]]:
     return list(map(Follower(listener, least_fit).adapt, speakers))
 
 
 def _follow(
-    listener: Listener, least_fit: float, jobs: list[tuple[_Piece, Voice, tuple[float, float] | None]]
+    listener: Listener, least_fit: float, jobs: list[tuple[_Piece, Voice, Share | None]]
 ) -> list[np.ndarray]:
     follower, paths = Follower(listener, least_fit), []
-    for piece, voice, own_part in jobs:
-        path = follower.path(voice, piece.stretch, insists=piece.is_whole)
-        if (
-            own_part
-        ):  # a transform fits even a wrong transcript that it was made from, so that gain is taken back
-            share, unadapted_fit = own_part
-            path["fit"] -= share * max(0.0, mean_fit(path) - unadapted_fit)
+    for piece, voice, share in jobs:
+        path = follower.final_path(voice, piece.stretch, share, insists=piece.is_whole)
         path["word"][path["word"] != NO_WORD] += piece.first_word
         paths.append(path)
     return paths

@@ -3,24 +3,33 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.asr.anchors import cuts_between
+from pyfa.asr.anchors import cuts_along, cuts_between
+from pyfa.asr.emissions import Workspace
 from pyfa.asr.grammar import Language
+from pyfa.asr.graph import NO_WORD
 from pyfa.asr.kneser_ney import estimate_ngrams
 from pyfa.asr.lexicon import SPEECH_PHONE, make_lexicon
 from pyfa.asr.pieces import as_if_alone, sections_of
+from pyfa.asr.placing import quiet_frames
+from pyfa.asr.stretches import MOST_FRAMES, Stretch, ends_of
 from pyfa.asr.tree_decoder import TreeDecoder, TreeSearch
 from pyfa.asr.voices import Listener
 from pyfa.models.asr.scripts import Scripts
 from pyfa.runner import Runner
 
 _ORDER = 4
-_SEARCH = TreeSearch(lm_weight=10.0, penalty=0.0, beam=120.0, lattice_beam=1.0, max_active=400)
+_SEARCH = TreeSearch(lm_weight=20.0, penalty=0.0, beam=160.0, lattice_beam=1.0, max_active=200)
 _PHRASE_WORDS = 23  # a piece may begin anywhere, so the model must have seen many beginnings
+# Where no words were recognised, they are forced: at most so many frames and words, with such a search.
+_FORCED_FRAMES, _FORCED_WORDS, _FORCED_BEAM, _SKIPPED_WORD_COST = 90_000, 3000, 1500.0, 10.0
+_FORCED_MARGIN = 3.0  # below the least fit, since the voice is not adapted to yet
+
+Cut = tuple[int, int]  # a frame, and a position in the transcript
 
 
 class Part(NamedTuple):
@@ -30,20 +39,54 @@ class Part(NamedTuple):
 
 
 def parts_of(
-    frames: np.ndarray, scripts: Scripts, key: str, listener: Listener, runner: Runner
+    frames: np.ndarray, scripts: Scripts, key: str, listener: Listener, least_fit: float, runner: Runner
 ) -> Iterator[Part]:
+    """Each has MOST_FRAMES at most."""
     ids, sections = scripts.by_id[key].ids, sections_of(frames)
     heard = [np.zeros((0, 3), int)]
     if language := _expecting(ids, scripts, listener):
         _ = language.prefix_tree, language.lexicon_words  # once, and not in each job
         jobs = [(frames[bounds[0] : bounds[-1]], bounds) for bounds in sections]
         heard += runner.map(partial(_recognise, listener, language), jobs, "Listening")
-    cuts = cuts_between(ids.tolist(), np.concatenate(heard), len(frames)).tolist()
-    ends = [bounds[-1] for bounds in sections]
-    for (first, position), (end, next_position) in pairwise(cuts):
-        yield Part(
-            int(np.searchsorted(ends, (first + end) / 2)), slice(first, end), slice(position, next_position)
+    cuts = cuts_between(ids.tolist(), np.concatenate(heard), len(frames))
+    unheard = [
+        (
+            first,
+            position,
+            Stretch(frames[first:end], ids[position:last], scripts.language, scripts.is_general),
         )
+        for (first, position), (end, last) in pairwise(cuts)
+        if end - first > MOST_FRAMES
+    ]
+    cuts += chain.from_iterable(runner.map(partial(_forced_cuts, listener, least_fit), unheard, "Searching"))
+    ends = [bounds[-1] for bounds in sections]
+    for (first, position), (end, last) in pairwise(sorted(cuts)):
+        yield Part(int(np.searchsorted(ends, (first + end) / 2)), slice(first, end), slice(position, last))
+
+
+def _forced_cuts(listener: Listener, least_fit: float, job: tuple[int, int, Stretch]) -> list[Cut]:
+    """Speech that is too hard to recognise may still be followed. If not, the words are spread evenly."""
+    first, position, stretch = job
+    length, count = len(stretch.frames), len(stretch.words)
+    times, positions = ends_of(length, _FORCED_FRAMES), ends_of(count, _FORCED_WORDS)
+    frames, path = stretch.frames[times], None
+    if count:
+        sections = [frames[bounds[0] : bounds[-1]] for bounds in sections_of(frames)]
+        heard = np.concatenate([_heard(listener, own) for own in sections])
+        is_quiet = np.concatenate([quiet_frames(own[:, 0]) for own in sections])
+        hearing = listener.unadapted.hear(heard, is_quiet, least_fit - _FORCED_MARGIN, Workspace())
+        path = hearing.follow(
+            stretch.route(stretch.words[positions]).with_exits(_SKIPPED_WORD_COST), _FORCED_BEAM
+        )
+    words = np.arange(length) * count // length if count and path is None else np.full(length, NO_WORD)
+    if path is not None:
+        words[times] = np.append(positions, NO_WORD)[path["word"]]
+    return [(first + frame, position + own) for frame, own in cuts_along(words)]
+
+
+def _heard(listener: Listener, section: np.ndarray) -> np.ndarray:
+    frames = as_if_alone(section, listener.system.front_end.options)
+    return listener.heard(listener.first_impression([frames]), frames)
 
 
 def _expecting(ids: np.ndarray, scripts: Scripts, listener: Listener) -> Language | None:
@@ -66,11 +109,10 @@ def _expecting(ids: np.ndarray, scripts: Scripts, listener: Listener) -> Languag
 
 def _recognise(listener: Listener, language: Language, job: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """A section's words, as rows of a number, the first frame, and the frame after the last."""
-    frames, bounds = as_if_alone(job[0], listener.system.front_end.options), job[1]
-    heard = listener.heard(listener.first_impression([frames]), frames)
+    heard, bounds = _heard(listener, job[0]), job[1]
     decoder, found = TreeDecoder(language, _SEARCH), []
     for first, end in pairwise(bounds):
-        lattice = decoder.decode(listener.unadapted.hmm, heard[first - bounds[0] : end - bounds[0]])
+        lattice = decoder.decode(listener.rough, heard[first - bounds[0] : end - bounds[0]])
         found.append(lattice.words(_SEARCH.lm_weight, _SEARCH.penalty) + np.array([0, first, first]))
     words = np.concatenate(found)
     words[:, 0] = [int(language.lexicon.words[index]) for index in words[:, 0].tolist()]

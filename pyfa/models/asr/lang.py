@@ -190,7 +190,7 @@ class Lang(Estimator):
         elif self.grammar:
             write_arpa(output(path / GRAMMAR_FILE), self.grammar)
 
-    @property
+    @cached_property
     def case_sensitive(self) -> bool:
         return self.settings["language.case_sensitive"]
 

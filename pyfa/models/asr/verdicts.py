@@ -72,10 +72,7 @@ def alignment_of(
         for first, end in _runs(path["state"] == OTHER)
         if is_extra[first:end].sum() * clock.frame_seconds >= _EXTRA_SECONDS
     ]
-    doubts = [
-        TimedWord(name, times[first], times[end] - times[first], "not in the transcript")
-        for first, end in extra
-    ]
+    doubts = [_doubt(name, times[first], times[end], "not in the transcript") for first, end in extra]
     doubts += _gaps(name, is_placed, written, words, (times[0], times[-1]))
 
     missing, explained = scripts.missing(key), np.count_nonzero(labels >= 0)
@@ -91,7 +88,7 @@ def alignment_of(
     elif written and is_extra.sum() > explained and not fit >= least_fit + _CHANCE_MARGIN:
         reason = "most of the speech is not in the transcript"
     if reason:
-        status, doubts = MISMATCH, [TimedWord(name, times[0], times[-1] - times[0], reason)]
+        status, doubts = MISMATCH, [_doubt(name, times[0], times[-1], reason)]
     else:
         seconds = sum(times[end] - times[first] for first, end in extra)
         causes = [f"{len(left_out):,} words fit nowhere"] * bool(left_out)
@@ -100,6 +97,10 @@ def alignment_of(
     return Alignment(
         path["state"].copy(), words, phones, fit, status, reason, sorted(doubts), left_out, missing
     )
+
+
+def _doubt(name: str, start: float, end: float, what: str) -> TimedWord:
+    return TimedWord(name, float(start), float(end - start), what)
 
 
 def _firsts(*columns: np.ndarray) -> np.ndarray:
@@ -137,4 +138,4 @@ def _gaps(
         start = words[index - 1].start if index else edges[0]
         stop = words[index].start + words[index].duration if index < len(words) else edges[1]
         quoted = own if len(own) <= 2 * _QUOTED_WORDS else [*own[:_QUOTED_WORDS], "…", *own[-_QUOTED_WORDS:]]
-        yield TimedWord(name, start, stop - start, f"not heard: {' '.join(quoted)}")
+        yield _doubt(name, start, stop, f"not heard: {' '.join(quoted)}")

@@ -53,15 +53,10 @@ def from_lines(lines: str, key: Callable[[str], str]) -> dict[str, Word]:
 
 def read_words(source: Source, key: Callable[[str], str], *, is_form: bool = False) -> dict[str, Word]:
     if isinstance(source, Lexicon):
-        entries: dict[str, LexiconEntry] = {}
-        for word, phones in zip(source.entry_words, source.entry_phones, strict=True):
-            entries.setdefault(word, LexiconEntry(None, set())).pronunciations.add(phones)
-    else:
-        entries = (
-            _entries_in(source)
-            if isinstance(source, Mapping)
-            else read_lexicon(Path(source), is_form=is_form)
-        )
+        return _words_of(source, key)
+    entries = (
+        _entries_in(source) if isinstance(source, Mapping) else read_lexicon(Path(source), is_form=is_form)
+    )
     words: dict[str, Word] = {}
     faults = []
     for word in sorted(entries):
@@ -73,6 +68,14 @@ def read_words(source: Source, key: Callable[[str], str], *, is_form: bool = Fal
             )
     raise_faults(faults)
     return words
+
+
+def _words_of(lexicon: Lexicon, key: Callable[[str], str]) -> dict[str, Word]:
+    """Its entries are sorted and checked already."""
+    pronunciations: dict[str, list[str]] = {word: [] for word in lexicon.entry_words}
+    for word, phones in zip(lexicon.entry_words, lexicon.entry_phones, strict=True):
+        pronunciations[word].append(phones)
+    return {key(word): Word(word, own) for word, own in pronunciations.items()}
 
 
 def _entries_in(lexicon: Mapping[str, str | Iterable[str]]) -> dict[str, LexiconEntry]:
