@@ -3,7 +3,8 @@
 import numpy as np
 from rapidfuzz.distance import LCSseq
 
-_AGREEING = 2  # words on each side of a cut
+# So many words must agree on each side of a cut. Where few words are in use, more agree by chance.
+_LEAST_AGREEING, _MOST_AGREEING, _AGREEING_NATS = 2, 10, 9.0
 # In frames: a pause, and how soon after the last cut one is made at a pause, or between any two words.
 _PAUSE, _SOON, _LATE = 6, 500, 2000
 _MANY_WORDS = 50
@@ -14,9 +15,11 @@ def cuts_between(transcript: list[int], heard: np.ndarray, length: int) -> list[
 
     `heard` has rows of a word, its first frame, and the frame after its last.
     """
-    places = []
+    shares = np.unique(transcript, return_counts=True)[1] / max(len(transcript), 1)
+    entropy = max(-float(shares @ np.log(shares)), _AGREEING_NATS / _MOST_AGREEING)
+    places, agreeing = [], max(_LEAST_AGREEING, round(_AGREEING_NATS / entropy))
     for position, index, size in LCSseq.editops(transcript, heard[:, 0].tolist()).as_matching_blocks():
-        for step in range(_AGREEING, size - _AGREEING + 1):
+        for step in range(agreeing, size - agreeing + 1):
             end, start = int(heard[index + step - 1, 2]), int(heard[index + step, 1])
             places.append(((end + start) // 2, position + step, start - end))
     places.append((length, len(transcript), 0))

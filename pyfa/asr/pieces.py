@@ -43,11 +43,12 @@ def _pauses(energy: np.ndarray) -> np.ndarray:
     return np.array([*cuts, len(energy)])
 
 
-def as_if_alone(frames: np.ndarray, options: FeatureOptions) -> np.ndarray:
-    """Part of an utterance, normalised as it would be in a file of its own."""
+def as_if_alone(frames: np.ndarray, options: FeatureOptions, like: np.ndarray | None = None) -> np.ndarray:
+    """Part of an utterance, normalised as it would be in a file of its own, or as the part `like` would."""
+    like = frames if like is None else like
     if options.normalise == "mean_variance":
-        return (frames - frames.mean(axis=0)) / np.maximum(frames.std(axis=0), 1e-4)
+        return (frames - like.mean(axis=0)) / np.maximum(like.std(axis=0), 1e-4)
     if options.normalise != "mean":
         return frames
-    counted = counted_frames(frames[:, 0], options, False) if options.keep_energy else None
-    return frames - (frames if counted is None else frames[counted]).mean(axis=0)
+    counted = counted_frames(like[:, 0], options, False) if options.keep_energy else None
+    return frames - (like if counted is None else like[counted]).mean(axis=0)

@@ -32,7 +32,7 @@ FRAME = np.dtype(
         ("is_speech", bool),  # by the background alone
     ]
 )
-_OWN_LOOP = 0.9
+_OWN_LOOP, _CHANCE_MARGIN = 0.9, 4.0
 _OTHER_SIZES = (1, 2, 2, 4, 4, 8, 8, 8)  # Gaussians, in each iteration
 _QUIET_SHARE = 0.25  # of the way from the floor to the loud frames
 _PAUSE_REACH, _PAUSE_MARGIN, _ROOM_PRIOR_FRAMES = 12, 4, 10
@@ -159,3 +159,14 @@ def worst_loss(path: np.ndarray, least_fit: float) -> float:
     """The most that any run of frames would gain as OTHER."""
     gains = np.append(0, np.cumsum(least_fit - path["fit"], dtype=np.float64))
     return float((gains - np.minimum.accumulate(gains)).max())
+
+
+def may_be_chance(path: np.ndarray, is_other: np.ndarray, least_fit: float) -> bool:
+    """A few words fit fairly well somewhere in any longer speech."""
+    is_few = bool(((path["word"] >= 0) & ~is_other).sum() < (is_other & path["is_speech"]).sum())
+    return is_few and not mean_fit(path) >= least_fit + _CHANCE_MARGIN
+
+
+def runs_of(chosen: np.ndarray) -> np.ndarray:
+    """Rows of each one's first index, and the one after its last."""
+    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)

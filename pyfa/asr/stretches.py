@@ -1,6 +1,7 @@
 """Align stretches of speech with their words, also where the two partly disagree, and adapt on them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +11,16 @@ from pyfa.asr.emissions import Workspace
 from pyfa.asr.grammar import Language
 from pyfa.asr.graph import NO_WORD
 from pyfa.asr.normalisation import transformed
-from pyfa.asr.placing import OTHER, Hearing, counted, mean_fit, quiet_frames, worst_loss
+from pyfa.asr.placing import (
+    OTHER,
+    Hearing,
+    counted,
+    may_be_chance,
+    mean_fit,
+    quiet_frames,
+    runs_of,
+    worst_loss,
+)
 from pyfa.asr.routes import OTHER_COST, Route, route_of
 from pyfa.asr.voices import Listener, Voice
 
@@ -18,7 +28,7 @@ MOST_FRAMES, MOST_WORDS = 6000, 400  # that are searched without a beam
 _BEAM, _WIDE_BEAM = 150.0, 1500.0
 _ADAPTATION_FRAMES, _MOST_TRIED = 3000, 50  # more would hardly move a boundary
 _ROUNDS, _GOOD_MARGIN = 2, 6.0  # fMLLR is done over, on new paths, unless the fit is this far above the least
-_MUCH_OTHER_FRAMES = 500
+_MUCH_OTHER_FRAMES = 1000  # in one run
 _ALONE_MARGIN = 2.0  # a second try must be clearly good, or wrong transcripts would get two chances
 _UNADAPTED_MARGIN = 1.5  # a right transcript may fit this much worse at first
 
@@ -30,13 +40,13 @@ class Share(NamedTuple):
     unadapted_fit: float
 
 
+@dataclass(frozen=True)
 class Stretch:
-    """Frames as the front end made them, and the ids of their words."""
-
-    def __init__(
-        self, frames: np.ndarray, words: np.ndarray, language: Language, is_general: np.ndarray
-    ) -> None:
-        self.frames, self.words, self._language, self._is_general = frames, words, language, is_general
+    frames: np.ndarray  # as the front end made them
+    words: np.ndarray  # their ids
+    language: Language
+    is_general: np.ndarray  # for each of the lexicon's words
+    is_typical: bool = True  # of its speaker's voice
 
     @cached_property
     def is_quiet(self) -> np.ndarray:
@@ -47,8 +57,8 @@ class Stretch:
         return self.route(self.words)
 
     def route(self, words: np.ndarray) -> Route:
-        graph, _ = self._language.transcript_graphs([words.tolist()])
-        return route_of(graph, self._is_general[words], len(self._language.states.roots))
+        graph, _ = self.language.transcript_graphs([words.tolist()])
+        return route_of(graph, self.is_general[words], len(self.language.states.roots))
 
 
 class Follower:
@@ -58,7 +68,7 @@ class Follower:
         self._listener, self._least_fit, self._workspace = listener, least_fit, Workspace()
 
     def path(self, voice: Voice, stretch: Stretch, *, insists: bool = False) -> np.ndarray:
-        """FRAME (T,). If it `insists`, a stretch of which most words fit nowhere gets them all, if it can."""
+        """FRAME (T,). If it `insists`, a stretch that mostly disagrees with its words is forced onto them."""
         heard = self._listener.heard(voice, stretch.frames)
         hearing = self._listener.placer(voice).hear(heard, stretch.is_quiet, self._least_fit, self._workspace)
         if (count := len(stretch.words)) > MOST_WORDS:  # too many to have been said, so the middle ones go
@@ -66,11 +76,14 @@ class Follower:
             path = self._lenient(hearing, heard, stretch.route(stretch.words[positions]))
             path["word"] = np.append(positions, NO_WORD)[path["word"]]
             return path
-        path = hearing.follow(stretch.strict_route, _BEAM)
-        if path is not None and worst_loss(path, self._least_fit) < OTHER_COST:
-            return path
+        strict = hearing.follow(stretch.strict_route, _BEAM)
+        if strict is not None and worst_loss(strict, self._least_fit) < OTHER_COST:
+            return strict
         path = self._lenient(hearing, heard, stretch.strict_route)
-        if insists and 2 * placed_words(path) < len(stretch.words):
+        if insists and (
+            2 * placed_words(path) < len(stretch.words)
+            or may_be_chance(path, path["state"] == OTHER, self._least_fit)
+        ):
             forced = hearing.follow(stretch.strict_route, _WIDE_BEAM)
             return path if forced is None else forced
         return path
@@ -94,7 +107,8 @@ class Follower:
         route = route.with_exits()
         path = hearing.follow(route, np.inf)
         assert path is not None  # OTHER takes any frames, and all words can be skipped
-        if np.count_nonzero(is_other := path["state"] == OTHER) >= _MUCH_OTHER_FRAMES and placed_words(path):
+        is_other = path["state"] == OTHER
+        if placed_words(path) and np.diff(runs_of(is_other)).max(initial=0) >= _MUCH_OTHER_FRAMES:
             hearing.learn_other(heard, is_other, self._least_fit)
             path = hearing.follow(route, np.inf)
             assert path is not None
@@ -102,8 +116,8 @@ class Follower:
 
     def adapt(self, stretches: Sequence[Stretch]) -> tuple[Voice, dict[int, Share]]:
         """One speaker's voice, and by index the shares of the stretches that it was found from."""
-        listener = self._listener
-        plain = voice = listener.first_impression([own.frames for own in stretches])
+        listener, typical = self._listener, [own for own in stretches if own.is_typical]
+        plain = voice = listener.first_impression([own.frames for own in typical or stretches])
         if not listener.prior_frames:
             return voice, {}
         fits, paths, total = {}, {}, 0

@@ -71,7 +71,7 @@ class Speech(DataDir):
 
     def clock(self, front_end: FrontEndSpec, start: float = 0.0) -> Clock:
         if self.frame_shift:
-            return Clock(self.frame_shift, 0.0, start)
+            return Clock(self.frame_shift, 0.0, start)  # their windows are not known
         return Clock(front_end.frame_seconds, front_end.boundary_seconds, start)
 
     def place(self, utterance: str) -> tuple[str, float]:

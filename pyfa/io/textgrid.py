@@ -88,7 +88,7 @@ class _Fields:
 
 
 def intervals_of(words: Iterable[Timed]) -> list[Interval]:
-    return [Interval(float(own.start), float(own.start + own.duration), own.word) for own in words]
+    return [Interval(own.start, own.start + own.duration, own.word) for own in words]
 
 
 def write_textgrid(path: Path, seconds: float, tiers: Sequence[Tier]) -> None:
@@ -118,7 +118,7 @@ def _without_gaps(intervals: Iterable[Interval], seconds: float) -> Iterator[tup
     """Rounded, so that neighbours meet exactly."""
     last = 0.0
     for start, end, text, _ in intervals:
-        start, end = max(round(start, _DECIMALS), last), round(end, _DECIMALS)
+        start, end = max(round(float(start), _DECIMALS), last), round(float(end), _DECIMALS)
         if start < (end := seconds if end > seconds - 10**-_DECIMALS else end):
             yield from [(last, start, "")] * (last < start)
             yield start, (last := end), text

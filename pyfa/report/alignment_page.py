@@ -60,7 +60,7 @@ def _section(finding: Finding, rate: int, least_fit: float) -> str:
 
 
 def _worst_moment(alignment: Alignment) -> float:
-    if alignment.doubts:
+    if alignment.status == PARTIAL:
         return max(alignment.doubts, key=lambda own: own.duration).start
     words = [own for own in alignment.words if isinstance(own, AlignedWord) and not math.isnan(own.fit)]
     return min(words, key=lambda own: own.fit).start if words else 0.0

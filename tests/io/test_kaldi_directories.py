@@ -68,6 +68,7 @@ def test_times_follow_the_frame_shift_file(script, tmp_path):
     )
     write_table(tmp_path / "text", {key: "oh" for key, _ in frames})
     model = pyfa.GMMHMM(pyfa.Lang.from_text(tmp_path), gaussians=1).fit(tmp_path)
+    (tmp_path / "frame_shift").write_text("0.01\n")
     (usual,) = model.align(tmp_path)[0].words
     (tmp_path / "frame_shift").write_text("0.02\n")
     script("steps/make_features.py", tmp_path, tmp_path / "copy")

@@ -127,7 +127,7 @@ def test_missing_words_and_tags_are_trained_and_listed(spoken, tmp_path):
     model = pyfa.GMMHMM(lang, config=spoken / "small.yaml").fit(files, texts)
     assert {"<speech>", "<noise>"} < set(model.phones_)
     assert set(model.language.lexicon.words) == {"ONE", "TWO", "SIX", "[cough]"}
-    assert model.align(files[2], texts[2]).phones[1].word == "<speech>"
+    assert model.align(files[2], texts[2]).phones[1].word == "spn"
     assert pyfa.word_error_rate(texts[5:], model.predict(files[5:])) < 15
     with pytest.raises(UserError, match="It lacks 67% of the words said"):
         pyfa.Lang.from_text(["one uno dos"], LEXICON)

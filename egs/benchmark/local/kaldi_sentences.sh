@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # One phase of Kaldi's system for sentences, at the sizes of its mini_librispeech recipe and with one job.
-# usage: kaldi_sentences.sh features|training|graph|decoding KALDI_BIN KALDI_SCRIPTS DATA WORK_DIR
+# usage: kaldi_sentences.sh PHASE KALDI_BIN KALDI_SCRIPTS DATA WORK_DIR
 set -euo pipefail
 phase=$1 programs=$2 scripts=$3 source=$4
 cd "$5"
@@ -32,6 +32,12 @@ case $phase in
       data/train data/lang exp/deltas_ali exp/lda
     steps/align_si.sh "${one[@]}" --use-graphs true data/train data/lang exp/lda exp/lda_ali
     steps/train_sat.sh 2500 15000 data/train data/lang exp/lda_ali exp/sat
+    ;;
+  aligning)
+    cp -R "$source/train" data/new
+    steps/make_mfcc.sh "${one[@]}" data/new
+    steps/compute_cmvn_stats.sh data/new
+    steps/align_fmllr.sh "${one[@]}" data/new data/lang exp/sat exp/sat_ali
     ;;
   graph)
     utils/format_lm.sh data/lang "$source/lm.arpa.gz" data/dict/lexicon.txt data/lang_test

@@ -10,6 +10,7 @@ ROWS = {
     "decoding and scoring": ["decoding"],
     "in all": ["features", "training", "graph", "decoding"],
     "in all, with best": ["features", "training", "graph", "decoding", "best"],
+    "aligning the training set, from audio": ["aligning"],
 }
 
 

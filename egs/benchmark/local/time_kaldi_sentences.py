@@ -11,7 +11,7 @@ from stopwatch import measure
 
 from pyfa.run.step import StepParser, run_script
 
-PHASES = ("features", "training", "graph", "decoding")
+PHASES = ("features", "training", "aligning", "graph", "decoding")
 RATE = 8000
 
 

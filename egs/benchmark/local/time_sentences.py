@@ -2,6 +2,8 @@
 """Time the stages of egs/librispeech_asr on one core, from audio to score."""
 
 import shutil
+import sys
+from pathlib import Path
 
 from stopwatch import depend_on_timed_code, measure
 
@@ -33,6 +35,8 @@ def main() -> None:
             stages = [f"--stage={first}", f"--stop-stage={last}"]
             found[phase] = used = measure([*command, "--data", step.args.data, *stages], cores=1)
             print(f"    pyfa, {phase}: {used.cpu:.0f} CPU s")
+        inputs = work / "exp/model.npz", step.args.data / "train", work / "aligned"
+        found["aligning"] = measure([Path(sys.executable).with_name("pyfa"), "align", *inputs], cores=1)
         rows = (line.split("\t") for line in decode_file(work / "exp/results.tsv").splitlines())
         rates = {row[0]: row[4] for row in rows if row[2] == "all"}
         found |= {"wer": rates["si+tri+lda+sat"], "best_wer": rates["best"]}

@@ -87,8 +87,14 @@ class Aligner:
             yield None, _Piece(key, 0, True, stretch(frames, ids))
             return
         for part in parts_of(frames, scripts, key, self._listener, self.least_fit, self.runner):
-            own = stretch(as_if_alone(frames[part.frames], self.front_end.options), ids[part.words])
-            yield (key, part.section), _Piece(key, part.words.start, False, own)
+            own = as_if_alone(frames[part.frames], self.front_end.options, frames[part.like])
+            piece = _Piece(
+                key,
+                part.words.start,
+                False,
+                stretch(own, ids[part.words], is_typical=part.like == part.frames),
+            )
+            yield (key, part.section), piece
 
     def _paths(self, pieces: Sequence[_Piece], speakers: list[list[int]]) -> Iterator[np.ndarray]:
         lengths = {index: len(piece.stretch.frames) for index, piece in enumerate(pieces)}

@@ -1,9 +1,10 @@
 """Cut a long utterance into stretches, by recognising it with a language model of its own transcript."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ _PHRASE_WORDS = 23  # a piece may begin anywhere, so the model must have seen ma
 # Where no words were recognised, they are forced: at most so many frames and words, with such a search.
 _FORCED_FRAMES, _FORCED_WORDS, _FORCED_BEAM, _SKIPPED_WORD_COST = 90_000, 3000, 1500.0, 10.0
 _FORCED_MARGIN = 3.0  # below the least fit, since the voice is not adapted to yet
+_LEAST_LENT_FRAMES = 300
 
 Cut = tuple[int, int]  # a frame, and a position in the transcript
 
@@ -36,6 +38,7 @@ class Part(NamedTuple):
     section: int
     frames: slice
     words: slice
+    like: slice  # the frames that tell what its voice is like: its own, unless it is mostly other sound
 
 
 def parts_of(
@@ -46,33 +49,53 @@ def parts_of(
     heard = [np.zeros((0, 3), int)]
     if language := _expecting(ids, scripts, listener):
         _ = language.prefix_tree, language.lexicon_words  # once, and not in each job
-        jobs = [(frames[bounds[0] : bounds[-1]], bounds) for bounds in sections]
-        heard += runner.map(partial(_recognise, listener, language), jobs, "Listening")
+        pieces = [(frames[bounds[0] : bounds[-1]], bounds) for bounds in sections]
+        heard += runner.map(partial(_recognise, listener, language), pieces, "Listening")
     cuts = cuts_between(ids.tolist(), np.concatenate(heard), len(frames))
-    unheard = [
-        (
-            first,
-            position,
-            Stretch(frames[first:end], ids[position:last], scripts.language, scripts.is_general),
-        )
-        for (first, position), (end, last) in pairwise(cuts)
-        if end - first > MOST_FRAMES
+    parts = _with_voices(cuts, [bounds[-1] for bounds in sections])
+    unheard = [part for part in parts if part.frames.stop - part.frames.start > MOST_FRAMES]
+    stretches = [
+        Stretch(frames[own.frames], ids[own.words], scripts.language, scripts.is_general) for own in unheard
     ]
-    cuts += chain.from_iterable(runner.map(partial(_forced_cuts, listener, least_fit), unheard, "Searching"))
-    ends = [bounds[-1] for bounds in sections]
-    for (first, position), (end, last) in pairwise(sorted(cuts)):
-        yield Part(int(np.searchsorted(ends, (first + end) / 2)), slice(first, end), slice(position, last))
+    jobs = [
+        (stretch, None if own.like == own.frames else frames[own.like])
+        for stretch, own in zip(stretches, unheard, strict=True)
+    ]
+    forced = runner.map(partial(_forced_cuts, listener, least_fit), jobs, "Searching")
+    inner = {part.frames.start: own for part, own in zip(unheard, forced, strict=True)}
+    for part in parts:
+        first, position = part.frames.start, part.words.start
+        more = [(first + frame, position + words) for frame, words in inner.get(first, ())]
+        for start, end in pairwise([(first, position), *more, (part.frames.stop, part.words.stop)]):
+            own = _part(start, end, [bounds[-1] for bounds in sections])
+            yield own if part.like == part.frames else own._replace(section=part.section, like=part.like)
 
 
-def _forced_cuts(listener: Listener, least_fit: float, job: tuple[int, int, Stretch]) -> list[Cut]:
+def _part(start: Cut, end: Cut, section_ends: list[int]) -> Part:
+    frames = slice(start[0], end[0])
+    return Part(bisect(section_ends, (start[0] + end[0]) // 2), frames, slice(start[1], end[1]), frames)
+
+
+def _with_voices(cuts: list[Cut], section_ends: list[int]) -> list[Part]:
+    """A part with few words for its length takes the voice of the nearest that has many."""
+    parts, (lengths, counts) = [_part(*own, section_ends) for own in pairwise(cuts)], np.diff(cuts, axis=0).T
+    (dense,) = np.nonzero(counts / lengths >= np.median(counts / lengths) / 2)
+    lenders = dense[(lengths[dense] >= _LEAST_LENT_FRAMES) & (lengths[dense] <= MOST_FRAMES)]
+    for index in np.setdiff1d(range(len(parts)), dense) if len(lenders) else ():
+        lender = parts[lenders[np.argmin(np.abs(lenders - index))]]
+        parts[index] = parts[index]._replace(section=lender.section, like=lender.frames)
+    return parts
+
+
+def _forced_cuts(listener: Listener, least_fit: float, job: tuple[Stretch, np.ndarray | None]) -> list[Cut]:
     """Speech that is too hard to recognise may still be followed. If not, the words are spread evenly."""
-    first, position, stretch = job
+    stretch, like = job
     length, count = len(stretch.frames), len(stretch.words)
     times, positions = ends_of(length, _FORCED_FRAMES), ends_of(count, _FORCED_WORDS)
     frames, path = stretch.frames[times], None
     if count:
         sections = [frames[bounds[0] : bounds[-1]] for bounds in sections_of(frames)]
-        heard = np.concatenate([_heard(listener, own) for own in sections])
+        heard = np.concatenate([_heard(listener, own, like) for own in sections])
         is_quiet = np.concatenate([quiet_frames(own[:, 0]) for own in sections])
         hearing = listener.unadapted.hear(heard, is_quiet, least_fit - _FORCED_MARGIN, Workspace())
         path = hearing.follow(
@@ -81,12 +104,13 @@ def _forced_cuts(listener: Listener, least_fit: float, job: tuple[int, int, Stre
     words = np.arange(length) * count // length if count and path is None else np.full(length, NO_WORD)
     if path is not None:
         words[times] = np.append(positions, NO_WORD)[path["word"]]
-    return [(first + frame, position + own) for frame, own in cuts_along(words)]
+    return cuts_along(words)
 
 
-def _heard(listener: Listener, section: np.ndarray) -> np.ndarray:
-    frames = as_if_alone(section, listener.system.front_end.options)
-    return listener.heard(listener.first_impression([frames]), frames)
+def _heard(listener: Listener, section: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
+    options = listener.system.front_end.options
+    voice = listener.first_impression([as_if_alone(section if like is None else like, options)])
+    return listener.heard(voice, as_if_alone(section, options, like))
 
 
 def _expecting(ids: np.ndarray, scripts: Scripts, listener: Listener) -> Language | None:

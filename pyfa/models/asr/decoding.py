@@ -144,7 +144,8 @@ class Decoding:
         return sorted([*self.ids, *self.unusable])
 
     def _timed(self, key: str, spans: np.ndarray) -> list[TimedWord]:
-        clock = self.speech.clock(self.system.front_end)
+        # As in Kaldi, a recognised word starts with its first frame's window.
+        clock = self.speech.clock(self.system.front_end)._replace(boundary_seconds=0.0)
         return TimedWord.each(self.speech.title(key), clock, self.language.lexicon.words, spans)
 
     def warn_of_unusable(self) -> None:

@@ -1,25 +1,27 @@
-"""From an utterance's path to its timed words and phones, and to what a person should check."""
+"""Judge an utterance's alignment, and say what a person should check."""
 
 import logging
-import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from pyfa.asr.boundaries import refined
-from pyfa.asr.graph import NO_WORD
-from pyfa.asr.lexicon import NOISE_PHONE, SILENCE_PHONE
-from pyfa.asr.placing import GENERAL, OTHER, counted
-from pyfa.io.ctm import FAILED, MISMATCH, OK, PARTIAL, AlignedWord, Alignment, TimedWord
+from pyfa.asr.placing import GENERAL, OTHER, counted, may_be_chance, mean_fit, runs_of
+from pyfa.io.ctm import FAILED, MISMATCH, OK, PARTIAL, Alignment, TimedWord
 from pyfa.io.heard import Heard
 from pyfa.models.asr.scripts import Scripts
+from pyfa.models.asr.timing import Timing, timing_of
+from pyfa.words import is_tag
 
 logger = logging.getLogger(__name__)
 
-GENERAL_PHONE = "spn"  # as Kaldi and the Montreal aligner call it
 _EXTRA_SECONDS = 1.5  # of speech in one run that the transcript lacks. Less is a breath or a hesitation
-_CHANCE_MARGIN = 4.0  # a few words can fit this well by chance, somewhere in much other speech
+_SECONDS_A_LETTER, _SECONDS_A_DIGIT = (
+    0.2,
+    0.8,
+)  # the slowest that a missing word is said, after a first second
 _QUOTED_WORDS, _WARNINGS = 4, 5
+
+Doubt = tuple[float, float, str]  # a start, an end, and what is amiss
 
 
 def failure(reason: str) -> Alignment:
@@ -37,105 +39,68 @@ def warn_of_doubts(by_place: Mapping[str, Alignment]) -> None:
 def alignment_of(
     path: np.ndarray, scripts: Scripts, key: str, name: str, heard: Heard, least_fit: float
 ) -> Alignment:
-    written, is_counted = scripts.by_id[key].written, counted(path)
-    labels = np.where(path["state"] == OTHER, OTHER - 1, path["word"])
-    phone_labels = np.where(path["state"] >= 0, path["phone"], NO_WORD)
-    clock = heard.clock
-    times = _times(heard, _firsts(labels, phone_labels))
-    names = [GENERAL_PHONE if own == NOISE_PHONE else own for own in scripts.language.lexicon.phone_names]
-
-    def spans(*columns: np.ndarray) -> Iterator[tuple[int, float, float, float]]:
-        """Of each run of frames that are alike in these: its first frame, start, duration and fit."""
-        firsts = _firsts(*columns)
-        sums, counts = (
-            np.add.reduceat(own, firsts, dtype=float) for own in (path["fit"] * is_counted, is_counted)
-        )
-        fits = np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)
-        edges = times[np.append(firsts, len(path))]
-        return zip(*(own.tolist() for own in (firsts, edges[:-1], np.diff(edges), fits)), strict=True)
-
-    words = [
-        AlignedWord(name, start, length, written[labels[t]], fit)
-        for t, start, length, fit in spans(labels)
-        if labels[t] >= 0
-    ]
-    phones = [
-        AlignedWord(name, start, length, _phone_name(path[t], names), fit)
-        for t, start, length, fit in spans(labels, phone_labels)
-    ]
-    is_placed = np.isin(np.arange(len(written)), labels)
+    written, missing, step = scripts.by_id[key].written, scripts.missing(key), heard.clock.frame_seconds
+    timing = timing_of(path, heard, name, written, scripts.language.lexicon.phone_names)
+    times, fit, is_placed = timing.times, mean_fit(path), np.isin(np.arange(len(written)), path["word"])
     left_out = [written[position] for position in np.flatnonzero(~is_placed)]
-    fit = float(path["fit"][is_counted].mean()) if is_counted.any() else math.nan
-    is_extra = (path["state"] == OTHER) & path["is_speech"]
-    extra = [
-        (first, end)
-        for first, end in _runs(path["state"] == OTHER)
-        if is_extra[first:end].sum() * clock.frame_seconds >= _EXTRA_SECONDS
-    ]
-    doubts = [_doubt(name, times[first], times[end], "not in the transcript") for first, end in extra]
-    doubts += _gaps(name, is_placed, written, words, (times[0], times[-1]))
+    is_other = (path["state"] == OTHER) | _in_overlong_words(path, written, step)
+    is_extra = is_other & path["is_speech"]
 
-    missing, explained = scripts.missing(key), np.count_nonzero(labels >= 0)
-    reason = ""
+    doubts: list[Doubt] = [
+        (times[first], times[end], "not in the transcript")
+        for first, end in runs_of(is_other)
+        if is_extra[first:end].sum() * step >= _EXTRA_SECONDS
+    ]
+    causes = [f"{len(left_out):,} words fit nowhere"] * bool(left_out)
+    causes += [
+        f"{sum(end - start for start, end, _ in doubts):.1f} s of sound are not in the transcript"
+    ] * bool(doubts)
+    doubts += _gaps(is_placed, written, timing)
+    if 2 * len(missing) > len(written):
+        causes.append("the lexicon lacks most of its words, so it cannot be checked")
+        doubts.append((times[0], times[-1], causes[-1]))
+
     if 2 * len(left_out) > len(written):
-        reason = f"{len(left_out):,} of its {len(written):,} words fit nowhere"
-    elif not written and (is_counted | is_extra).sum() * clock.frame_seconds >= _EXTRA_SECONDS:
-        reason = "the transcript is empty, but there is speech"
-    elif written and fit < least_fit:
-        reason = f"its words do not fit the audio: the fit is {fit:.1f}, under {least_fit:g}"
-    elif 2 * len(missing) > len(written):
-        reason = "the lexicon lacks most of its words, so it cannot be checked"
-    elif written and is_extra.sum() > explained and not fit >= least_fit + _CHANCE_MARGIN:
-        reason = "most of the speech is not in the transcript"
-    if reason:
-        status, doubts = MISMATCH, [_doubt(name, times[0], times[-1], reason)]
+        mismatch = f"{len(left_out):,} of its {len(written):,} words fit nowhere"
+    elif not written:
+        has_speech = (counted(path) | is_extra).sum() * step >= _EXTRA_SECONDS
+        mismatch = "the transcript is empty, but there is speech" * bool(has_speech)
+    elif fit < least_fit:
+        mismatch = f"its words do not fit the audio: the fit is {fit:.2f}, under {least_fit:g}"
     else:
-        seconds = sum(times[end] - times[first] for first, end in extra)
-        causes = [f"{len(left_out):,} words fit nowhere"] * bool(left_out)
-        causes += [f"{seconds:.1f} s of sound are not in the transcript"] * bool(extra)
-        status, reason = PARTIAL if causes else OK, ", and ".join(causes)
+        mismatch = "most of the speech is not in the transcript" * may_be_chance(path, is_other, least_fit)
+    doubts = [(times[0], times[-1], mismatch)] if mismatch else sorted(doubts)
     return Alignment(
-        path["state"].copy(), words, phones, fit, status, reason, sorted(doubts), left_out, missing
+        path["state"].copy(),
+        timing.words,
+        timing.phones,
+        fit,
+        MISMATCH if mismatch else PARTIAL if causes else OK,
+        mismatch or ", and ".join(causes),
+        [TimedWord(name, float(start), float(end - start), what) for start, end, what in doubts],
+        left_out,
+        missing,
     )
 
 
-def _doubt(name: str, start: float, end: float, what: str) -> TimedWord:
-    return TimedWord(name, float(start), float(end - start), what)
+def _in_overlong_words(path: np.ndarray, written: list[str], frame_seconds: float) -> np.ndarray:
+    """General speech takes in whatever is beside it, and would hide what a transcript lacks."""
+    positions, counts = np.unique(path["word"][path["state"] == GENERAL], return_counts=True)
+    overlong = [
+        position
+        for position, seconds in zip(positions, counts * frame_seconds, strict=True)
+        if not is_tag(word := written[position])
+        and seconds > 1 + sum(_SECONDS_A_LETTER if own.isalpha() else _SECONDS_A_DIGIT for own in word)
+    ]
+    return np.isin(path["word"], overlong)
 
 
-def _firsts(*columns: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.diff(columns, prepend=-9).any(axis=0))
-
-
-def _times(heard: Heard, phone_starts: np.ndarray) -> np.ndarray:
-    """When each frame takes over, and then the end."""
-    times = heard.clock._replace(start=0.0).seconds(np.arange(len(heard.frames) + 1))
-    if heard.envelopes:
-        edges = np.append(phone_starts, len(heard.frames))
-        times[-1] = heard.seconds
-        times[edges] = refined(times[edges], heard.envelopes)
-    return heard.clock.start + times
-
-
-def _phone_name(frame: np.void, names: list[str]) -> str:
-    if frame["state"] == GENERAL:
-        return GENERAL_PHONE
-    return SILENCE_PHONE if frame["word"] == NO_WORD else names[frame["phone"]]
-
-
-def _runs(chosen: np.ndarray) -> list[list[int]]:
-    """Each one's first index, and the one after its last."""
-    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2).tolist()
-
-
-def _gaps(
-    name: str, is_placed: np.ndarray, written: list[str], words: list[AlignedWord], edges: tuple[float, float]
-) -> Iterator[TimedWord]:
+def _gaps(is_placed: np.ndarray, written: list[str], timing: Timing) -> Iterator[Doubt]:
     """Words that were left out are marked from the word before them to the word after."""
-    placed_before = np.cumsum(is_placed)
-    for first, end in _runs(~is_placed):
+    placed_before, words = np.cumsum(is_placed), timing.words
+    for first, end in runs_of(~is_placed):
         index, own = placed_before[first], written[first:end]
-        start = words[index - 1].start if index else edges[0]
-        stop = words[index].start + words[index].duration if index < len(words) else edges[1]
+        start = words[index - 1].start if index else timing.times[0]
+        stop = words[index].start + words[index].duration if index < len(words) else timing.times[-1]
         quoted = own if len(own) <= 2 * _QUOTED_WORDS else [*own[:_QUOTED_WORDS], "…", *own[-_QUOTED_WORDS:]]
-        yield _doubt(name, start, stop, f"not heard: {' '.join(quoted)}")
+        yield start, stop, f"not heard: {' '.join(quoted)}"
