@@ -161,10 +161,14 @@ def worst_loss(path: np.ndarray, least_fit: float) -> float:
     return float((gains - np.minimum.accumulate(gains)).max())
 
 
+def is_beyond_chance(path: np.ndarray, least_fit: float) -> bool:
+    """Any words fit fairly well, if they may choose their places in longer speech."""
+    return mean_fit(path) >= least_fit + _CHANCE_MARGIN
+
+
 def may_be_chance(path: np.ndarray, is_other: np.ndarray, least_fit: float) -> bool:
-    """A few words fit fairly well somewhere in any longer speech."""
     is_few = bool(((path["word"] >= 0) & ~is_other).sum() < (is_other & path["is_speech"]).sum())
-    return is_few and not mean_fit(path) >= least_fit + _CHANCE_MARGIN
+    return is_few and not is_beyond_chance(path, least_fit)
 
 
 def runs_of(chosen: np.ndarray) -> np.ndarray:

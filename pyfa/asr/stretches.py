@@ -15,6 +15,7 @@ from pyfa.asr.placing import (
     OTHER,
     Hearing,
     counted,
+    is_beyond_chance,
     may_be_chance,
     mean_fit,
     quiet_frames,
@@ -46,6 +47,7 @@ class Stretch:
     words: np.ndarray  # their ids
     language: Language
     is_general: np.ndarray  # for each of the lexicon's words
+    is_whole: bool = False  # an utterance, and not part of a long one
     is_typical: bool = True  # of its speaker's voice
 
     @cached_property
@@ -67,8 +69,8 @@ class Follower:
     def __init__(self, listener: Listener, least_fit: float) -> None:
         self._listener, self._least_fit, self._workspace = listener, least_fit, Workspace()
 
-    def path(self, voice: Voice, stretch: Stretch, *, insists: bool = False) -> np.ndarray:
-        """FRAME (T,). If it `insists`, a stretch that mostly disagrees with its words is forced onto them."""
+    def path(self, voice: Voice, stretch: Stretch) -> np.ndarray:
+        """FRAME (T,). In a whole utterance, words that fit only by leaving much out must cover it all."""
         heard = self._listener.heard(voice, stretch.frames)
         hearing = self._listener.placer(voice).hear(heard, stretch.is_quiet, self._least_fit, self._workspace)
         if (count := len(stretch.words)) > MOST_WORDS:  # too many to have been said, so the middle ones go
@@ -80,17 +82,16 @@ class Follower:
         if strict is not None and worst_loss(strict, self._least_fit) < OTHER_COST:
             return strict
         path = self._lenient(hearing, heard, stretch.strict_route)
-        if insists and (
-            2 * placed_words(path) < len(stretch.words)
-            or may_be_chance(path, path["state"] == OTHER, self._least_fit)
-        ):
-            forced = hearing.follow(stretch.strict_route, _WIDE_BEAM)
-            return path if forced is None else forced
-        return path
+        is_mostly_placed = 2 * placed_words(path) >= len(stretch.words)
+        if not stretch.is_whole or (is_mostly_placed and is_beyond_chance(path, self._least_fit)):
+            return path
+        forced = hearing.follow(stretch.strict_route, _WIDE_BEAM)
+        is_credible = is_mostly_placed and not may_be_chance(path, path["state"] == OTHER, self._least_fit)
+        return path if forced is None or (is_credible and mean_fit(forced) >= self._least_fit) else forced
 
-    def final_path(self, voice: Voice, stretch: Stretch, share: Share | None, *, insists: bool) -> np.ndarray:
+    def final_path(self, voice: Voice, stretch: Stretch, share: Share | None) -> np.ndarray:
         """A stretch that goes badly may be of another voice than the rest, so it is also tried by itself."""
-        path = _discounted(self.path(voice, stretch, insists=insists), share)
+        path = _discounted(self.path(voice, stretch), share)
         is_whole = placed_words(path) == len(stretch.words)
         if (is_whole and not mean_fit(path) < self._least_fit + _ALONE_MARGIN) or (
             share and share.share == 1
@@ -99,7 +100,7 @@ class Follower:
         own, shares = self.adapt([stretch])
         if not shares or shares[0].unadapted_fit < self._least_fit + _ALONE_MARGIN:
             return path
-        alone = _discounted(self.path(own, stretch, insists=insists), shares[0])
+        alone = _discounted(self.path(own, stretch), shares[0])
         return max(path, alone, key=lambda each: (placed_words(each), each["fit"].sum()))
 
     def _lenient(self, hearing: Hearing, heard: np.ndarray, route: Route) -> np.ndarray:

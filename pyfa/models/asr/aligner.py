@@ -36,7 +36,6 @@ class Utterance(NamedTuple):
 class _Piece(NamedTuple):
     key: str
     first_word: int
-    is_whole: bool
     stretch: Stretch
 
 
@@ -84,14 +83,13 @@ class Aligner:
         ids = scripts.by_id[key].ids
         stretch = partial(Stretch, language=scripts.language, is_general=scripts.is_general)
         if len(frames) <= MOST_FRAMES and len(ids) <= MOST_WORDS:
-            yield None, _Piece(key, 0, True, stretch(frames, ids))
+            yield None, _Piece(key, 0, stretch(frames, ids, is_whole=True))
             return
         for part in parts_of(frames, scripts, key, self._listener, self.least_fit, self.runner):
             own = as_if_alone(frames[part.frames], self.front_end.options, frames[part.like])
             piece = _Piece(
                 key,
                 part.words.start,
-                False,
                 stretch(own, ids[part.words], is_typical=part.like == part.frames),
             )
             yield (key, part.section), piece
@@ -126,7 +124,7 @@ def _follow(
 ) -> list[np.ndarray]:
     follower, paths = Follower(listener, least_fit), []
     for piece, voice, share in jobs:
-        path = follower.final_path(voice, piece.stretch, share, insists=piece.is_whole)
+        path = follower.final_path(voice, piece.stretch, share)
         path["word"][path["word"] != NO_WORD] += piece.first_word
         paths.append(path)
     return paths
