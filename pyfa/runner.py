@@ -53,8 +53,17 @@ def progress(items: Any, label: str, total: int, done: int = 0) -> Any:
     return tqdm(items, label, total, leave=False, initial=done, delay=0.5, disable=None)
 
 
+class Sums(tuple[Any, ...]):
+    """Several results of one shard, each of which is added to its like."""
+
+    def __add__(self, other: tuple[Any, ...]) -> "Sums":
+        return Sums(map(operator.add, self, other))
+
+
 class Executor:
     """Runs shards on local threads. Results never depend on the number of jobs."""
+
+    is_local = True
 
     def __init__(self, jobs: int = 1) -> None:
         self.jobs = jobs

@@ -17,7 +17,7 @@ from pyfa.asr.emissions import (
 from pyfa.asr.forward import Trellis, forward, make_trellis
 from pyfa.asr.graph import Graph
 from pyfa.asr.hmm import Hmm, HmmStats, Moves
-from pyfa.gmm import DiagGmm, GmmStats
+from pyfa.gmm import DiagGmm, PackedStats
 from pyfa.jit import kernel, simd
 
 
@@ -71,7 +71,7 @@ def accumulate(hmm: Hmm, block: Block, pruning: Pruning, gammas: np.ndarray | No
         )
     aligned = log_likelihoods > -np.inf
     return HmmStats(
-        _unpack(counts.moments, hmm.gmm, float(log_likelihoods[aligned].sum())),
+        _packed(counts.moments, hmm.gmm, float(log_likelihoods[aligned].sum())),
         counts.moves,
         counts.mtms[..., : hmm.gmm.gaussians].astype(np.float64),
         tuple(block.ids[index] for index in np.flatnonzero(~aligned).tolist()),
@@ -116,19 +116,21 @@ def _accumulate_block(
 
 def accumulate_aligned(
     gmm: DiagGmm, frames: np.ndarray, states: np.ndarray, min_posterior: float
-) -> GmmStats:
+) -> PackedStats:
     """The E step of mixtures (S, M) over frames (T, D), given the state of each (T,)."""
     if states.shape != frames.shape[:1] or ((states < 0) | (states >= len(gmm.weights))).any():
         raise ValueError("an alignment needs one of the model's states for each frame")
     emissions = make_emissions(gmm.packed, (simd.LANES, *frames.shape[1:]), Workspace(), shares=True)
     order, moments = np.argsort(states, kind="stable"), _empty_moments(gmm)  # so a block has only one state
     frames, states = frames[order].astype(np.float32, copy=False), states[order].astype(np.int32)
-    return _unpack(moments, gmm, add_aligned(emissions, frames, states, float(min_posterior), moments))
+    return _packed(moments, gmm, add_aligned(emissions, frames, states, float(min_posterior), moments))
 
 
 def _empty_moments(gmm: DiagGmm) -> np.ndarray:
     return simd.aligned_zeros((*gmm.weights.shape, simd.padded(1 + 2 * gmm.dimension)))
 
 
-def _unpack(moments: np.ndarray, gmm: DiagGmm, log_likelihood: float) -> GmmStats:
-    return GmmStats.from_moments(moments[..., : 1 + 2 * gmm.dimension], log_likelihood)
+def _packed(moments: np.ndarray, gmm: DiagGmm, log_likelihood: float) -> PackedStats:
+    return PackedStats(
+        gmm.weights > 0, moments[..., : 1 + 2 * gmm.dimension][gmm.weights > 0], log_likelihood
+    )

@@ -72,10 +72,20 @@ def accumulate(frames: np.ndarray, means: np.ndarray, variances: np.ndarray) -> 
 
 def _pairs(rows: np.ndarray) -> np.ndarray:
     """The products of each row with itself and with those after it."""
-    pairs, first = np.empty((len(rows) * (len(rows) + 1) // 2, rows.shape[1]), rows.dtype), 0
-    for index, row in enumerate(rows):
-        np.multiply(row, rows[index:], out=pairs[first : (first := first + len(rows) - index)])
+    pairs = np.empty((len(rows) * (len(rows) + 1) // 2, rows.shape[1]), rows.dtype)
+    _fill_pairs(np.ascontiguousarray(rows), pairs)
     return pairs
+
+
+@kernel
+def _fill_pairs(rows: np.ndarray, pairs: np.ndarray) -> None:
+    place = 0
+    for i in range(len(rows)):
+        for j in range(i, len(rows)):
+            first, second, pair = rows[i], rows[j], pairs[place]
+            for t in range(len(pair)):
+                pair[t] = first[t] * second[t]
+            place += 1
 
 
 def expected_stats(gmm: DiagGmm, frames: float) -> FmllrStats:

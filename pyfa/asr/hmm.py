@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyfa.asr.strands import LEAVE, STAY
-from pyfa.gmm import DiagGmm, Floors, GmmStats, ml_update
+from pyfa.gmm import DiagGmm, Floors, GmmStats, PackedStats, ml_update
 from pyfa.jit import simd
 
 _FLAT_LOOP = 0.75
@@ -70,14 +70,21 @@ class Hmm:
 
 @dataclass(frozen=True)
 class HmmStats:
-    gmm: GmmStats  # (S, M), with the log-likelihood of the utterances
+    packed: PackedStats  # (S, M), with the log-likelihood of the utterances
     moves: np.ndarray  # (S, 2): expected stays and exits
     mtms: np.ndarray  # (S, 2, M, M): the same between Gaussians; no states in a plain model
     failed: tuple[str, ...] = ()  # utterances with no path, which add nothing
 
+    @cached_property
+    def gmm(self) -> GmmStats:
+        return self.packed.unpacked()
+
     def __add__(self, other: "HmmStats") -> "HmmStats":
         return HmmStats(
-            self.gmm + other.gmm, self.moves + other.moves, self.mtms + other.mtms, self.failed + other.failed
+            self.packed + other.packed,
+            self.moves + other.moves,
+            self.mtms + other.mtms,
+            self.failed + other.failed,
         )
 
 

@@ -29,6 +29,7 @@ EDGE = np.dtype(
     ]
 )
 _NODE = np.dtype([*((name, np.int32) for name in ("history", "ending", "next")), ("score", np.float32)])
+_CAUTION = 1.75  # with it, confidences on held-out speakers match the share of words that are right
 _EDGES_A_FRAME = 200  # past these, the beam narrows
 
 
@@ -53,8 +54,8 @@ class Lattice(NamedTuple):
         return np.column_stack([edges["word"], edges["start"], edges["end"]])[edges["word"] >= 0]
 
     def posteriors(self, lm_weight: float, penalty: float) -> np.ndarray:
-        """Of each edge, with all scores divided by the weight, since frames are far from independent."""
-        posteriors = self.gains(lm_weight, penalty) / max(lm_weight, 1.0)
+        """Of each edge, with all scores scaled down, since frames are far from independent."""
+        posteriors = self.gains(lm_weight, penalty) / (_CAUTION * max(lm_weight, 1.0))
         _forward_backward(self.edges, posteriors, np.full((2, self.nodes), -np.inf))
         return posteriors
 

@@ -5,12 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyfa.gmm.covariances import diagonalise
+from pyfa.jit import kernel
 
 
 def splice(frames: np.ndarray, statics: int, context: int) -> np.ndarray:
     """Return (T, (2 context + 1) statics): each frame's first columns, between those of its neighbours."""
-    times = np.clip(np.arange(len(frames))[:, None] + np.arange(-context, context + 1), 0, len(frames) - 1)
-    return np.ascontiguousarray(frames[:, :statics]).take(times, axis=0).reshape(len(frames), -1)
+    spliced = np.empty((len(frames), (2 * context + 1) * statics), frames.dtype)
+    _splice(np.require(frames, None, ["C", "W"]), statics, context, spliced)
+    return spliced
+
+
+@kernel
+def _splice(frames: np.ndarray, statics: int, context: int, spliced: np.ndarray) -> None:
+    for t in range(len(frames)):
+        for place in range(2 * context + 1):
+            source, target = (
+                frames[min(max(t + place - context, 0), len(frames) - 1)],
+                spliced[t, place * statics :],
+            )
+            for d in range(statics):
+                target[d] = source[d]
 
 
 @dataclass(frozen=True)

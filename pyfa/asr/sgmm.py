@@ -109,13 +109,13 @@ class Sgmm:
         )
 
     def scorer(self, frames: np.ndarray) -> Scorer:
-        return _scorer(self._tables, self.weights, best_gaussians(self.selector, frames, LANES)[0])
+        return _scorer(self._tables, self.weights, selected_gaussians(self.selector, frames))
 
-    def accumulate(self, frames: np.ndarray, states: np.ndarray) -> SgmmStats:
-        """The E step over frames (T, D), given the state of each."""
-        order = np.argsort(states, kind="stable")  # so that neighbours share their Gaussians and substates
-        frames, states = np.ascontiguousarray(frames[order], np.float32), states[order].astype(np.int32)
-        scorer, (count, dimension, size) = self.scorer(frames), self.bases.shape
+    def accumulate(self, frames: np.ndarray, states: np.ndarray, selected: np.ndarray) -> SgmmStats:
+        """The E step over frames (T, D), given each one's state and Gaussians. They are best sorted."""
+        frames, states = np.ascontiguousarray(frames, np.float32), states.astype(np.int32)
+        scorer = _scorer(self._tables, self.weights, selected.astype(np.uint32))
+        count, dimension, size = self.bases.shape
         shapes = (len(self.vectors), count), scorer.vectors.shape, scorer.projections.shape
         sums, width = Sums(*map(simd.aligned_zeros, shapes)), scorer.vectors.shape[1]
         total = add_frames(scorer, frames, states, sums, simd.aligned_zeros((1, scorer.rows.shape[1])))
@@ -177,6 +177,10 @@ class Sgmm:
         vectors[np.cumsum(copies) - 1] += 2 * shifts
         bounds = np.append(0, np.cumsum(copies))[self.bounds]
         return replace(self, vectors=vectors, mixing=np.repeat(self.mixing / copies, copies), bounds=bounds)
+
+
+def selected_gaussians(selector: DiagGmm, frames: np.ndarray) -> np.ndarray:
+    return best_gaussians(selector, frames, LANES)[0]
 
 
 def _scorer(tables: tuple[np.ndarray, ...], weights: tuple[float, float], selected: np.ndarray) -> Scorer:

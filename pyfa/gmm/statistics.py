@@ -46,6 +46,26 @@ class GmmStats:
         )
 
 
+@dataclass(frozen=True)
+class PackedStats:
+    """GmmStats in the form that is cheap to send and to add: only of the Gaussians that have weight."""
+
+    is_used: np.ndarray  # (..., G)
+    moments: np.ndarray  # (used, 1 + 2D): float32 from one shard, and float64 once added
+    log_likelihood: float
+
+    def __add__(self, other: "PackedStats") -> "PackedStats":
+        moments = np.add(self.moments, other.moments, dtype=np.float64)
+        return PackedStats(self.is_used, moments, self.log_likelihood + other.log_likelihood)
+
+    def unpacked(self) -> GmmStats:
+        parts = []
+        for own in np.split(self.moments, [1, 1 + self.moments.shape[1] // 2], axis=1):
+            parts.append(np.zeros((*self.is_used.shape, own.shape[1])))
+            parts[-1][self.is_used] = own
+        return GmmStats(parts[0][..., 0], parts[1], parts[2], self.log_likelihood)
+
+
 def _start(gmm: DiagGmm, frames: np.ndarray) -> tuple[kernels.Pass, np.ndarray]:
     if gmm.means.ndim != 2 or frames.shape[1:] != (gmm.dimension,):
         raise ValueError(f"need means (G, D) and frames (T, D); got {gmm.means.shape}, {frames.shape}")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,8 +12,10 @@ import numpy as np
 from pyfa.features.spec import FrontEndSpec
 from pyfa.io.archive import Entry, Item, read_entries, read_scp
 from pyfa.io.tables import Output, read_table, read_text, write_lines, write_table
+from pyfa.runner import Runner
 
 FRONT_END_FILE = "front_end.json"
+_HELD_BYTES = 300_000_000  # five hours of the usual frames
 
 Key = TypeVar("Key")
 Change = Callable[[np.ndarray], np.ndarray]
@@ -96,6 +99,19 @@ class Features:
     def shards(self, ids: Sequence[str], frames: int | None = None) -> list[Shard]:
         """These utterances in order, in shards of about this many frames."""
         return [self.shard(own) for own in pack(self.frames, ids, frames or self.shard_frames(ids))]
+
+    def held(self, ids: Sequence[str], runner: Runner) -> "Features":
+        """The same, with the first of these utterances in memory and their changes made, for many passes."""
+        sizes = np.cumsum([4 * self.dim * self.frames[key] for key in ids])
+        ids = ids[: int(np.searchsorted(sizes, _HELD_BYTES))] if runner.executor.is_local else []
+        arrays = chain.from_iterable(
+            runner.map(lambda shard: list(shard.arrays()), self.shards(ids), "Reading")
+        )
+        entries, changes = (
+            self.entries | dict(zip(ids, arrays, strict=True)),
+            self.changes | dict.fromkeys(ids, ()),
+        )
+        return Features(self.front_end, entries, self.frames, self.unusable, changes)
 
     def packed_groups(self, groups: Mapping[str, Sequence[str]], frames: float) -> list[list[str]]:
         """The names of groups, such as speakers with their utterances, in lots of about this many frames."""

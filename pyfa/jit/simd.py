@@ -47,18 +47,16 @@ def padded(count: int, multiple: int = LANES) -> int:
     return -(-count // multiple) * multiple
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32, make: Any = np.empty) -> np.ndarray:
     """Like np.empty, but on a 64-byte boundary: a load that crosses a cache line costs two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    raw = make(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
 
 
 def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
-    array = aligned_empty(shape)
-    array.fill(0)
-    return array
+    """Pages that are never written to cost nothing."""
+    return aligned_empty(shape, make=np.zeros)
 
 
 def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:

@@ -41,6 +41,8 @@ def security_of(folder: Path) -> "Security":
 class DaskExecutor(Executor):
     """Dask redoes the shards of a lost worker. It is imported only if the step has shards to run."""
 
+    is_local = False
+
     def __init__(self, jobs: int) -> None:
         super().__init__(jobs)
         self._folder = Path(os.environ[CLUSTER_FOLDER]) if CLUSTER_FOLDER in os.environ else None

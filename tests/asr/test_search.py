@@ -245,7 +245,7 @@ def test_aligned_statistics_match_the_plain_formula():
     joint = (log_densities(hmm, frames) + np.log(hmm.gmm.weights))[np.arange(len(frames)), states]
     sums = np.zeros(hmm.gmm.means.shape)
     np.add.at(sums, states, softmax(joint, axis=1)[:, :, None] * frames[:, None])
-    stats = accumulate_aligned(hmm.gmm, frames, states, 0.0)
+    stats = accumulate_aligned(hmm.gmm, frames, states, 0.0).unpacked()
     assert stats.log_likelihood == pytest.approx(logsumexp(joint, axis=1).sum(), abs=0.01)
     assert stats.sums == pytest.approx(sums, abs=1e-3)
 

@@ -9,7 +9,7 @@ from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.kneser_ney import estimate_ngrams
 from pyfa.asr.lexicon import make_lexicon
-from pyfa.asr.sgmm import Sgmm
+from pyfa.asr.sgmm import Sgmm, selected_gaussians
 from pyfa.asr.tree_decoder import TreeDecoder, TreeSearch
 from pyfa.gmm import DiagGmm
 
@@ -38,7 +38,7 @@ def test_the_statistics_are_those_of_the_dense_formula():
     model, frames, states = random_model(rng), rng.normal(0, 2, (300, DIMENSION)), rng.integers(2, size=300)
     masses = joint(model, frames) * (model.owners == states[:, None])[..., None]
     posteriors = masses / masses.sum(axis=(1, 2), keepdims=True)
-    stats = model.accumulate(frames, states)
+    stats = model.accumulate(frames, states, selected_gaussians(model.selector, frames))
     assert stats.log_likelihood == pytest.approx(np.log(masses.sum(axis=(1, 2))).sum(), rel=1e-4)
     projections = np.linalg.solve(model.covariances, model.bases)
     for found, expected in (
@@ -59,7 +59,7 @@ def test_training_raises_the_likelihood_and_learns_the_states():
     ubm = DiagGmm(np.full(GAUSSIANS, 1 / GAUSSIANS), frames[:GAUSSIANS], np.full((GAUSSIANS, DIMENSION), 4.0))
     model, fits = Sgmm.start(ubm, 4, SIZE), []
     for iteration in range(10):
-        stats = model.accumulate(frames, states)
+        stats = model.accumulate(frames, states, selected_gaussians(model.selector, frames))
         fits.append(stats.log_likelihood / len(frames))
         model = model.updated(stats, vectors_only=iteration == 0, bases_too=iteration % 2 == 1)
     assert (np.diff(fits) > -1e-3).all()

@@ -11,7 +11,7 @@ from pyfa.asr.hmm import Hmm, update
 from pyfa.asr.models import AcousticModel
 from pyfa.asr.normalisation import Adapter, Aligner, SpeakerPrior, transformed
 from pyfa.asr.system import AcousticSystem
-from pyfa.gmm import DiagGmm, GmmStats, ml_update
+from pyfa.gmm import DiagGmm, PackedStats, ml_update
 from pyfa.gmm.update import resize
 from pyfa.io.feature_set import Shard
 from pyfa.models.asr import normalising
@@ -109,7 +109,7 @@ def _regrown(
         gmm = resize(state.hmm.gmm, np.minimum(shares, size), np.random.default_rng(iteration))
         stats = runner.sum(
             partial(_accumulate, gmm, training.settings["training.min_posterior"]), jobs, "Growing"
-        )
+        ).unpacked()
         log_fit(f"SAT, up to {size} Gaussians, without the Jacobian", iteration, stats)
         return _Adapted(replace(state.hmm, gmm=ml_update(gmm, stats, floors)), transforms)
 
@@ -125,5 +125,5 @@ def _on_alignment(
     return prior.estimate((frames, transformed(transform, frames), own) for frames, own in pairs)
 
 
-def _accumulate(gmm: DiagGmm, min_posterior: float, job: tuple[Shard, np.ndarray]) -> GmmStats:
+def _accumulate(gmm: DiagGmm, min_posterior: float, job: tuple[Shard, np.ndarray]) -> PackedStats:
     return accumulate_aligned(gmm, job[0].frames(), job[1], min_posterior)

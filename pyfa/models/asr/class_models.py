@@ -17,7 +17,7 @@ from pyfa.asr.hmm import Hmm, update_loops
 from pyfa.asr.models import AcousticModel, collapse, concatenate_classes, update_class_weights
 from pyfa.asr.system import AcousticSystem
 from pyfa.errors import UserError
-from pyfa.gmm import DiagGmm, Floors, GmmStats, map_update, ml_update, split
+from pyfa.gmm import DiagGmm, Floors, PackedStats, map_update, ml_update, split
 from pyfa.io.archive import Item, keep_arrays, read_entries, read_scp, read_shapes
 from pyfa.io.feature_set import Shard
 from pyfa.models.asr.hmms import Refinement, growth_schedule
@@ -127,7 +127,9 @@ class ClassWeights(_ByClass):
             gmms = split(gmms, sizes[iteration], np.random.default_rng(iteration))
             models = [select(gmms, index) for index in range(len(shards))]
             totals = sum_by_class(self.runner, function, models, jobs, "Small models")
-            return stack([ml_update(gmm, stats, floors) for gmm, stats in zip(models, totals, strict=True)])
+            return stack(
+                [ml_update(gmm, stats.unpacked(), floors) for gmm, stats in zip(models, totals, strict=True)]
+            )
 
         count = len(sizes) if sizes[-1] > 1 else 1  # one Gaussian on fixed alignments needs one pass
         return self.runner.iterate("Small models", stack([collapse(si.gmm)] * len(shards)), count, advance)
@@ -143,6 +145,6 @@ class ClassWeights(_ByClass):
         return states
 
 
-def _accumulate_aligned(min_posterior: float, gmm: DiagGmm, job: tuple[Shard, list[Item]]) -> GmmStats:
+def _accumulate_aligned(min_posterior: float, gmm: DiagGmm, job: tuple[Shard, list[Item]]) -> PackedStats:
     states = np.concatenate([np.zeros(0), *read_entries(job[1])])
     return accumulate_aligned(gmm, job[0].frames().reshape(-1, gmm.dimension), states, min_posterior)

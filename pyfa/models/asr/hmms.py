@@ -92,6 +92,7 @@ class GMMHMM(Recogniser):
             logger.warning(note)
         iterations = (self.settings[f"hmm.{phase}_iterations"] for phase in ("flat", "split", "final"))
         sizes = growth_schedule(gaussians, *iterations)
+        training.hold(training.features, ids)
         self.system_ = re_estimate(training, self._flat_start(training), sizes, ids)
         self.skipped_ = training.skipped
         return self
@@ -129,6 +130,7 @@ class Refinement(Recogniser):
         self._options = self.base.options | self._options
         training = self.training_set(as_speech(audio, text, speakers), start)
         warn_of_skipped(training.speech, training.skipped)
+        training.hold(training.features)
         self.system_ = self._train(training, start)
         self.skipped_ = training.skipped
         return self

@@ -4,11 +4,12 @@ import logging
 import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from pyfa import gmm
-from pyfa.asr.sgmm import Sgmm, SgmmStats
+from pyfa.asr.sgmm import Sgmm, SgmmStats, selected_gaussians
 from pyfa.asr.system import AcousticSystem
 from pyfa.gmm import DiagGmm, Floors
 from pyfa.gmm.update import share_out
@@ -22,7 +23,7 @@ from pyfa.models.asr.triphones import effective_frames
 logger = logging.getLogger(__name__)
 
 _UBM_FRAMES = 400_000
-_LEAST_FRAMES_A_SUBSTATE, _MOST_SUBSTATES = 50, 32
+_LEAST_FRAMES_A_SUBSTATE, _MOST_FRAMES_A_SUBSTATE, _MOST_SUBSTATES = 50, 400, 32
 _SHARD_FRAMES = 200_000  # its statistics are large
 
 
@@ -36,16 +37,23 @@ class SubspaceGMM(Refinement):
 
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         settings, frames, states = self.settings, effective_frames(training), len(start.model.loops)
-        jobs = training.aligned(start.hmm(), min(_SHARD_FRAMES, 3 * training.raw.shard_frames(training.ids)))
+        aligned = training.aligned(
+            start.hmm(), min(_SHARD_FRAMES, 3 * training.raw.shard_frames(training.ids))
+        )
         ubm = self._ubm(training, max(LANES, settings["sub.gaussians"] or round(math.sqrt(frames) / 3)))
-        occupancies = np.sum([np.bincount(own, minlength=states) for _, own in jobs], axis=0)
+        occupancies = np.sum([np.bincount(own, minlength=states) for _, own in aligned], axis=0)
         substates = settings["sub.substates"] or round(frames / 200)
         shares = share_out(occupancies, substates, _LEAST_FRAMES_A_SUBSTATE, _MOST_SUBSTATES)
-        iterations = settings["sub.iterations"]
+        iterations, strides = (
+            settings["sub.iterations"],
+            np.maximum(occupancies / (_MOST_FRAMES_A_SUBSTATE * shares), 1),
+        )
+        samples = self.runner.map(partial(_sample, ubm, strides), aligned, "Selecting")
+        jobs = [(shard, sample) for (shard, _), sample in zip(aligned, samples, strict=True)]
 
         def advance(model: Sgmm, iteration: int) -> Sgmm:
             stats = self.runner.sum(partial(_accumulate, model), jobs, "Subspace")
-            fit = stats.log_likelihood / occupancies.sum()
+            fit = stats.log_likelihood / stats.counts.sum()
             logger.info(
                 "%d substates, iteration %d: log-likelihood %.4f a frame",
                 len(model.vectors),
@@ -76,5 +84,23 @@ class SubspaceGMM(Refinement):
         return model
 
 
-def _accumulate(model: Sgmm, job: tuple[Shard, np.ndarray]) -> SgmmStats:
-    return model.accumulate(job[0].frames(), job[1])
+class _Sample(NamedTuple):
+    """Some of a shard's frames, sorted by state."""
+
+    times: np.ndarray
+    states: np.ndarray
+    selected: np.ndarray
+
+
+def _sample(ubm: DiagGmm, strides: np.ndarray, job: tuple[Shard, np.ndarray]) -> _Sample:
+    """Silence and a few other states have far more frames than they need."""
+    shard, states = job
+    times = np.argsort(states, kind="stable").astype(np.int32)
+    times = times[np.diff(np.cumsum(1 / strides[states[times]]) // 1, prepend=0) > 0]
+    selected = selected_gaussians(ubm, shard.frames()[times])
+    return _Sample(times, states[times], selected.astype(np.min_scalar_type(ubm.gaussians)))
+
+
+def _accumulate(model: Sgmm, job: tuple[Shard, _Sample]) -> SgmmStats:
+    shard, sample = job
+    return model.accumulate(shard.frames()[sample.times], sample.states, sample.selected)

@@ -107,6 +107,10 @@ class TrainingSet:
                 self.skipped[key] = f"cannot be aligned: its words need {needed} frames, and it has {frames}"
         return [key for key in fitting if original.get(key) not in self.skipped]
 
+    def hold(self, features: Features, ids: Sequence[str] | None = None) -> None:
+        """Train on these features from now on."""
+        self.features = features.held(self.ids if ids is None else ids, self.runner)
+
     def floors(self, variance: np.ndarray) -> Floors:
         floors = hmm_floors(self.settings, variance)
         return (

@@ -18,7 +18,7 @@ from pyfa.asr.vtln import Warper
 from pyfa.errors import UserError
 from pyfa.features.spec import AUDIO
 from pyfa.features.warping import warp_matrix
-from pyfa.gmm import DiagGmm, GmmStats, ml_update, split
+from pyfa.gmm import DiagGmm, ml_update, split
 from pyfa.gmm.update import resize
 from pyfa.io.data_dir import evenly_spaced
 from pyfa.io.feature_set import Shard
@@ -27,6 +27,7 @@ from pyfa.models.asr.clustering import frame_choice
 from pyfa.models.asr.hmms import Refinement, growth_schedule, has_already, re_estimate
 from pyfa.models.asr.training_set import TrainingSet, log_fit
 from pyfa.models.asr.triphones import tie_states
+from pyfa.runner import Sums
 
 # The warper's GMM is small, so a sample is enough.
 _SAMPLE_UTTERANCES, _SAMPLE_FRAMES = 1000, 300
@@ -53,7 +54,7 @@ class VTLN(Refinement):
         normaliser = Normaliser(warper, choice)
         warps = normalising.choose_warps(normaliser, training.raw, training.ids, self.runner)
         self.warps_ = {training.speech.title(key): float(warper.factors[warps[key]]) for key in warps}
-        training.features = normalising.unadapted(normaliser, training.raw, training.ids, warps)
+        training.hold(normalising.unadapted(normaliser, training.raw, training.ids, warps))
         sizes = [start.model.gaussians] * self.settings["variants.iterations"]
         return re_estimate(training, replace(start, normaliser=normaliser), sizes)
 
@@ -110,7 +111,8 @@ class LDA(Refinement):
         matrix = discriminants(scatter, self.settings["lda.dimensions"]).astype(np.float32)
         grown = self._grow(training, jobs, Projection(statics, context, matrix), si.gmm)
 
-        training.features = training.features.changed(dict.fromkeys(training.ids, grown.projection.apply))
+        del jobs  # with the frames that they hold
+        training.hold(training.features.changed(dict.fromkeys(training.ids, grown.projection.apply)))
         normaliser = replace(start.normaliser, projection=grown.projection)
         model = AcousticModel.of(Hmm(grown.gmm, si.loops))
         system = replace(start, model=model, variance=grown.variance, normaliser=normaliser)
@@ -132,11 +134,8 @@ class LDA(Refinement):
                 gmm = split(state.gmm, size, rng)
             rotates = iteration % 2 == 1 and iteration < len(sizes) - 1
             function = partial(_accumulate, gmm, state.projection, min_posterior, stride if rotates else 0)
-            results = self.runner.map(function, jobs, "LDA")
-            stats, residuals = next(results)
-            for more_stats, more_residuals in results:
-                stats = stats + more_stats
-                residuals = residuals + more_residuals
+            packed, residuals = self.runner.sum(function, jobs, "LDA")
+            stats = packed.unpacked()
             log_fit(f"LDA, {sizes[iteration]} Gaussians", iteration, stats)
             _, variance = stats.mean_and_variance()
             grown = _Growth(ml_update(gmm, stats, training.floors(variance)), state.projection, variance)
@@ -164,11 +163,11 @@ def _rotated(state: _Growth, residuals: fmllr.FmllrStats) -> _Growth:
 
 def _accumulate(
     gmm: DiagGmm, projection: Projection, min_posterior: float, stride: int, job: _Aligned
-) -> tuple[GmmStats, fmllr.FmllrStats]:
+) -> Sums:
     """MLLT is fMLLR of the frames' distances from their means. A stride of 0 leaves its statistics empty."""
     shard, states = job
     frames = np.vstack([projection.apply(own) for own in shard.arrays()])
     some = slice(None, None, stride) if stride else slice(0)
     means, variances = fmllr.best_gaussians(gmm, frames[some], states[some])
     residuals = fmllr.accumulate(frames[some] - means, np.zeros_like(means), variances)
-    return accumulate_aligned(gmm, frames, states, min_posterior), residuals
+    return Sums([accumulate_aligned(gmm, frames, states, min_posterior), residuals])

@@ -17,7 +17,7 @@ from pyfa.asr.models import AcousticModel
 from pyfa.asr.system import AcousticSystem
 from pyfa.asr.tree_growing import STATE, EventStats, Limits, grow_tree
 from pyfa.asr.tying import Tying
-from pyfa.gmm import DiagGmm, GmmStats, ml_update
+from pyfa.gmm import DiagGmm, GmmStats, PackedStats, ml_update
 from pyfa.gmm.update import resize, share_out
 from pyfa.io.feature_set import Shard
 from pyfa.jit import simd
@@ -103,7 +103,9 @@ def tie_states(training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
 
     def advance(gmm: DiagGmm, iteration: int) -> DiagGmm:
         gmm = resize(gmm, np.minimum(shares, sizes[iteration]), np.random.default_rng(iteration))
-        stats = runner.sum(partial(_accumulate, gmm, settings["training.min_posterior"]), jobs, "Growing")
+        stats = runner.sum(
+            partial(_accumulate, gmm, settings["training.min_posterior"]), jobs, "Growing"
+        ).unpacked()
         log_fit(f"Tied states, up to {sizes[iteration]} Gaussians", iteration, stats)
         return ml_update(gmm, stats, floors)
 
@@ -133,6 +135,6 @@ def _visit(language: Language, beam: float, hmm: Hmm, shard: TranscribedShard) -
     )
 
 
-def _accumulate(gmm: DiagGmm, min_posterior: float, job: tuple[Shard, np.ndarray, np.ndarray]) -> GmmStats:
+def _accumulate(gmm: DiagGmm, min_posterior: float, job: tuple[Shard, np.ndarray, np.ndarray]) -> PackedStats:
     features, states, lengths = job
     return accumulate_aligned(gmm, features.frames(), np.repeat(states, lengths), min_posterior)
