@@ -13,6 +13,7 @@ _TAG = re.compile(r"\[[^\[\]]+\]|<[^<>]+>|\{[^{}]+\}|\+\+[^+]+\+\+")
 _SPACED_TAG = re.compile(r"\[[^\[\]]{1,40}\]|<\w[\w ]{0,40}>|\{\w[\w ]{0,40}\}")
 _LOOK_ALIKES = str.maketrans("’‘ʼ＇‐‑", "''''--")
 _JOINERS = "\u200c\u200d"  # invisible too, but part of the spelling in Persian and in Indian scripts
+_SPOKEN_MARKS = "%&@‰§"
 _MOST_MARKS = 4  # at each end of a word that a lexicon spells
 
 
@@ -43,10 +44,10 @@ class Speller:
     """Finds the words of a transcript. Punctuation around them goes, unless a `known` word has it."""
 
     def __init__(
-        self, known: Iterable[str] = (), case_sensitive: bool = False, *, adds_marks: bool = True
+        self, known: Iterable[str] = (), case_sensitive: bool = False, *, as_spoken: bool = False
     ) -> None:
-        """With `adds_marks`, `mr` becomes `mr.` if only that is known."""
-        self.case_sensitive, self._adds_marks = case_sensitive, adds_marks
+        """`mr` becomes `mr.` if only that is known. `as_spoken` adds no marks, and keeps those such as %."""
+        self.case_sensitive, self._as_spoken = case_sensitive, as_spoken
         self._known = {self.key(word): word for word in known}
         marked = [word for word in self._known.values() if not word.isalnum() and _bare(word) != word]
         self._by_bare = {
@@ -85,11 +86,13 @@ class Speller:
             yield from self._words_in(token[tag.end() :])
         else:
             for piece in _BETWEEN_WORDS.split(token):
-                if word := self._known_in(piece) or self._marked(_bare(piece)):
+                if word := self._known_in(piece) or self._unknown(piece):
                     yield word
 
-    def _marked(self, bare: str) -> str:
-        return self._by_bare.get(self.key(bare) or " ", bare) if self._adds_marks else bare
+    def _unknown(self, piece: str) -> str:
+        if self._as_spoken:
+            return _bare(piece, _SPOKEN_MARKS)
+        return self._by_bare.get(self.key(bare := _bare(piece)) or " ", bare)
 
     def known(self, word: str) -> str | None:
         """The known spelling of one of `words`."""
@@ -114,5 +117,5 @@ def _visible(word: str) -> str:
     return "".join(c for c in word if c in _JOINERS or unicodedata.category(c) != "Cf").strip(_JOINERS)
 
 
-def _bare(word: str) -> str:
-    return word.strip("".join(c for c in set(word) if unicodedata.category(c).startswith("P")))
+def _bare(word: str, kept: str = "") -> str:
+    return word.strip("".join(c for c in set(word) - set(kept) if unicodedata.category(c).startswith("P")))

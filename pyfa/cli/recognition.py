@@ -68,6 +68,12 @@ def _file_writer(args: argparse.Namespace) -> Callable[[Any, Any], None]:
         if firsts.setdefault(name, paths[file]) != paths[file]:
             raise UserError(f"{file} and {firsts[name].name} would have results of the same name. Rename one")
 
+    for file, name in names.items() if "TextGrid" in folders else ():
+        beside, folder = paths[file].with_suffix(".TextGrid"), folders["TextGrid"]
+        result = folder.path / f"{name}.TextGrid"
+        if beside.exists() and result.exists() and beside.samefile(result) and not folder.is_own(result):
+            raise UserError(f"{result} is a transcript of {file}, and would be replaced. Name another folder")
+
     def write(file: Any, words: Any) -> None:
         for suffix, folder in folders.items():
             with folder.writing() as output:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from pyfa.errors import UserError
@@ -24,6 +25,14 @@ class ResultFolder:
     def is_own(self, file: Path) -> bool:
         """Whether it is there, and as it was written."""
         return file.is_file() and self._line(file, file) in self._written
+
+    def was_own(self, file: Path) -> bool:
+        """Whether a file of this name was ever written, though it may have been corrected since."""
+        return json.dumps(os.path.relpath(file, self.path)) in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {line[1:].rpartition(", ")[0] for line in self._written}
 
     def remove(self, files: Iterable[Path]) -> None:
         """Results of an earlier run that are not made again."""

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -12,11 +13,11 @@ from urllib.parse import quote
 from pyfa.errors import UserError
 from pyfa.io.audio_sources import AUDIO_NAME
 from pyfa.io.labels import parse_channel
-from pyfa.io.recordings import Cut, Source
+from pyfa.io.recordings import Cut, Source, audio_shards
 from pyfa.io.search import find_files
 from pyfa.io.speech import Speech
 from pyfa.io.tables import shown
-from pyfa.io.textgrid import read_textgrid
+from pyfa.io.textgrid import Tier, read_textgrid
 from pyfa.io.tracking import PathLike, note_audio
 from pyfa.io.transcripts import plain_words, read_transcript
 
@@ -32,7 +33,7 @@ class Turn(NamedTuple):
     cut: Cut
     speaker: str
     tier: str  # the speaker's name in a TextGrid, if the recording has several
-    text: str
+    text: str | None  # if a data directory lacks it
     where: str
 
 
@@ -73,6 +74,8 @@ def find_transcribed(
     folder: Path, rule: SpeakerRule, channel: str, is_result: Callable[[Path], bool]
 ) -> list[Recording]:
     """A recording that cannot be used has a fault. `is_result` tells the files that an alignment wrote."""
+    if (channel := channel if channel == "none" else channel.upper()) not in ("none", "A", "B"):
+        raise UserError(f"the channel must be 'A' or 'B', not {channel!r}")
     if (folder / "wav.scp").exists() or (folder / "feats.scp").exists():
         if any(rule):
             raise UserError(f"{shown(folder)} is a data directory, whose speakers are those of utt2spk")
@@ -133,6 +136,16 @@ def _is_alignment(path: Path) -> bool:
     }
 
 
+def _is_word_by_word(tiers: list[Tier]) -> bool:
+    """As `pyfa transcribe` writes it. Its intervals are no utterances."""
+    if [tier.name for tier in tiers] != ["words"]:
+        return False
+    are_joined = [
+        own.end == later.start and own.end - own.start < 1 for own, later in pairwise(tiers[0].intervals)
+    ]
+    return 2 * sum(are_joined) > len(are_joined)
+
+
 def _chosen(transcripts: list[Path]) -> Path:
     """Several must agree. A TextGrid is then preferred, for its times."""
     if not transcripts:
@@ -157,24 +170,25 @@ def _turns(recording: Recording, speaker: str, side: int | None) -> Iterator[Tur
     name, path = recording.name, recording.transcript
     assert path
     seed = Path(name).name
-    if not _is_textgrid(path):
+    tiers = (
+        [tier for tier in read_textgrid(path) if tier.name.lower() != "notes"] if _is_textgrid(path) else None
+    )
+    if tiers is None or _is_word_by_word(tiers):
+        text = " ".join(own.text for own in tiers[0].intervals) if tiers else read_transcript(path)
         yield Turn(
             Cut(name, name, side, 0.0, None, seed),
             speaker or name,
             "",
-            read_transcript(path),
+            text,
             shown(os.fspath(recording.audio)),
         )
         return
-    tiers = [tier for tier in read_textgrid(path) if tier.name.lower() != "notes"]
     if not any(tier.intervals for tier in tiers):
         raise UserError(f"{path.name} has no interval with text")
     for number, tier in enumerate(tiers):
         title = (tier.name or f"tier {number + 1}") if len(tiers) > 1 else ""
         for index, (start, end, text, line) in enumerate(tier.intervals):
-            if end <= max(start, 0):
-                raise UserError(f"{shown(path)}:{line}: the interval runs from {start:g} to {end:g} s")
-            cut = Cut(f"{name}\0{number} {index}", name, side, max(start, 0.0), end, seed)
+            cut = Cut(f"{name}\0{number} {index}", name, side, max(start, 0.0), max(end, start, 1e-6), seed)
             yield Turn(
                 cut,
                 "/".join(filter(None, [speaker, tier.name])) or name,
@@ -188,7 +202,7 @@ def _of_data_directory(speech: Speech, channel: str) -> Iterator[Recording]:
     if not speech.has_audio:
         raise UserError(f"{shown(speech.path)}: it has no wav.scp, and TextGrids need the audio")
     by_recording: dict[str, tuple[PathLike, list[Cut]]] = {}
-    for source in (own for shard in speech.audio_shards(channel) for own in shard):
+    for source in (own for shard in audio_shards(speech, channel) for own in shard):
         assert isinstance(source.audio, str)
         for cut in source.cuts:
             by_recording.setdefault(cut.recording, (source.audio, []))[1].append(cut)
@@ -200,7 +214,8 @@ def _of_data_directory(speech: Speech, channel: str) -> Iterator[Recording]:
         speakers = {cut.utterance: speech.speaker.get(cut.utterance, cut.utterance) for cut in cuts}
         has_tiers = speech.has("utt2spk") and len(set(speakers.values())) > 1
         for cut in sorted(cuts, key=lambda cut: cut.start):
-            speaker, text = speakers[cut.utterance], " ".join(speech.text.get(cut.utterance, ()))
+            speaker, words = speakers[cut.utterance], speech.text.get(cut.utterance)
+            text = None if words is None else " ".join(words)
             turns.append(
                 Turn(
                     cut._replace(recording=name),

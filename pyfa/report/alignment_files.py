@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from pyfa.asr.lexicon import SILENCE_PHONE
 from pyfa.io.ctm import FAILED, AlignedWord, Alignment, Timed, ctm_line
@@ -68,10 +69,11 @@ def tiers_of(result: AlignedRecording) -> list[Tier]:
                 lanes.append(lane := [])
             lane.append(alignment)
         for number, lane in enumerate(lanes, 1):
-            owner = f"{speaker} {number if number > 1 else ''}".strip()
             for kind in KINDS:
                 intervals = intervals_of(timed for own in lane for timed in spoken(own, kind))
-                tiers.append(Tier(f"{owner} - {kind}" if owner else kind, intervals))
+                tiers.append(
+                    Tier(f"{speaker} - " * bool(speaker) + kind + f" {number}" * (number > 1), intervals)
+                )
         doubts = [interval for _, own in own_pairs for interval in intervals_of(own.doubts)]
         doubts += [
             Interval(turn.cut.start, turn.cut.end or result.seconds, own.reason)
@@ -126,7 +128,7 @@ def sheet_rows(result: AlignedRecording, kind: str) -> Iterator[tuple[Any, ...]]
 
 
 def ctm_lines(result: AlignedRecording, kind: str) -> Iterator[str]:
-    name = re.sub(r"\s", "_", result.recording.name)
+    name = re.sub(r"\s", lambda space: quote(space[0]), result.recording.name)
     timed = sorted(
         (own for alignment in result.alignments for own in spoken(alignment, kind)), key=lambda own: own.start
     )

@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.io.ctm import FAILED, MISMATCH, OK, PARTIAL, AlignedWord, Alignment
+from pyfa.io.ctm import MISMATCH, OK, PARTIAL, AlignedWord, Alignment
 from pyfa.io.heard import mixed
 from pyfa.io.recordings import Source, read_utterances
 from pyfa.report.alignment_files import Checked, spoken
 from pyfa.report.html_page import html_page
+from pyfa.report.markup import as_html
+from pyfa.report.table import Table
 
 FILES_SHOWN = 20
-_WORST_FIRST = (FAILED, MISMATCH, PARTIAL, OK)
+_WORST_FIRST = (MISMATCH, PARTIAL, OK)
 _SECONDS, _PIXELS_A_SECOND, _HEIGHT, _ROW = 5.0, 240, 130, 20
 _WINDOW_SECONDS, _DEPTH_DB, _PIXELS_A_LETTER = 0.006, 55, 7
 
@@ -25,8 +27,8 @@ class Finding(NamedTuple):
     """A recording's worst utterance."""
 
     row: Checked
-    alignment: Alignment | None
-    source: Source | None
+    alignment: Alignment
+    source: Source
 
 
 def rank(row: Checked) -> tuple[int, float]:
@@ -35,14 +37,17 @@ def rank(row: Checked) -> tuple[int, float]:
     ) and row.status == OK else np.nan_to_num(row.fit)
 
 
-def alignment_page(summary: str, findings: Sequence[Finding], rate: int, least_fit: float) -> str:
+def alignment_page(
+    summary: str, failed: Sequence[Checked], findings: Sequence[Finding], rate: int, least_fit: float
+) -> str:
     lead = (
         f"{summary} These are the worst files, each at its most doubtful place. utterances.csv lists all. "
         f"The fit of words that were said is usually above 0. Those below {least_fit:g} are red."
     )
-    return html_page(
-        "Alignments to check", lead, "\n".join(_section(own, rate, least_fit) for own in findings)
-    )
+    rows = [[row.file, row.reason] for row in failed[:FILES_SHOWN]]
+    table = Table(f"Not aligned: {len(failed):,}", ["file", "reason"], rows, text_columns=2)
+    sections = [as_html(table)] * bool(failed) + [_section(own, rate, least_fit) for own in findings]
+    return html_page("Alignments to check", lead, "\n".join(sections))
 
 
 def _section(finding: Finding, rate: int, least_fit: float) -> str:
@@ -50,8 +55,6 @@ def _section(finding: Finding, rate: int, least_fit: float) -> str:
     facts = [row.status, f"fit {row.fit:.1f}" * (not math.isnan(row.fit)), row.reason]
     about = "; ".join(filter(None, facts))
     head = f'<h3>{html.escape(row.file)}</h3>\n<p class="about">{html.escape(about)}</p>'
-    if not (alignment and source and alignment.phones):
-        return head
     start = max(row.start, min(_worst_moment(alignment) - _SECONDS / 2, row.end - _SECONDS))
     cut = source.cuts[0]._replace(start=start, end=min(row.end, start + _SECONDS))
     heard = read_utterances([mixed(source._replace(cuts=(cut,)))], rate, [])

@@ -81,21 +81,11 @@ def find_recordings(
     """Refuses at once if a result would take the place of an input."""
     channel = channel or (model.system_.front_end.channel if model else "none")
     recordings = find_transcribed(folder, rule, channel, results.is_own)
-    top = Path(os.path.realpath(folder))
-    taken = (Path(os.path.realpath(_textgrid(results.path, own))) for own in recordings)
-    inputs = {Path(os.path.realpath(own.transcript)) for own in recordings if own.transcript}
-    beside = {top / f"{own.name}.TextGrid" for own in recordings}
-    if clash := next(
-        (
-            own
-            for own in taken
-            if (own in inputs or own in beside) and own.exists() and not results.is_own(own)
-        ),
-        None,
-    ):
-        raise UserError(
-            f"{shown(clash)} is an input, and a result would replace it. Name another folder for the results"
-        )
+    inputs = {os.path.realpath(own.transcript) for own in recordings if own.transcript}
+    is_beside = os.path.realpath(folder) == os.path.realpath(results.path)
+    for file in (_textgrid(results.path, own) for own in recordings):
+        if os.path.realpath(file) in inputs or (is_beside and file.exists() and not results.was_own(file)):
+            raise UserError(f"{shown(file)} is an input, and a result would replace it. Name another folder")
     return recordings
 
 
@@ -112,7 +102,8 @@ def write_results(
     names = (
         results.path / f"{MISSING_WORDS}{f'.{number}' * (number > 1)}.txt" for number in itertools.count(1)
     )
-    missing_file = next(own for own in names if os.path.realpath(own) not in given)
+    unfilled = (own for own in names if not own.exists() or results.is_own(own))
+    missing_file = next(own for own in unfilled if os.path.realpath(own) not in given)
     results.remove(results.path / f"{kind}.{suffix}" for kind in KINDS for suffix in ("csv", "ctm"))
     outcome = write_alignments(
         aligner, recordings, results.path, results.writing, missing_file, csv=csv, ctm=ctm
@@ -164,16 +155,16 @@ def write_alignments(
                 for word in (word for own in result.alignments for word in own.missing):
                     outcome.missing[first := spellings.setdefault(aligner.key(word), word)] += 1
                     places.setdefault(first, result.recording.name)
-            worst = heapq.nsmallest(
-                FILES_SHOWN, [*worst, *map(_finding, batch)], key=lambda own: rank(own.row)
-            )
+            findings = [*worst, *filter(None, map(_finding, batch))]
+            worst = heapq.nsmallest(FILES_SHOWN, findings, key=lambda own: rank(own.row))
 
         outcome.utterances.sort(key=lambda row: (row.file, row.start))
         rows = (row._replace(fit=round(row.fit, 2))[:-1] for row in outcome.utterances)
         Sheet(output(out / "utterances.csv"), Checked._fields[:-1], opened).add(rows)
         files.write_missing_words(output(missing_file), outcome.missing, places)
+        failed = [row for row in outcome.utterances if row.status == FAILED]
         page = alignment_page(
-            outcome.summary, worst, aligner.front_end.options.sample_rate, aligner.least_fit
+            outcome.summary, failed, worst, aligner.front_end.options.sample_rate, aligner.least_fit
         )
         output(out / "report.html").write_text(page, "utf-8", "backslashreplace")
     return outcome
@@ -187,9 +178,9 @@ def _textgrid(out: Path, recording: Recording) -> Path:
     return out / f"{recording.name}.TextGrid"
 
 
-def _finding(result: AlignedRecording) -> Finding:
-    index, row = min(enumerate(files.checked(result)), key=lambda pair: rank(pair[1]))
-    if not result.alignments:
-        return Finding(row, None, None)
-    source = result.recording.source
+def _finding(result: AlignedRecording) -> Finding | None:
+    aligned = [pair for pair in enumerate(files.checked(result)) if pair[1].status != FAILED]
+    if not aligned:
+        return None
+    (index, row), source = min(aligned, key=lambda pair: rank(pair[1])), result.recording.source
     return Finding(row, result.alignments[index], source._replace(cuts=source.cuts[index : index + 1]))

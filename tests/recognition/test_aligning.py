@@ -97,7 +97,7 @@ def test_a_folder_is_aligned_and_its_bad_files_are_named(built, model, takes, tm
     assert page.index("=wrong&lt;b&gt;") < page.index("ann/a b") < page.rindex("<svg")
 
     in_python = model.align((samples, RATE), " ".join(typed))
-    ctm = [line.split() for line in (tmp_path / "out/words.ctm").open() if line.startswith("ann/a_b ")]
+    ctm = [line.split() for line in (tmp_path / "out/words.ctm").open() if line.startswith("ann/a%20b ")]
     table = [own for own in rows(tmp_path / "out/words.csv") if own["file"] == "ann/a b"]
     for starts in (
         [own.start for own in in_python.words],
@@ -126,6 +126,7 @@ def test_missing_words_are_listed_in_a_form_that_serves_as_a_lexicon(model, take
     form.write_text(filled := form.read_text().replace("7\t", f"7\t{phones}"))
     assert pyfa.align_folder(model, tmp_path / "in", tmp_path / "out", lexicon=form).missing == {"Zwölf": 1}
     assert labels(tiers(tmp_path / "out/a.TextGrid")["phones"])[0] == phones.split()[0]
+    pyfa.align_folder(model, tmp_path / "in", tmp_path / "out")
     assert form.read_text() == filled
     assert "Zwölf" in (tmp_path / "out/missing_words.2.txt").read_text()
 
@@ -176,6 +177,40 @@ def test_results_beside_the_recordings_are_no_transcripts_and_none_is_left_stale
     assert sorted(own.name for own in tmp_path.glob("*.[Tc][et]*")) == ["ann_1.TextGrid", "ann_2.TextGrid"]
 
 
+def test_a_transcript_that_leaves_most_unchecked_is_not_passed(model, takes):
+    samples, words = takes["test0-0"]
+    found = model.align([(samples, RATE)] * 4, ["", words[0], "[laugh]", "10% & 1995"])
+    assert [own.status != "ok" for own in found] == [True] * 4
+    assert found[-1].missing == ["10%", "&", "1995"]
+
+
+def test_a_data_directory_with_gaps_is_aligned_as_far_as_it_can_be(model, takes, tmp_path):
+    samples, words = takes["test0-0"]
+    put(tmp_path / "a", samples)
+    (tmp_path / "wav.scp").write_text("a a.wav\nb gone.wav\n")
+    (tmp_path / "segments").write_text("good a 0 -1\nlost b 0 1\nstray c 0 1\nwordless a 0 1\n")
+    (tmp_path / "text").write_text(f"good {' '.join(words)}\nlost one\nstray one\n")
+    outcome = pyfa.align_folder(model, tmp_path, tmp_path / "out")
+    assert sorted(own.status for own in outcome.utterances) == ["failed"] * 3 + ["ok"]
+
+
+def test_recognised_words_can_be_corrected_and_then_aligned(built, model, takes, tmp_path):
+    samples, words = takes["train0-0"]
+    put(tmp_path / "a", samples)
+    command(tmp_path, "transcribe", built / "si.npz", "a.wav", "--textgrid", ".")
+    (tmp_path / "a.TextGrid").write_text(
+        (tmp_path / "a.TextGrid").read_text().replace(words[0], words[0].lower(), 1)
+    )
+    assert "would be replaced" in command(
+        tmp_path, "transcribe", built / "si.npz", "a.wav", "--textgrid", ".", status=1
+    )
+    (row,) = pyfa.align_folder(model, tmp_path, tmp_path / "out").utterances
+    assert (row.status, labels(tiers(tmp_path / "out/a.TextGrid")["words"])) == (
+        "ok",
+        [words[0].lower(), *words[1:]],
+    )
+
+
 @pytest.mark.parametrize("name", ["si", "ca", "oracle", "ssgmm", "sat"])
 def test_every_kind_of_model_aligns_and_knows_too_many_words(built, takes, name):
     samples, words = takes["test1-0"]
@@ -195,8 +230,9 @@ def test_a_long_recording_survives_other_sound_and_a_skipped_passage(model, take
         (word, *(own + 70 * (index >= 150) for own in span)) for index, (word, *span) in enumerate(words)
     ]
     text = [*(own[0] for own in words[:60]), *["zero"] * 30, *(own[0] for own in words[60:])]
-    model = model.with_language({"zero": "six_1S two_2UW one_3N six_3K"})
-    found = model.align((np.insert(samples, middle, tune), RATE), text)
+    found = model.align(
+        (np.insert(samples, middle, tune), RATE), text, lexicon={"zero": "six_1S two_2UW one_3N six_3K"}
+    )
     assert (found.status, found.left_out) == ("partial", ["zero"] * 30)
     inside = [
         first - 0.02 <= own.start < end for own, (_, first, end) in zip(found.words, words, strict=True)

@@ -25,8 +25,10 @@ def measure_vowels(model: Recogniser, corpus: Path) -> None:
     rows = (line.split() for line in decode_file(corpus / "timedata.dat").splitlines())
     marks = {row[0]: (float(row[1]), float(row[2])) for row in rows if row and row[0][1:3].isdigit()}
     files = [own for own in find_files([corpus], r"\.(wav|flac)$") if own.stem in marks]
-    model = model.with_language({f"h{code}d": f"HH {vowel} D" for code, vowel in VOWELS.items()})
-    found = model.align(files, [f"h{own.stem[3:]}d" for own in files], [own.stem[:3] for own in files])
+    lexicon = {f"h{code}d": f"HH {vowel} D" for code, vowel in VOWELS.items()}
+    found = model.align(
+        files, [f"h{own.stem[3:]}d" for own in files], [own.stem[:3] for own in files], lexicon=lexicon
+    )
     vowels = [next(phone for phone in own.phones if phone.word in VOWELS.values()) for own in found]
     times = np.array([(own.start, own.start + own.duration) for own in vowels])
     errors = np.abs(1000 * times - [marks[own.stem] for own in files])

@@ -28,7 +28,7 @@ def align_recordings(aligner: Aligner, recordings: Sequence[Recording]) -> Itera
         found = aligner.align(
             {
                 turn.cut.utterance: Utterance(
-                    own.name, turn.speaker, turn.text, heard.pop(turn.cut.utterance)
+                    own.name, turn.speaker, turn.text or "", heard.pop(turn.cut.utterance)
                 )
                 for own in batch
                 for turn in own.turns
@@ -48,8 +48,9 @@ def hear_recordings(
     """Every utterance, perhaps with a fault, and the lengths of the recordings that were read."""
     heard, seconds, faults = hear_sources(pack_sources([own.source for own in recordings]), front_end, runner)
     causes = {(fault.table, fault.key): fault.cause for fault in faults}
-    for cut in (turn.cut for own in recordings for turn in own.turns):
-        if cause := causes.get(("wav.scp", cut.recording)) or causes.get(("segments", cut.utterance)):
+    for cut, text in ((turn.cut, turn.text) for own in recordings for turn in own.turns):
+        cause = causes.get(("wav.scp", cut.recording)) or causes.get(("segments", cut.utterance))
+        if cause := cause or "it has no transcript" * (text is None):
             heard[cut.utterance] = Heard.not_at_all(cause)
     return heard, seconds
 

@@ -5,13 +5,19 @@ import logging
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from pyfa.errors import UserError
 from pyfa.io.audio import open_audio
+from pyfa.io.ctm import Clock
 from pyfa.io.extraction import front_end_of
 from pyfa.io.given import as_speech, note_maker
+from pyfa.io.heard import Heard
 from pyfa.io.transcribed import Recording
 from pyfa.models.asr.adaptive_training import SAT
+from pyfa.models.asr.aligner import Utterance
 from pyfa.models.asr.corpus_aligning import hear_recordings
 from pyfa.models.asr.hmms import GMMHMM
 from pyfa.models.asr.lang import Lang
@@ -28,6 +34,7 @@ logger = logging.getLogger(__name__)
 
 _SETTINGS = ROOT / "conf/train_align.yaml"
 _LONGEST_SECONDS, _MOST_HOURS, _FIRST_UTTERANCES = 60, 20, 500
+_DOUBTFUL_SPREADS = 3  # below the median fit, in units of the lower quartile's distance from it
 
 
 def train_on(recordings: Sequence[Recording], lexicons: Sequence[Path], config: Path | None) -> Recogniser:
@@ -48,7 +55,9 @@ def train_on(recordings: Sequence[Recording], lexicons: Sequence[Path], config: 
     frames, texts, speakers, seconds = [], [], [], 0.0
     for lot in range(lots := 1 + len(recordings) // 500):  # each is spread over the whole corpus
         heard, _ = hear_recordings(recordings[lot::lots], front_end, runner)
-        for turn in (turn for own in recordings[lot::lots] for turn in own.turns if turn.text.strip()):
+        for turn in (
+            turn for own in recordings[lot::lots] for turn in own.turns if turn.text and turn.text.strip()
+        ):
             if not (own := heard[turn.cut.utterance]).fault and own.seconds <= _LONGEST_SECONDS:
                 note_maker(own.frames, front_end)
                 frames.append(own.frames)
@@ -62,15 +71,34 @@ def train_on(recordings: Sequence[Recording], lexicons: Sequence[Path], config: 
             f"there is no usable utterance of up to {_LONGEST_SECONDS} s to train on. Mark some in a "
             "TextGrid beside each long recording, or use `pyfa align` with a trained model"
         )
-    every_text = (turn.text for own in recordings for turn in own.turns)
+    every_text = (turn.text or "" for own in recordings for turn in own.turns)
     lexicon = dict(words.values()) if lexicons else _by_letters(Speller().words(every_text))
     speech = as_speech(frames, texts, speakers)
     lang = Lang.from_text(speech, lexicon, config=settings, runner=runner)
     model: Recogniser = GMMHMM(lang, shortest=_FIRST_UTTERANCES, config=settings, runner=runner).fit(speech)
+    kept = _credible(model, frames, texts, speakers)
+    speech = as_speech(
+        [frames[own] for own in kept], [texts[own] for own in kept], [speakers[own] for own in kept]
+    )
     for method in Triphones, LDA, SAT:
         model = method(model).fit(speech)
     model.exported_as = "si+cmn+tri+lda+sat", f"{seconds / 60:,.0f} minutes of speech"
     return model
+
+
+def _credible(
+    model: Recogniser, frames: list[np.ndarray], texts: list[Any], speakers: list[str]
+) -> list[int]:
+    """Triphones would learn a wrong transcript, and then pass it. Monophones are too few to."""
+    clock = Clock(model.system_.front_end.frame_seconds, 0.0)
+    rows = zip(frames, texts, speakers, strict=True)
+    utterances = {
+        str(index): Utterance("", speaker, text, Heard(own, clock))
+        for index, (own, text, speaker) in enumerate(rows)
+    }
+    fits = np.nan_to_num([own.fit for own in model.aligner().align(utterances).values()], nan=-1000)
+    lower, middle = np.quantile(fits, [0.25, 0.5], method="lower")
+    return np.flatnonzero(~(fits < middle - _DOUBTFUL_SPREADS * (middle - lower))).tolist()
 
 
 def _lowest_rate(recordings: Sequence[Recording], most: int) -> int:

@@ -172,9 +172,19 @@ class Recogniser(Estimator):
             self.weights = read_weights(file, model_name(model))
         return self
 
-    def align(self, audio: Any, text: Any = None, speakers: Any = None, channel: str | None = None) -> Any:
+    def align(
+        self,
+        audio: Any,
+        text: Any = None,
+        speakers: Any = None,
+        channel: str | None = None,
+        lexicon: Source | None = None,
+    ) -> Any:
         """Each utterance's words and phones with their times, and whether its transcript fits."""
-        speech, aligner = self._with_text(as_speech(audio, text, speakers, channel)), self.aligner()
+        speech, aligner = (
+            self._with_text(as_speech(audio, text, speakers, channel)),
+            self.aligner([lexicon] if lexicon else []),
+        )
         require_transcripts(speech, speech.utterances)
         heard = hear_speech(speech, aligner.front_end, self.runner, self.settings["features.channel"])
         found = aligner.align(

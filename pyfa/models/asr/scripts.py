@@ -52,7 +52,7 @@ class Pronouncer:
                 _warn_of_phones(lexicon, unusable, system.phones)
             self._words |= usable
         spellings = (word.spelling for word in self._words.values())
-        self._speller = Speller(spellings, lang.case_sensitive, adds_marks=False)
+        self._speller = Speller(spellings, lang.case_sensitive, as_spoken=True)
         self.key = lang.key
 
     def scripts(self, texts: Mapping[str, str]) -> Scripts:

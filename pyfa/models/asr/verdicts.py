@@ -14,7 +14,9 @@ from pyfa.words import is_tag
 
 logger = logging.getLogger(__name__)
 
-_EXTRA_SECONDS = 1.5  # of speech in one run that the transcript lacks. Less is a breath or a hesitation
+# A run of speech that the transcript lacks counts from half its words' time, within these limits in seconds.
+# Less is a breath or a hesitation.
+_EXTRA_SECONDS = (0.3, 1.5)
 _SECONDS_A_LETTER, _SECONDS_A_DIGIT = (
     0.2,
     0.8,
@@ -44,26 +46,27 @@ def alignment_of(
     times, fit, is_placed = timing.times, mean_fit(path), np.isin(np.arange(len(written)), path["word"])
     left_out = [written[position] for position in np.flatnonzero(~is_placed)]
     is_other = (path["state"] == OTHER) | _in_overlong_words(path, written, step)
-    is_extra = is_other & path["is_speech"]
+    is_extra, in_words = is_other & path["is_speech"], path["word"] >= 0
+    enough = np.clip(in_words.sum() * step / 2, *_EXTRA_SECONDS)
 
     doubts: list[Doubt] = [
         (times[first], times[end], "not in the transcript")
         for first, end in runs_of(is_other)
-        if is_extra[first:end].sum() * step >= _EXTRA_SECONDS
+        if is_extra[first:end].sum() * step >= enough
     ]
     causes = [f"{len(left_out):,} words fit nowhere"] * bool(left_out)
     causes += [
         f"{sum(end - start for start, end, _ in doubts):.1f} s of sound are not in the transcript"
     ] * bool(doubts)
     doubts += _gaps(is_placed, written, timing)
-    if 2 * len(missing) > len(written):
-        causes.append("the lexicon lacks most of its words, so it cannot be checked")
+    if 3 * (path["state"] == GENERAL).sum() > 2 * in_words.sum():
+        causes.append("most of it is missing words and tags, which cannot be checked")
         doubts.append((times[0], times[-1], causes[-1]))
 
     if 2 * len(left_out) > len(written):
         mismatch = f"{len(left_out):,} of its {len(written):,} words fit nowhere"
     elif not written:
-        has_speech = (counted(path) | is_extra).sum() * step >= _EXTRA_SECONDS
+        has_speech = (counted(path) | is_extra).sum() * step >= enough
         mismatch = "the transcript is empty, but there is speech" * bool(has_speech)
     elif fit < least_fit:
         mismatch = f"its words do not fit the audio: the fit is {fit:.2f}, under {least_fit:g}"
