@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 # In a folder of imported tables, this file names the folder that they came from.
 ORIGIN_FILE = ".origin"
-MAX_TEXT_BYTES = 2**31
+MAX_TEXT_BYTES, _BLOCK_BYTES = 2**31, 2**22
 _SAVE_AS = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
 
 # Gives the name to write a file under, as a step's `output` does.
@@ -59,23 +59,23 @@ class Row(NamedTuple):
 
 def read_bytes(path: Path) -> bytes:
     """Unpacked, if the file is gzipped. Not tracked."""
+    content = io.BytesIO()
+    content.writelines(_byte_blocks(path))
+    return content.getvalue()
+
+
+def _byte_blocks(path: Path) -> Iterator[bytes]:
     try:
         with path.open("rb") as file:
-            if file.peek(2).startswith(b"\x1f\x8b"):
-                return _unpacked(gzip.GzipFile(fileobj=file), path)
             _require_size(os.fstat(file.fileno()).st_size, path)
-            return file.read()
+            source, size = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file, 0
+            while block := source.read(_BLOCK_BYTES):
+                _require_size(size := size + len(block), path)
+                yield block
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise UserError(f"{shown(path)}: the gzip file is cut short or damaged") from None
     except OSError as error:
         raise UserError(f"{shown(path)}: {error.strerror}") from None
-
-
-def _unpacked(file: gzip.GzipFile, path: Path) -> bytes:
-    content = io.BytesIO()
-    while content.write(file.read(2**24)):
-        _require_size(content.tell(), path)
-    return content.getvalue()
 
 
 def _require_size(size: int, path: Path) -> None:
@@ -84,17 +84,36 @@ def _require_size(size: int, path: Path) -> None:
 
 
 def decode_text(content: bytes, path: Path) -> str:
+    return "".join(_decoded([content], path))
+
+
+def _decoded(blocks: Iterable[bytes], path: Path) -> Iterator[str]:
     """UTF-8, or UTF-16 with a byte-order mark. Lines come to end in \\n, and marks within the text go."""
+    decoder, line = io.IncrementalNewlineDecoder(None, translate=True), 1
     try:
-        text, _ = webencodings.decode(content, "utf-8", errors="strict")
+        for part in itertools.chain(webencodings.iter_decode(blocks, "utf-8", errors="strict")[0], [""]):
+            text = decoder.decode(part, final=not part).replace("\ufeff", "")
+            if "\0" in text:
+                line += text.count("\n", 0, text.index("\0"))
+                raise UserError(f"{shown(path)}:{line}: not UTF-8 text (it holds a zero byte). {_SAVE_AS}")
+            line += text.count("\n")
+            yield text
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line += error.object.count(b"\n", 0, error.start)
         raise UserError(f"{shown(path)}:{line}: not UTF-8 text. {_SAVE_AS}") from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise UserError(f"{shown(path)}:{line}: not UTF-8 text (it holds a zero byte). {_SAVE_AS}")
-    return text
+
+
+def read_text_blocks(path: Path) -> Iterator[str]:
+    """A large file's text, some whole lines at a time."""
+    note_read(path, by_content=True)
+    rest: list[str] = []
+    for text in _decoded(_byte_blocks(path), path):
+        whole, end, begun = text.rpartition("\n")
+        if end:
+            yield "".join([*rest, whole, end])
+            rest = []
+        rest.append(begun)
+    yield "".join(rest)
 
 
 def decode_file(path: Path) -> str:

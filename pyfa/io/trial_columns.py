@@ -3,14 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyfa.errors import MAX_LISTED_FAULTS, raise_faults
-from pyfa.io.tables import Row, read_text
+from pyfa.io.tables import Row, read_text_blocks
 
 LABELS = {
     **dict.fromkeys(["target", "tgt", "true", "1"], True),
@@ -21,40 +23,51 @@ _HEADING = (
     r"(model|enrol+(ment)?|test|segment|trial|score|llr|label|key|target|path|file|utt)_?(id|type|[12])?"
 )
 _HEADER = re.compile(rf"(?i)({_HEADING}(\s+|$)){{2,}}")
+_LIKE_A_TRIAL = re.compile(r"(?i)(utt|file|path)\S* +target\s*$|\d\s+target")
+
+
+class _Part(NamedTuple):
+    """One column of some lines. Millions of small strings would take ten times the memory."""
+
+    places: np.ndarray  # of each line's field among the distinct ones
+    joined: str  # those, a line each
+
+    @property
+    def distinct(self) -> list[str]:
+        return self.joined.split("\n")
 
 
 class Columns:
-    """Each line that is not blank. A field is held as an index into its column's distinct values."""
+    """Each line that is not blank. The file is read once, in blocks, and its text is not kept."""
 
     def __init__(self, path: Path, expected: str) -> None:
         import pandas as pd
 
         self._path, self._expected = path, expected
         self._faults: dict[int, str] = {}
-        text = read_text(path)
-        first = next(iter(re.findall(r"\S.*", text[:100_000])), "")
-        if len(re.sub(r"[,;] ?", ",", first).split()) == 1:  # CSV
-            text, first = (own.replace('"', "").replace(",", " ").replace(";", " ") for own in (text, first))
-        if _HEADER.fullmatch(first.strip()) and not re.search(
-            r"(?i)(utt|file|path)\S* +target\s*$|\d\s+target", first
-        ):
-            text = text.replace(first, "", 1)
-        self._text = text
-        table = pd.read_csv(
-            io.BytesIO(b"0 1 2 3 4\n" + text.encode()),
-            sep=r"\s+",
-            usecols=range(_MOST_FIELDS + 1),
-            index_col=False,
-            dtype=object,
-            na_filter=False,
-            quoting=csv.QUOTE_NONE,
-            skip_blank_lines=False,
+        self._columns: list[list[_Part]] = [[] for _ in range(_MOST_FIELDS + 1)]
+        widths = []
+        for text in _with_spaces(read_text_blocks(path)):
+            fields = pd.read_csv(
+                io.BytesIO(b"0 1 2 3 4\n" + text.encode()),
+                sep=r"\s+",
+                usecols=range(_MOST_FIELDS + 1),
+                index_col=False,
+                dtype=object,
+                na_filter=False,
+                quoting=csv.QUOTE_NONE,
+                skip_blank_lines=False,
+            ).to_numpy()
+            widths.append(own := fields.astype(bool).sum(axis=1, dtype=np.int8))
+            for parts, column in zip(self._columns, fields.T, strict=True):
+                places, distinct = pd.factorize(column[own > 0])
+                parts.append(_Part(places.astype(np.min_scalar_type(len(distinct))), "\n".join(distinct)))
+        self._starts = np.cumsum([0, *(len(part.places) for part in self._columns[0])])
+        every = np.concatenate(widths)
+        self.line, self.widths = np.flatnonzero(every).astype(np.int32) + 1, every[every > 0]
+        self._fields = lru_cache(len(self._columns))(
+            lambda column, block: self._columns[column][block].distinct
         )
-        fields = table.to_numpy()
-        widths = (fields != "").sum(axis=1, dtype=np.int8)
-        self.line = np.flatnonzero(widths).astype(np.int32) + 1
-        self.widths = widths[widths > 0]
-        self._columns = [pd.factorize(column[widths > 0]) for column in fields.T[:_MOST_FIELDS]]
 
     @property
     def usual_width(self) -> int:
@@ -63,47 +76,66 @@ class Columns:
             np.bincount(self.widths, minlength=_MOST_FIELDS + 1)[_MOST_FIELDS::-1].argmax()
         )
 
+    def _each(self, column: int, convert: Callable[[list[str]], Iterable[Any]], dtype: type) -> np.ndarray:
+        values: np.ndarray = np.empty(len(self.line), dtype)
+        for part, start in zip(self._columns[column], self._starts, strict=False):
+            values[start : start + len(part.places)] = np.fromiter(convert(part.distinct), dtype)[part.places]
+        return values
+
     def values(self, column: int) -> tuple[tuple[str, ...], np.ndarray]:
         """The distinct values, sorted, and each line's place among them."""
-        places, distinct = self._columns[column]
-        order = np.argsort(distinct)
-        return tuple(distinct[order]), np.argsort(order)[places]
+        distinct = sorted(
+            {name for part in self._columns[column] if len(part.places) for name in part.distinct}
+        )
+        return tuple(distinct), self.places(column, distinct)
 
     def places(self, column: int, known: Sequence[str]) -> np.ndarray:
         """The place of each line's field among the known names, or -1."""
-        (places, distinct), place = self._columns[column], {name: index for index, name in enumerate(known)}
-        return np.fromiter(map(place.get, distinct, repeat(-1)), np.intp, len(distinct))[places]
+        place = {name: index for index, name in enumerate(known)}
+        return self._each(column, lambda names: map(place.get, names, repeat(-1)), np.int32)
 
     def labels(self, column: int) -> np.ndarray:
         """1 for a target, 0 for a non-target, and -1 for any other text."""
-        places, distinct = self._columns[column]
-        return np.array([LABELS.get(text.lower(), -1) for text in distinct], np.int8)[places]
+        return self._each(column, lambda names: map(LABELS.get, map(str.lower, names), repeat(-1)), np.int8)
 
     def numbers(self, column: int) -> np.ndarray:
         """NaN for any other text."""
-        places, distinct = self._columns[column]
-        return np.fromiter(map(_number, distinct), float, len(distinct))[places]
+        return self._each(column, lambda names: map(_number, names), float)
 
     def field(self, index: int, column: int) -> str:
-        places, distinct = self._columns[column]
-        return distinct[places[index]]
+        block = int(np.searchsorted(self._starts, index, "right")) - 1
+        return self._fields(column, block)[self._columns[column][block].places[index - self._starts[block]]]
 
     def refuse_form(self, is_wrong: np.ndarray) -> None:
-        self._faults |= dict.fromkeys(self.line[is_wrong].tolist(), "")
+        self._faults |= dict.fromkeys(np.flatnonzero(is_wrong).tolist(), "")
 
     def refuse(self, index: int, first_name: int, problem: str) -> None:
         trial = f"{self.field(index, first_name)} {self.field(index, first_name + 1)}"
-        self._faults.setdefault(int(self.line[index]), f"trial '{trial}' {problem}")
+        self._faults.setdefault(int(index), f"trial '{trial}' {problem}")
 
     def raise_faults(self) -> None:
-        lines = self._text.split("\n") if self._faults else []
-        faults: list[str] = []
-        for number, problem in sorted(self._faults.items()):
-            key, *rest = fields = lines[number - 1].split() or [""]
-            problem = problem or f"expected '{self._expected}', found '{' '.join(fields)}'"
-            row = Row(key, " ".join(rest), self._path, number)
-            faults.append(f"{row.where}: {problem}" if len(faults) < MAX_LISTED_FAULTS else "")
-        raise_faults(faults)
+        faults = sorted(self._faults)
+        raise_faults(
+            [*map(self._message, faults[:MAX_LISTED_FAULTS]), *[""] * len(faults[MAX_LISTED_FAULTS:])]
+        )
+
+    def _message(self, index: int) -> str:
+        key, *rest = fields = [self.field(index, column) for column in range(self.widths[index])]
+        problem = self._faults[index] or f"expected '{self._expected}', found '{' '.join(fields)}'"
+        return f"{Row(key, ' '.join(rest), self._path, int(self.line[index])).where}: {problem}"
+
+
+def _with_spaces(blocks: Iterable[str]) -> Iterator[str]:
+    """Without a heading, and with spaces for the separators of a CSV file."""
+    first, is_csv = "", False
+    for text in blocks:
+        if is_start := not first:
+            first = next(iter(re.findall(r"\S.*", text[:100_000])), "")
+            is_csv = len(re.sub(r"[,;] ?", ",", first).split()) == 1
+        if is_csv:
+            text, first = (own.replace('"', "").replace(",", " ").replace(";", " ") for own in (text, first))
+        is_heading = is_start and _HEADER.fullmatch(first.strip()) and not _LIKE_A_TRIAL.search(first)
+        yield text.replace(first, "", 1) if is_heading else text
 
 
 def _number(text: str) -> float:

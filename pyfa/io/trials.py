@@ -1,6 +1,6 @@
 """Trial lists (`model test`, then target or nontarget unless blind) and score files (`model test score`)."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,8 @@ import numpy as np
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.tables import Row, shown, write_lines
 from pyfa.io.trial_columns import Columns
+
+_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,16 @@ class Trials:
         return faults
 
 
+def _keys(model_index: np.ndarray, test_index: np.ndarray, tests: Sized) -> np.ndarray:
+    """They sort as the trials do."""
+    return model_index * np.int64(len(tests)) + test_index
+
+
 def _repeats(keys: np.ndarray) -> Iterator[tuple[int, int]]:
     """The index of each key that came before, and that of its first."""
+    ranked = np.sort(keys)
+    if (ranked[1:] != ranked[:-1]).all():
+        return iter(())
     _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
     repeated = np.flatnonzero(firsts[inverse] != np.arange(len(keys)))
     return zip(repeated.tolist(), firsts[inverse[repeated]].tolist(), strict=True)
@@ -82,7 +92,7 @@ def read_trials(path: Path) -> Trials:
     if not is_blind:
         columns.refuse_form((columns.widths != 3) | (labels < 0))
     (models, model_index), (tests, test_index) = columns.values(first), columns.values(first + 1)
-    keys = model_index * len(tests) + test_index
+    keys = _keys(model_index, test_index, tests)
     for index, earlier in _repeats(keys):
         columns.refuse(index, first, f"is also on line {columns.line[earlier]}")
     columns.raise_faults()
@@ -117,16 +127,16 @@ def read_scores(path: Path, trials: Trials) -> np.ndarray:
         columns.refuse(
             index, first, f"has the score {columns.field(index, score)}, which is not a finite number"
         )
-    models, tests = columns.places(first, trials.models), columns.places(first + 1, trials.tests)
-    keys = models * len(trials.tests) + tests
-    wanted = trials.model_index * len(trials.tests) + trials.test_index
-    position = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)
-    used = np.flatnonzero((models >= 0) & (tests >= 0) & (wanted[position] == keys))
-    for index, _ in _repeats(position[used]):
-        columns.refuse(used[index], first, "is scored twice")
+    position = _positions(
+        columns.places(first, trials.models), columns.places(first + 1, trials.tests), trials
+    )
+    is_used = position >= 0
+    for index in np.flatnonzero(is_used)[[index for index, _ in _repeats(position[is_used])]].tolist():
+        columns.refuse(index, first, "is scored twice")
     columns.raise_faults()
-    scores = np.full(len(trials), np.nan)
-    scores[position[used]] = values[used]
+    scores = np.full(len(trials) + 1, np.nan)
+    scores[position] = values
+    scores = scores[:-1]
     raise_faults(
         [
             f"{trials.where(i)}: trial '{trials.models[trials.model_index[i]]} "
@@ -135,6 +145,22 @@ def read_scores(path: Path, trials: Trials) -> np.ndarray:
         ]
     )
     return scores
+
+
+def _positions(models: np.ndarray, tests: np.ndarray, trials: Trials) -> np.ndarray:
+    """Each pair's place among the trials, or -1."""
+    wanted, positions = (
+        _keys(trials.model_index, trials.test_index, trials.tests),
+        np.empty(len(models), np.int32),
+    )
+    for own in (slice(start, start + _AT_ONCE) for start in range(0, len(models), _AT_ONCE)):
+        keys = np.where(
+            (models[own] >= 0) & (tests[own] >= 0), _keys(models[own], tests[own], trials.tests), -1
+        )
+        order = np.argsort(keys)  # a search for sorted keys stays in the cache
+        found = np.minimum(np.searchsorted(wanted, keys[order]), len(wanted) - 1)
+        positions[own][order] = np.where(wanted[found] == keys[order], found, -1)
+    return positions
 
 
 def _score_layout(columns: Columns, trials: Trials) -> tuple[int, int, int]:
@@ -149,8 +175,9 @@ def _score_layout(columns: Columns, trials: Trials) -> tuple[int, int, int]:
 
     first = max(range(2 if columns.usual_width < 4 else 3), key=fit)
     one, other = (column for column in range(4) if column not in (first, first + 1))
+    if columns.usual_width < 4:
+        return first, one, other
     is_label = [
         np.isnan(columns.numbers(own)).sum() + (columns.labels(own) >= 0).sum() for own in (one, other)
     ]
-    is_label_first = columns.usual_width == 4 and is_label[0] > is_label[1]
-    return (first, other, one) if is_label_first else (first, one, other)
+    return (first, other, one) if is_label[0] > is_label[1] else (first, one, other)

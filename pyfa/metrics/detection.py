@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyfa.errors import UserError
-from pyfa.jit import compiled
+from pyfa.jit import compiled, kernel
 from pyfa.metrics.bootstrap import resample_speakers
 
 # NIST's costs and target prior up to 2008: 10 × 0.01 for a miss, 1 × 0.99 for a false alarm. Not normalised.
@@ -28,12 +28,22 @@ def sorted_trials(scores: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarray
         raise ValueError("need one finite score for each trial")
     if is_target.all() or not is_target.any():
         raise ValueError("need both target and non-target trials")
-    order = np.argsort(scores, kind="stable")
-    ends = np.flatnonzero(np.append(np.diff(scores[order]) > 0, True))  # of each run of equal scores
-    target_share = np.diff(np.cumsum(is_target[order])[ends], prepend=0) / np.diff(ends, prepend=-1)
-    cuts = np.zeros(len(scores), bool)
-    cuts[ends] = np.append(np.diff(target_share) != 0, True) | (target_share % 1 > 0)
+    order, cuts = np.argsort(scores), np.zeros(len(scores), bool)
+    _find_corners(scores[order].astype(float, copy=False), is_target[order], cuts)
     return order, cuts
+
+
+@kernel
+def _find_corners(scores: np.ndarray, is_target: np.ndarray, cuts: np.ndarray) -> None:
+    """Mark the end of each run of equal scores, unless it and the next are both of one and the same class."""
+    first, targets, last_share = 0, 0, -1.0
+    for i in range(len(scores)):
+        targets += is_target[i]
+        if i + 1 == len(scores) or scores[i + 1] > scores[i]:
+            share = targets / (i + 1 - first)
+            if first and share == last_share and share % 1 == 0:
+                cuts[first - 1] = False
+            cuts[i], first, targets, last_share = True, i + 1, 0, share
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,9 @@ class DetCurve:
     @classmethod
     def of(cls, scores: np.ndarray, is_target: np.ndarray) -> "DetCurve":
         order, cuts = sorted_trials(scores, is_target)
-        targets, others = (np.append(0, np.cumsum(kind[order])[cuts]) for kind in (is_target, ~is_target))
+        rejected = np.append(0, np.flatnonzero(cuts) + 1)
+        targets = np.searchsorted(np.flatnonzero(is_target[order]), rejected)
+        others = rejected - targets
         return cls(targets / targets[-1], 1 - others / others[-1])
 
     @property
@@ -74,7 +86,7 @@ def checked_trials(scores: Any, is_target: Any) -> tuple[np.ndarray, np.ndarray]
         raise UserError("error rates need both target and non-target trials")
     if not np.isfinite(scores).all():
         raise UserError("error rates need one finite score for each trial")
-    return np.ravel(scores).astype(float), np.ravel(is_target).astype(bool)
+    return np.ravel(scores).astype(float, copy=False), np.ravel(is_target).astype(bool, copy=False)
 
 
 def detection_errors(scores: Any, is_target: Any) -> tuple[float, float]:

@@ -15,6 +15,8 @@ from pyfa.metrics.detection import (
     trial_draws,
 )
 
+_AT_ONCE = 100_000
+
 
 class Figures(NamedTuple):
     """Rates are in percent, costs × 100, and Cllr in bits."""
@@ -64,8 +66,10 @@ def _losses(ratios: np.ndarray, is_target: np.ndarray, threshold: float) -> np.n
 
 
 def mean_losses(ratios: np.ndarray, is_target: np.ndarray, threshold: float) -> np.ndarray:
-    losses = _losses(ratios, is_target, threshold)
-    return losses[:, is_target].mean(axis=1) + losses[:, ~is_target].mean(axis=1)
+    total, counts = np.zeros(4), np.array([np.count_nonzero(~is_target), np.count_nonzero(is_target)])
+    for own in (slice(start, start + _AT_ONCE) for start in range(0, len(ratios), _AT_ONCE)):
+        total += _losses(ratios[own], is_target[own], threshold) @ (1 / counts)[is_target[own].astype(int)]
+    return total
 
 
 def _least_cllr(targets: np.ndarray, others: np.ndarray) -> float:
