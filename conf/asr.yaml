@@ -192,6 +192,9 @@ sub:
   # A state's score is the sum of its two log densities, under the subspace GMM and the plain one, times these.
   weight: 0.9
   gmm_weight: 0.3
+  # Its search's beams and max_active are multiplied by this. It adapts in this many passes at least.
+  widening: 1.2
+  passes: 2
 
 # Tuning starts from these weights, and they stand where there is nothing to tune on.
 decoding:

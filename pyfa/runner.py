@@ -2,13 +2,14 @@
 
 import contextlib
 import itertools
+import math
 import operator
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ BLAS_THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+_MOST_LEAVES, _BRANCHES = 1024, 32
 
 
 def usable_cores() -> int:
@@ -60,6 +62,34 @@ class Sums(tuple[Any, ...]):
         return Sums(map(operator.add, self, other))
 
 
+class Repeated(tuple[Any, ...]):
+    """Shards that serve many passes and never change, so that a cluster is given them only once."""
+
+
+def leaves_of(shards: Sequence[Shard]) -> list[Sequence[Shard]]:
+    """Runs of shards that one job adds up. They grow with the corpus, so that the jobs stay few."""
+    size = math.ceil(len(shards) / _MOST_LEAVES)
+    return [shards[first : first + size] for first in range(0, len(shards), size)]
+
+
+def in_a_tree(add: Callable[[Iterator[Any]], Any], leaves: Iterator[Any], count: int) -> Any:
+    """Join the next `count` leaves, in an order that depends on nothing else."""
+    if count == 1:
+        return next(leaves)
+    size = 1
+    while size * _BRANCHES < count:
+        size *= _BRANCHES
+    return add(in_a_tree(add, leaves, min(size, count - first)) for first in range(0, count, size))
+
+
+def added(values: Iterator[Result]) -> Result:
+    return reduce(operator.add, values)
+
+
+def add_leaf(function: Callable[[int, Shard], Result], job: tuple[int, Sequence[Shard]]) -> Result:
+    return added(function(job[0], shard) for shard in job[1])
+
+
 class Executor:
     """Runs shards on local threads. Results never depend on the number of jobs."""
 
@@ -70,15 +100,26 @@ class Executor:
 
     def map(
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], label: str
-    ) -> Iterator[Result]:
+    ) -> Generator[Result, None, None]:
         """Yield function(shard) for each shard in order, with a progress bar on a terminal."""
         with _one_blas_thread():
             results = self._results(function, shards)
             yield from progress(results, label, len(shards)) if len(shards) > 1 else results
 
     def sum(self, function: Callable[[Shard], Result], shards: Sequence[Shard], label: str) -> Result:
-        """Add up function(shard) in shard order. There must be at least one shard."""
-        return reduce(operator.add, self.map(function, shards, label))
+        """Add up function(shard), in the same order on any executor. There must be at least one shard."""
+        (total,) = self.sums(lambda _, shard: function(shard), [shards], label)
+        return total
+
+    def sums(
+        self, function: Callable[[int, Shard], Result], groups: Sequence[Sequence[Shard]], label: str
+    ) -> Iterator[Result]:
+        """As `sum`, of function(index, shard) over each group's shards."""
+        leaves = list(map(leaves_of, groups))
+        jobs = [(index, leaf) for index, own in enumerate(leaves) for leaf in own]
+        with contextlib.closing(self.map(partial(add_leaf, function), jobs, label)) as results:
+            for own in leaves:
+                yield in_a_tree(added, results, len(own))
 
     def close(self) -> None:
         """Release what the executor holds. Threads last for one `map` only."""

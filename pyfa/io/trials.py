@@ -121,15 +121,15 @@ def read_scores(path: Path, trials: Trials) -> np.ndarray:
     """
     columns = Columns(path, "model test score")
     first, score, label = _score_layout(columns, trials)
+    position = _positions(
+        columns.places(first, trials.models), columns.places(first + 1, trials.tests), trials
+    )
     values = columns.numbers(score)
     columns.refuse_form((columns.widths != 3) & ((columns.widths != 4) | (columns.labels(label) < 0)))
     for index in np.flatnonzero(~np.isfinite(values)).tolist():
         columns.refuse(
             index, first, f"has the score {columns.field(index, score)}, which is not a finite number"
         )
-    position = _positions(
-        columns.places(first, trials.models), columns.places(first + 1, trials.tests), trials
-    )
     is_used = position >= 0
     for index in np.flatnonzero(is_used)[[index for index, _ in _repeats(position[is_used])]].tolist():
         columns.refuse(index, first, "is scored twice")

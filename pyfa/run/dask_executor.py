@@ -1,4 +1,4 @@
-"""The executor on a Dask cluster that shares this file system. Tasks carry paths; results come back."""
+"""The executor on a Dask cluster that shares this file system. Tasks carry paths, and no features."""
 
 import hashlib
 import io
@@ -9,6 +9,7 @@ import sys
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,18 @@ from typing import TYPE_CHECKING, Any
 from pyfa.errors import UserError
 from pyfa.paths import PACKAGE
 from pyfa.run.script import CLUSTER_FOLDER, SCHEDULER
-from pyfa.runner import Executor, Result, Shard, hold_blas_to_one_thread
+from pyfa.runner import (
+    Executor,
+    Repeated,
+    Result,
+    Shard,
+    add_leaf,
+    added,
+    hold_blas_to_one_thread,
+    in_a_tree,
+    leaves_of,
+    progress,
+)
 
 if TYPE_CHECKING:
     from distributed import Client, Future, Security
@@ -28,6 +40,7 @@ KEY_FILE = "key.pem"
 FAILURE_FILE = "failure"
 POLL_SECONDS = 2.0
 QUIET_POLLS = 10
+_SHOWN_LEAVES = 32  # with more, progress goes by the branches of the sum
 
 
 def security_of(folder: Path) -> "Security":
@@ -43,8 +56,10 @@ class DaskExecutor(Executor):
 
     is_local = False
 
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, jobs: int, scratch: Path) -> None:
         super().__init__(jobs)
+        self._scratch = scratch.absolute()
+        self._placed: dict[int, tuple[Repeated, list[Path]]] = {}  # by id. Those of the last sum alone
         self._folder = Path(os.environ[CLUSTER_FOLDER]) if CLUSTER_FOLDER in os.environ else None
         self._client: Client | None = None
 
@@ -65,6 +80,51 @@ class DaskExecutor(Executor):
         while pending:
             yield self._result(pending.popleft())
 
+    def sums(
+        self, function: Callable[[int, Shard], Result], groups: Sequence[Sequence[Shard]], label: str
+    ) -> Iterator[Result]:
+        """The workers add up each other's results, and only the totals come back."""
+        name = uuid.uuid4().hex
+        graph: dict[Any, Any] = {(packed := f"function-{name}"): (bytes, _pack(function))}
+
+        def task(kind: str, *call: Any) -> tuple[str, int]:
+            graph[key := (f"{kind}-{name}", len(graph))] = call
+            return key
+
+        totals, nearly_done = [], []
+        for index, leaves in enumerate(self._leaves(groups)):
+            keys = [task("shards", _run_leaf, code_digest(), packed, index, leaf) for leaf in leaves]
+            totals.append(in_a_tree(lambda parts: task("sum", _add_results, *parts), iter(keys), len(keys)))
+            nearly_done += [key for key in graph[totals[-1]][1:] if len(keys) > _SHOWN_LEAVES] or totals[-1:]
+        wanted = list(dict.fromkeys([*nearly_done, *totals]))
+        futures = dict(zip(wanted, self._connect().get(graph, wanted, sync=False), strict=True))
+        for key in progress(nearly_done, label, len(nearly_done)):
+            self._wait_for(futures[key] if key in totals else futures.pop(key))
+        return (self._result(futures.pop(key)) for key in totals)
+
+    def _leaves(self, groups: Sequence[Sequence[Shard]]) -> list[Sequence[bytes | Path]]:
+        """Packed, or for repeated shards the files that hold them so."""
+        earlier, self._placed = self._placed, {}
+        for shards in (own for own in groups if isinstance(own, Repeated)):
+            self._placed[id(shards)] = (
+                earlier.pop(id(shards)) if id(shards) in earlier else (shards, self._place(shards))
+            )
+        for file in (file for _, files in earlier.values() for file in files):
+            file.unlink()
+        return [
+            self._placed[id(own)][1] if id(own) in self._placed else list(map(_pack, leaves_of(own)))
+            for own in groups
+        ]
+
+    def _place(self, shards: Repeated) -> list[Path]:
+        folder = self._scratch / f"shards-{uuid.uuid4().hex}"
+        folder.mkdir(0o700, parents=True)  # workers unpickle these, so nobody else may write them
+        files = []
+        for number, leaf in enumerate(leaves_of(shards)):
+            files.append(folder / str(number))
+            files[-1].write_bytes(_pack(leaf))
+        return files
+
     def _connect(self) -> "Client":
         import dask
         from distributed import Client
@@ -78,10 +138,8 @@ class DaskExecutor(Executor):
                 raise UserError(f"cannot reach the Dask scheduler {os.environ[SCHEDULER]}: {error}") from None
         return self._client
 
-    def _result(self, future: "Future") -> Any:
-        from concurrent.futures import CancelledError
-
-        from distributed import KilledWorker, wait
+    def _wait_for(self, future: "Future") -> None:
+        from distributed import wait
 
         idle_polls = 0
         while not future.done():
@@ -95,6 +153,11 @@ class DaskExecutor(Executor):
                     logger.warning("Waiting for a worker to start")
             except CancelledError:
                 break
+
+    def _result(self, future: "Future") -> Any:
+        from distributed import KilledWorker
+
+        self._wait_for(future)
         try:
             return pickle.loads(future.result())
         except KilledWorker:
@@ -142,9 +205,28 @@ def _unpack_function(packed: bytes) -> Callable[[Any], Any]:
     return function
 
 
-def _run_shard(digest: str, function: bytes, shard: bytes) -> bytes:
-    import cloudpickle
-
+def _function(digest: str, packed: bytes) -> Callable[..., Any]:
     if digest != code_digest():
         raise UserError("a worker runs another version of pyfa's code. Start the workers, or the run, again.")
-    return cloudpickle.dumps(_unpack_function(function)(pickle.loads(shard)))
+    return _unpack_function(packed)
+
+
+def _run_shard(digest: str, function: bytes, shard: bytes) -> bytes:
+    return _dumped(_function(digest, function)(pickle.loads(shard)))
+
+
+def _run_leaf(digest: str, function: bytes, index: int, leaf: bytes | Path) -> bytes:
+    own = _function(digest, function)
+    return _dumped(
+        add_leaf(own, (index, pickle.loads(leaf.read_bytes() if isinstance(leaf, Path) else leaf)))
+    )
+
+
+def _add_results(*results: bytes) -> bytes:
+    return _dumped(added(map(pickle.loads, results)))
+
+
+def _dumped(result: object) -> bytes:
+    import cloudpickle
+
+    return cloudpickle.dumps(result)

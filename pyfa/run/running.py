@@ -31,7 +31,8 @@ class Step(Runner):
     """A running step: its arguments, settings and outputs. As a runner, it keeps checkpoints."""
 
     def __init__(self, args: argparse.Namespace, settings: Settings, record: Record, ledger: Ledger) -> None:
-        super().__init__(args.nj, _executor(args.nj), Path(record.path).with_suffix(".scratch"))
+        scratch = Path(record.path).with_suffix(".scratch")
+        super().__init__(args.nj, _executor(args.nj, scratch), scratch)
         self.args, self.settings = args, settings
         self._record, self._ledger = record, ledger
         self._outputs, self._checkpoints = Outputs(ledger), Checkpoints(record, settings)
@@ -109,12 +110,12 @@ def run_step(
         logger.info("Done in %.1f s", record.seconds)
 
 
-def _executor(jobs: int) -> Executor:
+def _executor(jobs: int, scratch: Path) -> Executor:
     if SCHEDULER not in os.environ:
         return Executor(jobs)
     from pyfa.run.dask_executor import DaskExecutor
 
-    return DaskExecutor(jobs)
+    return DaskExecutor(jobs, scratch)
 
 
 def _hint_at_skipped_stage(record: Record) -> str:

@@ -81,6 +81,8 @@ _ASR = _SHARED | {
     "lda": {"context": whole(0, 10), "dimensions": whole(1, 200)},
     "sat": {"iterations": COUNT, "prior_frames": real(1), "passes": whole(1, 10)},
     "sub": {
+        "widening": real(0.1, 10),
+        "passes": whole(1, 10),
         "gaussians": whole(0, 2048),
         "substates": whole(0, 1_000_000),
         "dimensions": whole(2, 200),

@@ -1,8 +1,11 @@
+import contextlib
+import math
 import os
 import shutil
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 
 pytest.importorskip("dask_jobqueue", reason="the extra `cluster` is not installed")
@@ -10,6 +13,9 @@ pytest.importorskip("dask_jobqueue", reason="the extra `cluster` is not installe
 from distributed import LocalCluster
 
 from pyfa.run.cluster import job_class, job_options
+from pyfa.run.dask_executor import DaskExecutor
+from pyfa.run.script import SCHEDULER
+from pyfa.runner import Executor, Repeated, Sums
 
 
 def queued_jobs(toy):
@@ -91,6 +97,34 @@ def test_a_scheduler_that_is_already_running_can_be_used(toy):
         toy.env["PYFA_SCHEDULER"] = cluster.scheduler_address
         assert toy.run("--cmd", "dask").endswith(toy.expected())
         assert {pid for _, pid in toy.calls()} == {worker.pid for worker in cluster.workers.values()}
+
+
+def test_workers_add_up_in_the_order_that_threads_do(tmp_path, monkeypatch):
+    """Strings show the order, and floats the brackets."""
+    rng = np.random.default_rng(0)
+    groups = [
+        Repeated(enumerate(rng.normal(size=count) * 10 ** rng.uniform(-8, 8, count)))
+        for count in (1, 33, 1100)
+    ]
+    groups.append(list(groups[1]))
+
+    def function(index, shard):
+        return Sums([f"{index}.{shard[0]} ", shard[1]])
+
+    wanted = list(Executor(2).sums(function, groups, "sum"))
+    assert [own[0].split() for own in wanted] == [
+        [f"{index}.{n}" for n in range(len(own))] for index, own in enumerate(groups)
+    ]
+    assert [own[1] for own in wanted] == pytest.approx(
+        [math.fsum(value for _, value in own) for own in groups]
+    )
+    with LocalCluster(n_workers=2, processes=False, dashboard_address=None) as cluster:
+        monkeypatch.setenv(SCHEDULER, cluster.scheduler_address)
+        with contextlib.closing(DaskExecutor(2, tmp_path)) as executor:
+            assert list(executor.sums(function, groups, "sum")) == wanted
+            files = sorted(tmp_path.glob("*/*"))
+            assert list(executor.sums(function, groups[:2], "sum")) == wanted[:2]
+            assert len(set(tmp_path.glob("*/*")) & set(files)) == len(list(tmp_path.glob("*/*"))) == 34
 
 
 @pytest.mark.parametrize(

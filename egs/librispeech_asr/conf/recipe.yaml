@@ -15,3 +15,5 @@ lda:
   context: 3
 sat:
   passes: 1
+sub:
+  widening: 1.4

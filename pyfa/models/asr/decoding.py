@@ -10,6 +10,7 @@ import numpy as np
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.normalisation import Adapter
+from pyfa.asr.sgmm import Sgmm
 from pyfa.asr.system import AcousticSystem, Weights
 from pyfa.asr.tree_decoder import TreeSearch
 from pyfa.asr.viterbi import weighted_search
@@ -78,31 +79,34 @@ class Decoding:
 
     def _adapt(self, adapter: Adapter) -> None:
         speakers = invert(self._speaker)
-        searches = self._searches([self.defaults[:2]], 1.0)
+        searches = self._searches([self.defaults[:2]], 1.0, None)
         estimates, passes = {}, self.settings["sat.passes"]
+        if self.system.subspace:
+            passes = max(passes, self.settings["sub.passes"])
         for name, ids in speakers.items():
             aligner = partial(searches.aligned, self._features.shard(ids))
             estimates[name] = partial(adapter.transform, aligner, passes, bool(self.system.tying))
         transforms = normalising.for_each_speaker(estimates, speakers, self._features, self._runner)
         self._features = normalising.adapted(self._features, speakers, transforms)
 
-    def _searches(self, costs: Sequence[Costs], scale: float) -> GraphSearches | TreeSearches:
+    def _searches(
+        self, costs: Sequence[Costs], scale: float, subspace: Sgmm | None
+    ) -> GraphSearches | TreeSearches:
         if not self.language.is_small:
-            return self._tree_searches(costs, scale)
+            return self._tree_searches(costs, scale, subspace)
         graph, beam = self.language.decoding_graph, scale * self.settings["decoding.beam"]
         return GraphSearches([weighted_search(graph, *own, beam) for own in _scaled(costs, scale)])
 
-    def _tree_searches(self, costs: Sequence[Costs], scale: float) -> TreeSearches:
+    def _tree_searches(self, costs: Sequence[Costs], scale: float, subspace: Sgmm | None) -> TreeSearches:
         """The search itself goes by the first pair."""
-        scaled = _scaled(costs, scale)
-        spread = scale * (sum(subspace.weights) if (subspace := self.system.subspace) else 1)
-        beam, lattice_beam = (spread * self.settings[f"search.{name}"] for name in ("beam", "lattice_beam"))
+        scaled, widening = _scaled(costs, scale), self.settings["sub.widening"] if subspace else 1
+        beam, lattice_beam = (
+            scale * widening * self.settings[f"search.{name}"] for name in ("beam", "lattice_beam")
+        )
+        most_active = round(widening * self.settings["search.max_active"])
         _ = self.language.prefix_tree, self.language.lexicon_words  # once, and not in each job
         return TreeSearches(
-            self.language,
-            scaled,
-            TreeSearch(*scaled[0], beam, lattice_beam, self.settings["search.max_active"]),
-            subspace,
+            self.language, scaled, TreeSearch(*scaled[0], beam, lattice_beam, most_active), subspace
         )
 
     def _map(
@@ -116,7 +120,9 @@ class Decoding:
 
     def search(self, smoothing: float, costs: Sequence[Costs]) -> dict[str, list[np.ndarray]]:
         """Utterance -> its Path.words under each pair of costs."""
-        found = self._map(self._searches(costs, self.system.acoustic_scale).words, smoothing)
+        found = self._map(
+            self._searches(costs, self.system.acoustic_scale, self.system.subspace).words, smoothing
+        )
         return {
             key: [joined(own, [found[piece][index] for piece in own]) for index in range(len(costs))]
             for key, own in self._pieces.items()
@@ -128,7 +134,7 @@ class Decoding:
         return {key: self._timed(key, found[key][0]) if key in found else [] for key in self._every_id}
 
     def confident_words(self, weights: Weights) -> dict[str, list[ConfidentWord]]:
-        searches = self._tree_searches([weights[:2]], self.system.acoustic_scale)
+        searches = self._tree_searches([weights[:2]], self.system.acoustic_scale, self.system.subspace)
         words: dict[str, list[ConfidentWord]] = {key: [] for key in self._every_id}
         found = self._map(searches.confident_words, weights.smoothing)
         for key, own in self._pieces.items():

@@ -73,7 +73,11 @@ def by_transcript(training: TrainingSet, ids: Sequence[str]) -> Aligner:
 
 
 def _by_transcript(
-    language: Language, beam: float, shards: list[TranscribedShard], hmm: Hmm, transform: np.ndarray | None
+    language: Language,
+    beam: float,
+    shards: Sequence[TranscribedShard],
+    hmm: Hmm,
+    transform: np.ndarray | None,
 ) -> Aligned:
     for block in (shard.block(language) for shard in shards):
         changed = transformed(transform, block.frames)

@@ -32,7 +32,15 @@ from pyfa.models.estimator import Estimator, PathLike
 
 _WEIGHT_KEYS = "decoding.lm_weight", "decoding.penalty", "stranded.smoothing"
 _TREE_WEIGHT_KEYS = "search.lm_weight", "search.penalty", "stranded.smoothing"
-_SEARCH_KEYS = "decoding.beam", "search.beam", "search.lattice_beam", "search.max_active", "sat.passes"
+_SEARCH_KEYS = (
+    "decoding.beam",
+    "search.beam",
+    "search.lattice_beam",
+    "search.max_active",
+    "sat.passes",
+    "sub.passes",
+    "sub.widening",
+)
 
 
 class Recogniser(Estimator):

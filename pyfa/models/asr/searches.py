@@ -44,7 +44,7 @@ class TreeSearches:
     language: Language
     costs: Sequence[Costs]
     search: TreeSearch
-    subspace: Sgmm | None  # adaptation goes without it
+    subspace: Sgmm | None
 
     def words(self, hmm: Hmm, shard: Shard) -> dict[str, list[np.ndarray]]:
         decoder = TreeDecoder(self.language, self.search)

@@ -19,11 +19,12 @@ from pyfa.jit.simd import LANES
 from pyfa.models.asr.hmms import Refinement, growth_schedule
 from pyfa.models.asr.training_set import TrainingSet
 from pyfa.models.asr.triphones import effective_frames
+from pyfa.runner import Repeated
 
 logger = logging.getLogger(__name__)
 
 _UBM_FRAMES = 400_000
-_LEAST_FRAMES_A_SUBSTATE, _MOST_FRAMES_A_SUBSTATE, _MOST_SUBSTATES = 50, 400, 32
+_LEAST_FRAMES_A_SUBSTATE, _MOST_FRAMES_A_SUBSTATE, _MOST_SUBSTATES = 50, 800, 32
 _SHARD_FRAMES = 200_000  # its statistics are large
 
 
@@ -49,7 +50,7 @@ class SubspaceGMM(Refinement):
             np.maximum(occupancies / (_MOST_FRAMES_A_SUBSTATE * shares), 1),
         )
         samples = self.runner.map(partial(_sample, ubm, strides), aligned, "Selecting")
-        jobs = [(shard, sample) for (shard, _), sample in zip(aligned, samples, strict=True)]
+        jobs = Repeated((shard, sample) for (shard, _), sample in zip(aligned, samples, strict=True))
 
         def advance(model: Sgmm, iteration: int) -> Sgmm:
             stats = self.runner.sum(partial(_accumulate, model), jobs, "Subspace")

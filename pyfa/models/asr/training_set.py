@@ -1,11 +1,9 @@
 """Transcribed speech that a model can be aligned with, and passes of Baum-Welch over it."""
 
-import itertools
 import logging
-import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -29,7 +27,7 @@ from pyfa.models.asr.vocabulary import Word, entries_of
 from pyfa.models.estimator import Estimator
 from pyfa.models.gmm_training import accumulate_shard
 from pyfa.models.skipping import check_skipped, refuse
-from pyfa.runner import Runner
+from pyfa.runner import Repeated, Runner
 from pyfa.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -119,18 +117,20 @@ class TrainingSet:
             else floors
         )
 
-    def shards(self, ids: Sequence[str] | None = None, frames: int | None = None) -> list[TranscribedShard]:
+    def shards(
+        self, ids: Sequence[str] | None = None, frames: int | None = None
+    ) -> Sequence[TranscribedShard]:
         """With no utterances there is one empty shard, whose statistics are zero."""
         shards = self.features.shards(self.ids if ids is None else ids, frames or self._shard_frames)
-        return [
+        return Repeated(
             TranscribedShard(shard, [self._transcript(key) for key in shard.ids])
             for shard in shards or [self.features.shard([])]
-        ]
+        )
 
     def _transcript(self, key: str) -> list[int]:
         return [self._word_ids[word] for word in self.transcripts[key]]
 
-    def aligned(self, hmm: Hmm, frames: int | None = None) -> list[tuple[Shard, np.ndarray]]:
+    def aligned(self, hmm: Hmm, frames: int | None = None) -> Sequence[tuple[Shard, np.ndarray]]:
         """Shards, each with the state of every frame."""
         shards, language, beam = self.shards(frames=frames), self.language, self.settings["training.beam"]
         smallest = np.min_scalar_type(len(hmm.loops))  # the states of all frames are held in memory
@@ -139,7 +139,7 @@ class TrainingSet:
             shards,
             "Aligning",
         )
-        return list(zip((shard.features for shard in shards), states, strict=True))
+        return Repeated(zip((shard.features for shard in shards), states, strict=True))
 
     def accumulate_by_class(
         self, hmms: Sequence[Hmm], shards: Sequence[Sequence[TranscribedShard]], label: str
@@ -231,7 +231,5 @@ def sum_by_class(
     shards: Sequence[Sequence[Item]],
     label: str,
 ) -> Iterator[Total]:
-    """Add up the results of `map_by_class` for each class, which must have a shard at least."""
-    results = map_by_class(runner, function, models, shards, label)
-    for own in shards:
-        yield reduce(operator.add, itertools.islice(results, len(own)))
+    """Add up function(model, shard) for each class, which must have a shard at least."""
+    return runner.executor.sums(lambda index, shard: function(models[index], shard), shards, label)

@@ -1,5 +1,6 @@
 """Train models that transform their frames: VTLN, and then LDA with MLLT."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -120,7 +121,9 @@ class LDA(Refinement):
         iterations = self.settings["tri.iterations" if system.tying else "variants.iterations"]
         return re_estimate(training, system, [system.model.gaussians] * iterations)
 
-    def _grow(self, training: TrainingSet, jobs: list[_Aligned], lda: Projection, like: DiagGmm) -> _Growth:
+    def _grow(
+        self, training: TrainingSet, jobs: Sequence[_Aligned], lda: Projection, like: DiagGmm
+    ) -> _Growth:
         """Grow mixtures of the size of `like` on fixed alignments, with MLLT after every second pass."""
         sizes = growth_schedule(like.gaussians, 2, 2, 3)
         stride = max(1, sum(len(states) for _, states in jobs) // _MLLT_FRAMES)

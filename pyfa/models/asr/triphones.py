@@ -23,6 +23,7 @@ from pyfa.io.feature_set import Shard
 from pyfa.jit import simd
 from pyfa.models.asr.hmms import Refinement, growth_schedule, has_already, re_estimate
 from pyfa.models.asr.training_set import TrainingSet, TranscribedShard, log_fit
+from pyfa.runner import Repeated
 
 logger = logging.getLogger(__name__)
 
@@ -96,10 +97,10 @@ def tie_states(training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
     shares = share_out(np.asarray(frames), gaussians, inflation * _LEAST_FRAMES_A_GAUSSIAN, most)
     logger.info("Tied states: %d, with %d Gaussians", count, shares.sum())
     sizes = growth_schedule(int(shares.max()), 1, 2, 2)
-    jobs = [
+    jobs = Repeated(
         (own.features, states.astype(np.min_scalar_type(count)), own.lengths)
         for own, states in zip(visits, visited, strict=True)
-    ]
+    )
 
     def advance(gmm: DiagGmm, iteration: int) -> DiagGmm:
         gmm = resize(gmm, np.minimum(shares, sizes[iteration]), np.random.default_rng(iteration))
