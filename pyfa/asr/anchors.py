@@ -1,7 +1,6 @@
 """Cut a long recording and its transcript at the same places: where the words heard agree with it."""
 
 import numpy as np
-from rapidfuzz.distance import LCSseq
 
 # So many words must agree on each side of a cut. Where few words are in use, more agree by chance.
 _LEAST_AGREEING, _MOST_AGREEING, _AGREEING_NATS = 2, 10, 9.0
@@ -15,6 +14,8 @@ def cuts_between(transcript: list[int], heard: np.ndarray, length: int) -> list[
 
     `heard` has rows of a word, its first frame, and the frame after its last.
     """
+    from rapidfuzz.distance import LCSseq
+
     shares = np.unique(transcript, return_counts=True)[1] / max(len(transcript), 1)
     entropy = max(-float(shares @ np.log(shares)), _AGREEING_NATS / _MOST_AGREEING)
     places, agreeing = [], max(_LEAST_AGREEING, round(_AGREEING_NATS / entropy))

@@ -169,7 +169,8 @@ def _encode(value: object, name: str, arrays: dict[str, Any]) -> object:
 
 def _decode(node: Any, arrays: dict[str, np.ndarray], classes: dict[str, Any], version: int) -> Any:
     if isinstance(node, list):
-        return tuple(_decode(item, arrays, classes, version) for item in node)
+        is_plain = {dict, list}.isdisjoint(map(type, node))  # such as a lexicon's words
+        return tuple(node if is_plain else (_decode(item, arrays, classes, version) for item in node))
     if not isinstance(node, dict):
         return node
     if "array" in node:
