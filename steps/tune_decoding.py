@@ -28,6 +28,7 @@ def main() -> None:
         from pyfa.models.asr.lang import Lang
         from pyfa.models.asr.recogniser import Recogniser
         from pyfa.models.asr.tuning import choose_best, tune
+        from pyfa.runner import progress
 
         args, speech = step.args, Speech(step.args.data)
         paths = {model_name(path): path for path in args.models}
@@ -39,7 +40,7 @@ def main() -> None:
 
         tunings = {}
         tried = ["system lm_weight penalty smoothing errors words"]
-        for name, path in paths.items():
+        for name, path in progress(paths.items(), "Systems", len(paths)):
             tuning = tunings[name] = tune(Recogniser.load(path, lang, **step.context).decoding(speech, ids))
             for point, count in tuning.errors.items():
                 tried.append(" ".join(map(str, [name, *point, count, tuning.words])))

@@ -19,12 +19,14 @@ from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import pack
 from pyfa.io.labels import parse_channel
 from pyfa.io.tracking import PathLike, note_audio, note_unknown_inputs
+from pyfa.runner import progress
 
 # A shard ends at this many bytes of audio, where each file counts for some more.
 SHARD_BYTES = 8_000_000
 BYTES_A_FILE = 100_000
 BYTES_A_COMMAND = 400_000
 END_TOLERANCE_SECONDS = 0.5  # a segment may end this late, as in Kaldi
+_MINUTES_WITH_PROGRESS = 20
 MIXED = -1  # as a channel: the mean of them all
 # Programs that read no file but those on their command line.
 _PLAIN_PROGRAMS = re.compile("cat|sox|ffmpeg|sph2pipe|flac|lame|mpg123|oggdec|opusdec|gunzip|zcat")
@@ -146,7 +148,7 @@ class _Part:
 def _cut_up(stream: Stream, parts: list[_Part]) -> Iterator[tuple[Cut, np.ndarray]]:
     """Memory holds only the parts that are under way, at the new rate."""
     waiting, active, position = deque(sorted(parts, key=lambda part: part.first)), list[_Part](), 0
-    for block in stream.blocks:
+    for block in _shown_by_minute(stream):
         while waiting and waiting[0].first < position + len(block):
             active.append(waiting.popleft())
         for part in active:
@@ -158,6 +160,18 @@ def _cut_up(stream: Stream, parts: list[_Part]) -> Iterator[tuple[Cut, np.ndarra
         part.check_end(position / stream.rate)
         if not part.fault:
             yield part.cut, part.samples.finish()
+
+
+def _shown_by_minute(stream: Stream) -> Iterator[np.ndarray]:
+    if (minutes := (stream.frames or 0) // (60 * stream.rate)) < _MINUTES_WITH_PROGRESS:
+        yield from stream.blocks
+        return
+    with progress(None, "Minutes read", minutes) as bar:
+        position = 0
+        for block in stream.blocks:
+            yield block
+            position += len(block)
+            bar.update(position // (60 * stream.rate) - bar.n)
 
 
 def weight_of(audio: PathLike | Audio) -> int:

@@ -1,9 +1,9 @@
 # A fold trains on about 280 utterances.
 systems:
   [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+wp, si+vtln, si+lda, si+sat, si+fine,
-   si+fine+sp, best]
+   si+fine+sp, si+fine+sp+sat, ssgmm2+fine+sp+sat, best]
 best:
-  among: [si+fine+sp+sat, ssgmm2+fine+sp+sat]
+  among: [si+fine+sp+tri+lda+sat+sub]
 hmm:
   gaussians: 8
   variance_floor: 0.3
