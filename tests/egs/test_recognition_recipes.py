@@ -58,7 +58,7 @@ def test_published_figures_need_a_corpus_that_is_not_marked_as_synthetic(tmp_pat
 
 def test_open_digits(tmp_path, corpora):
     results = run("open_digits", tmp_path, 0.8, "--corpus", corpora)
-    assert len(results) == 24 * 7
+    assert len(results) == 25 * 7
     assert results["best", "all"][0] <= 4.5
     assert [results["si", group][1] for group in ("adult", "child")] == [1187, 631]
     assert results["si", "adult"][0] <= 3.2

@@ -18,9 +18,18 @@ decoding:
   penalty: 0.0
   beam: 20.0
 search:
-  lm_weight: 8.0
-  beam: 100.0
-  lattice_beam: 50.0
+  lm_weight: 12.0
+  penalty: 9.0
+  beam: 120.0
+  lattice_beam: 70.0
+  max_active: 2000
+# Slow speech with long pauses has few phones for its frames, so it supports less than the usual sizes.
+tri:
+  states: 700
+  gaussians: 7000
+sub:
+  gaussians: 250
+  substates: 3500
 tuning:
   max_utterances: 500
   lm_weights: [5.0, 7.0, 10.0]
