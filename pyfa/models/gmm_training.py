@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from pyfa import gmm
-from pyfa.runner import Runner
+from pyfa.runner import Repeated, Runner
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +39,8 @@ def train_gmm(
     options: GmmOptions,
 ) -> gmm.DiagGmm:
     """Fit the frames (T, D) that read(shard) returns. Too few frames give fewer Gaussians than asked for."""
+
+    shards = Repeated(shards)
 
     def accumulate(model: gmm.DiagGmm, stride: int) -> gmm.GmmStats:
         return runner.sum(partial(accumulate_shard, read, model, stride), shards, "GMM statistics")

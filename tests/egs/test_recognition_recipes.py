@@ -1,6 +1,7 @@
 """The recognition recipes, whole, against the figures in expected/, and against Kaldi's monophones."""
 
 import csv
+import re
 import subprocess
 from pathlib import Path
 
@@ -83,3 +84,10 @@ def test_librispeech_asr(tmp_path, corpora):
     results = run("librispeech_asr", tmp_path, 0.7, "--corpus", corpora)
     assert results["best", "all"][1] == 6950
     assert results["best", "all"][0] < results["si+tri+lda+sat", "all"][0] - 1.5
+    script, vowels = ROOT / "egs/librispeech_asr/local/measure_alignment.py", corpora / "hillenbrand"
+    command = [script, tmp_path / "exp/model.npz", tmp_path / "data/test", "--vowels", vowels]
+    printed = subprocess.check_output(command, text=True)
+    figures = [list(map(float, re.findall(r"\d+\.\d+", line))) for line in printed.splitlines()]
+    *boundaries, (inside,), (swapped, right) = figures
+    assert all(error < 7.5 and near > 97 for error, near in boundaries)
+    assert (inside > 99.5, swapped > 95, right < 2) == (True, True, True)

@@ -177,6 +177,20 @@ def test_results_beside_the_recordings_are_no_transcripts_and_none_is_left_stale
     assert sorted(own.name for own in tmp_path.glob("*.[Tc][et]*")) == ["ann_1.TextGrid", "ann_2.TextGrid"]
 
 
+def test_adaptation_helps_a_shorter_vocal_tract_and_the_least_fit_is_obeyed(built, model, takes):
+    audio, texts = zip(
+        *(((takes[key][0], round(1.2 * RATE)), takes[key][1]) for key in takes if "train1" in key),
+        strict=True,
+    )
+
+    def aligned(**settings):
+        return pyfa.load(built / "si.npz", align=settings).align(audio, texts, [0] * len(texts))
+
+    assert np.mean([own.fit for own in aligned()]) > np.mean([own.fit for own in aligned(adapt=False)]) + 1
+    assert {own.status for own in aligned()} == {"ok"}
+    assert {own.status for own in aligned(min_fit=50)} == {"mismatch"}
+
+
 def test_a_transcript_that_leaves_most_unchecked_is_not_passed(model, takes):
     samples, words = takes["test0-0"]
     found = model.align([(samples, RATE)] * 4, ["", words[0], "[laugh]", "10% & 1995"])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pyfa
+from pyfa.asr.normalisation import Adapter
 from pyfa.errors import UserError
 from pyfa.io.arpa import read_arpa
 from pyfa.models.asr.tuning import Tuning, choose_best
@@ -65,6 +66,14 @@ def test_the_papers_systems_build_on_triphones(tied, steps):
     assert "AH" in tri.phones_
     found = pyfa.load(tied / "tied/exp/model.npz").predict(tied / "data/test")
     assert [" ".join(own) for own in found] == list(table(tied / "tied/decode/sub/test.txt").values())
+
+
+def test_a_subspace_gmm_adapts_in_the_greater_number_of_passes(tied, monkeypatch):
+    seen, transform = set(), Adapter.transform
+    monkeypatch.setattr(Adapter, "transform", lambda *own: seen.add(own[2]) or transform(*own))
+    for passes in 1, 3:
+        pyfa.load(tied / "tied/exp/model.npz", sub={"passes": passes}).predict(tied / "data/test/test0-0.wav")
+    assert seen == {2, 3}
 
 
 def test_a_trained_model_takes_other_words(tied, script, tmp_path):

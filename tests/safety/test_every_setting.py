@@ -17,6 +17,7 @@ VALUES = {
     "perturbation.speeds": [[1.1]],
     "perturbation.warps": [[0.9]],
     "search.max_active": [100, 10],
+    "sub.widening": [0.1],
     "ubm.kaldi_model": ["exp/ubm/final.dubm"],
 }
 
@@ -33,6 +34,8 @@ HANDED_ON = {
 
 # Keys that act only on input that the built-in corpora do not have. Each has a test that gives it to them.
 TESTED_ELSEWHERE = [
+    "align.adapt",
+    "align.min_fit",
     "calibration.min_targets",
     "classifier.rank",
     "enroll.iterations",
@@ -42,6 +45,7 @@ TESTED_ELSEWHERE = [
     "nist.sre06_trials",
     "skip.max_count",
     "skip.max_fraction",
+    "sub.passes",
 ]
 
 pytestmark = pytest.mark.slow
