@@ -26,7 +26,7 @@ from pyfa.asr.routes import OTHER_COST, Route, route_of
 from pyfa.asr.voices import Listener, Voice
 
 MOST_FRAMES, MOST_WORDS = 6000, 400  # that are searched without a beam
-_BEAM, _WIDE_BEAM = 150.0, 1500.0
+_BEAM, _WIDE_BEAM = 100.0, 1500.0
 _ADAPTATION_FRAMES, _MOST_TRIED = 3000, 50  # more would hardly move a boundary
 _ROUNDS, _GOOD_MARGIN = 2, 6.0  # fMLLR is done over, on new paths, unless the fit is this far above the least
 _MUCH_OTHER_FRAMES = 1000  # in one run

@@ -1,6 +1,5 @@
 """Text tables, one `key value` a line, read as editors save them and with line numbers for errors."""
 
-import glob
 import gzip
 import io
 import itertools
@@ -9,7 +8,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -192,9 +191,17 @@ def set_aside(path: str | Path, why: str) -> None:
     logger.warning("%s %s. That version is kept as %s", shown(path), why, shown(backup))
 
 
-def _remove_abandoned(path: Path) -> None:
-    """What processes that were killed had written toward this file."""
-    for partial in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.partial"):
+def _partials_in(folder: Path) -> dict[str, list[Path]]:
+    """By the name of the file that each was to become."""
+    found: dict[str, list[Path]] = {}
+    for partial in folder.glob(".*.[0-9]*.partial"):
+        found.setdefault(partial.name[1:].rsplit(".", 2)[0], []).append(partial)
+    return found
+
+
+def _remove_abandoned(partials: Iterable[Path]) -> None:
+    """Those of processes that were killed."""
+    for partial in partials:
         try:
             os.kill(int(partial.suffixes[-2][1:]), 0)
         except ProcessLookupError:
@@ -207,10 +214,11 @@ def _remove_abandoned(path: Path) -> None:
 def write_whole() -> Iterator[Output]:
     """Outside a step: files get their names only once all of them are written."""
     temporary: dict[Path, Path] = {}
+    partials_in = cache(_partials_in)  # a folder may get thousands of files
 
     def output(path: Path) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(path)
+        _remove_abandoned(partials_in(path.parent).get(path.name, ()))
         return temporary.setdefault(path, path.with_name(f".{path.name}.{os.getpid()}.partial"))
 
     try:
