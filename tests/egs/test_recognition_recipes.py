@@ -72,7 +72,7 @@ def test_speechocean(tmp_path, corpora):
     results = run("speechocean762", tmp_path, 0.5, "--corpus", corpora, "--config", tmp_path / "few.yaml")
     assert [results["si", group][1] for group in ("adult", "child")] == [25752, 21617]
     assert results["si", "all"][0] <= 56.35
-    assert results["best", "all"][0] <= 50
+    assert results["best", "all"][0] <= 48.5
     assert results["si", "adult"][0] <= 58.4
     assert results["si", "child"][0] <= 54.0
     men, rest = sorted(rows(tmp_path / "exp/figures/class_make_up.tsv"), key=lambda row: -int(row["man"]))
