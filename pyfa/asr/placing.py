@@ -18,7 +18,8 @@ from pyfa.asr.routes import Route
 from pyfa.asr.tying import Tying
 from pyfa.asr.viterbi import make_tokens, search_path
 from pyfa.features.vad import widened
-from pyfa.gmm import DiagGmm, Floors, accumulate, frame_log_likelihoods, ml_update, split
+from pyfa.gmm import DiagGmm, Floors, frame_log_likelihoods
+from pyfa.gmm.update import grown
 from pyfa.jit.simd import LANES
 
 # Besides the model's own states: speech whose phones are not known, and sound that the transcript lacks.
@@ -39,7 +40,7 @@ _PAUSE_REACH, _PAUSE_MARGIN, _ROOM_PRIOR_FRAMES = 12, 4, 10
 
 
 class Background(NamedTuple):
-    """Each frame's log density, (T,)."""
+    """Each frame's log density as speech or silence, and whether speech is the likelier. Both are (T,)."""
 
     either: np.ndarray
     is_speech: np.ndarray
@@ -118,11 +119,8 @@ class Hearing:
 
     def learn_other(self, frames: np.ndarray, is_other: np.ndarray, least_fit: float) -> None:
         """Let OTHER also take after these of the frames."""
-        sample = frames[is_other]
-        model, floors = DiagGmm.single(frames.shape[1]), Floors(0.01 * frames.var(axis=0) + 1e-6)
-        for size in _OTHER_SIZES:
-            model = split(model, size, np.random.default_rng(size))
-            model = ml_update(model, accumulate(model, sample), floors)
+        floors = Floors(0.01 * frames.var(axis=0) + 1e-6)
+        model = grown(DiagGmm.single(frames.shape[1]), frames[is_other], _OTHER_SIZES, floors)
         first = self.emissions.slots[0, OTHER]
         given = self.emissions.log_densities[first:].reshape(-1)[: len(frames)]
         given[:] = np.maximum(given, frame_log_likelihoods(model, frames) + least_fit)

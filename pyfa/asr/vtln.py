@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pyfa.gmm import DiagGmm, Floors, accumulate, frame_log_likelihoods, ml_update, split
+from pyfa.gmm import DiagGmm, Floors, frame_log_likelihoods
+from pyfa.gmm.update import grown
 
 _EM_ITERATIONS = 4
 _LEAST_VARIANCE = 0.01  # as a share of the data's
@@ -31,8 +32,5 @@ class Warper:
     def refitted(self, utterances: Sequence[np.ndarray], warps: Sequence[int], gaussians: int) -> "Warper":
         """With its GMM grown to this size, and trained on the utterances under these warps."""
         frames = np.vstack([own @ self.matrices[warp].T for own, warp in zip(utterances, warps, strict=True)])
-        model, floors = self.gmm, Floors(_LEAST_VARIANCE * frames.var(axis=0) + 1e-6)
-        model = split(model, gaussians, np.random.default_rng(gaussians))
-        for _ in range(_EM_ITERATIONS):
-            model = ml_update(model, accumulate(model, frames), floors)
-        return replace(self, gmm=model)
+        floors = Floors(_LEAST_VARIANCE * frames.var(axis=0) + 1e-6)
+        return replace(self, gmm=grown(self.gmm, frames, [gaussians] * _EM_ITERATIONS, floors))

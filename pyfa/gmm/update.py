@@ -1,11 +1,12 @@
 """New GMMs from statistics: maximum likelihood, MAP and splitting. All work over leading batch axes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from pyfa.gmm.model import DiagGmm
-from pyfa.gmm.statistics import GmmStats
+from pyfa.gmm.statistics import GmmStats, accumulate
 
 _SPLIT_DEVIATIONS = 0.2
 _SHARE_POWER = 0.3
@@ -84,6 +85,14 @@ def split(gmm: DiagGmm, gaussians: int, rng: np.random.Generator) -> DiagGmm:
             np.concatenate([means, centres + shifts], axis=-2),
             np.concatenate([gmm.variances, variances], axis=-2),
         )
+    return gmm
+
+
+def grown(gmm: DiagGmm, frames: np.ndarray, sizes: Iterable[int], floors: Floors) -> DiagGmm:
+    """An iteration of EM on frames (T, D) that are in memory, for each of these numbers of Gaussians."""
+    for size in sizes:
+        gmm = split(gmm, size, np.random.default_rng(size))
+        gmm = ml_update(gmm, accumulate(gmm, frames), floors)
     return gmm
 
 

@@ -22,7 +22,7 @@ _NO_FRAMES = np.zeros((0, 0), np.float32)
 class Heard(NamedTuple):
     frames: np.ndarray
     clock: Clock
-    envelopes: Envelopes | None = None  # with features that came without audio
+    envelopes: Envelopes | None = None  # there are none for features that came without audio
     seconds: float = 0.0
     fault: str = ""
 

@@ -52,7 +52,8 @@ def parts_of(
         pieces = [(frames[bounds[0] : bounds[-1]], bounds) for bounds in sections]
         heard += runner.map(partial(_recognise, listener, language), pieces, "Listening")
     cuts = cuts_between(ids.tolist(), np.concatenate(heard), len(frames))
-    parts = _with_voices(cuts, [bounds[-1] for bounds in sections])
+    section_ends = [bounds[-1] for bounds in sections]
+    parts = _with_voices(cuts, section_ends)
     unheard = [part for part in parts if part.frames.stop - part.frames.start > MOST_FRAMES]
     stretches = [
         Stretch(frames[own.frames], ids[own.words], scripts.language, scripts.is_general) for own in unheard
@@ -67,7 +68,7 @@ def parts_of(
         first, position = part.frames.start, part.words.start
         more = [(first + frame, position + words) for frame, words in inner.get(first, ())]
         for start, end in pairwise([(first, position), *more, (part.frames.stop, part.words.stop)]):
-            own = _part(start, end, [bounds[-1] for bounds in sections])
+            own = _part(start, end, section_ends)
             yield own if part.like == part.frames else own._replace(section=part.section, like=part.like)
 
 

@@ -1,7 +1,6 @@
 """Train a model for alignment on the very recordings that are to be aligned."""
 
 import contextlib
-import logging
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,8 +28,6 @@ from pyfa.paths import ROOT
 from pyfa.runner import Runner
 from pyfa.settings import load_settings
 from pyfa.words import Speller, is_tag, word_key
-
-logger = logging.getLogger(__name__)
 
 _SETTINGS = ROOT / "conf/train_align.yaml"
 _LONGEST_SECONDS, _MOST_HOURS, _FIRST_UTTERANCES = 60, 20, 500

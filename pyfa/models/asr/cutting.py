@@ -43,5 +43,7 @@ def cut_long(
 
 def joined(pieces: Pieces, words: Sequence[np.ndarray]) -> np.ndarray:
     """From each piece's rows of a word, its first frame, and the frame after its last."""
+    if list(pieces.values()) == [0]:  # as nearly all are, for each point that tuning tries
+        return words[0]
     moved = (own + np.array([0, first, first]) for own, first in zip(words, pieces.values(), strict=True))
     return np.concatenate([np.zeros((0, 3), int), *moved])
