@@ -1,5 +1,4 @@
 import json
-import math
 import os
 import subprocess
 import sys
@@ -74,10 +73,12 @@ def test_the_recipes_own_options_are_shown_checked_and_remembered(tmp_path, put)
 
 def test_a_command_is_timed_on_one_core_without_this_runs_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("PYFA_FORCE", "1")
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Haswell")
     monkeypatch.chdir(tmp_path)
     code = (
         "import os; held = b'x' * 10**8; "
-        "print(os.getenv('PYFA_FORCE'), len(os.sched_getaffinity(0)), file=open('seen', 'w'), flush=True)"
+        "chosen = os.getenv('PYFA_FORCE') or os.getenv('OPENBLAS_CORETYPE'); "
+        "print(chosen, len(os.sched_getaffinity(0)), file=open('seen', 'w'), flush=True)"
     )
     if not hasattr(os, "sched_getaffinity"):
         pytest.skip("this system cannot pin a process")
@@ -90,10 +91,11 @@ def test_a_command_is_timed_on_one_core_without_this_runs_settings(monkeypatch, 
         stopwatch.measure([sys.executable, "-c", "exit('its last words')"], cores=1)
 
 
-def test_start_up_is_taken_off_the_best_time_and_the_warm_up_does_not_count(tmp_path, monkeypatch):
+def test_the_best_time_includes_start_up_and_the_warm_up_does_not_count(tmp_path, monkeypatch):
     times = {"least": iter([0.1, 2.0, 1.0, 3.0]), "whole": iter([7.0, 5.0])}
     monkeypatch.setattr(stopwatch, "measure", lambda c, cores: stopwatch.Usage(next(times[c]), 0, 0))
-    assert stopwatch.Stopwatch("wall", 3, 10).time(["least"], ["whole"], tmp_path / "out") == (4.0, 1.0)
+    timing = stopwatch.Stopwatch("wall", 3, 10).time(["least"], ["whole"], tmp_path / "out")
+    assert (timing.seconds, timing.start_up, timing.work) == (5.0, 1.0, 4.0)
 
 
 @pytest.mark.parametrize("ours", [[1.0, 2.1], [1.0, np.nan], [1.0]])
@@ -111,7 +113,7 @@ def time_mfcc(local, put, kaldi):
         put(Path("exp/peers/kaldi"), str(kaldi))
         for name, samples in recordings.items():
             write_audio(Path(f"{name}.wav"), samples, 8000)
-        for folder, names in (("data/narrow", list(recordings)), ("data/narrow_first", list(recordings)[:1])):
+        for folder, names in (("data/repeated", [*recordings]), ("data/repeated_first", [*recordings][:1])):
             put(Path(folder, "wav.scp"), "".join(f"{name} {Path.cwd()}/{name}.wav\n" for name in names))
             put(Path(folder, "utt2spk"), "".join(f"{name} {name}\n" for name in names))
         local("time_task", "mfcc", "times", timing={"repeats": 1})
@@ -229,8 +231,8 @@ def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
         "mfcc": [("mfcc", "kaldi", timing(2.0, 1.0), timing(3.0, 0.0), "")],
         "u_iteration": [("u_iteration", "bob", timing(0.5, 1.0), None, "")],
         "train_pass": [
-            ("train_pass", "kaldi", timing(math.nan, 1.0), timing(3.0, 0.0), ""),
-            ("stranded_pass", "plain", timing(5.0, 1.0), timing(2.0, 1.0), ""),
+            ("train_pass", "kaldi", timing(0.25, 1.0), timing(3.0, 0.0), ""),
+            ("stranded_pass", "plain", timing(6.0, 1.0), timing(3.0, 1.0), ""),
         ],
     }
     for task, own in found.items():
@@ -253,7 +255,7 @@ def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
     ]
     assert [(value, verdict) for _, value, _, verdict in rows(Path("out/targets.tsv"))[1:]] == [
         ("1.50", "missed"),  # mfcc
-        ("too short", "unknown"),  # train_pass
+        ("12.00", "met"),  # train_pass
         ("2.50", "met"),  # a stranded pass
         ("1.80", "met"),  # two threads
         ("10.00", "met"),  # minutes
@@ -282,6 +284,6 @@ def test_a_quick_benchmark_agrees_with_kaldi_and_reports_bob_as_absent(corpora, 
     assert list(ratios) == ["mfcc", "ubm_stats", "u_iteration", "train_pass", "decode", "decode_stranded"]
     assert [task for task, ratio in ratios.items() if ratio == "absent"] == ["u_iteration"]
     remarks = " ".join((work / "exp/results.txt").read_text().split())
-    assert "the cepstra of each of 400 utterances" in remarks
+    assert "the cepstra of each of 1,400 utterances" in remarks
     assert remarks.count("(limit ") == 5  # each task but bob's was checked against Kaldi
     assert (work / "exp/figures/speed.png").stat().st_size > 10_000

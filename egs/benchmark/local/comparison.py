@@ -30,6 +30,11 @@ class Comparison(NamedTuple):
     def ratio(self) -> float:
         return self.theirs.seconds / self.ours.seconds if self.theirs else math.nan
 
+    @property
+    def ratio_of_work(self) -> float:
+        """Without start-up."""
+        return self.theirs.work / self.ours.work if self.theirs else math.nan
+
 
 @dataclass(frozen=True)
 class Bench:

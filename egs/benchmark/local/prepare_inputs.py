@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 """Choose the utterances to time, and copy the training ones to 8 kHz WAV, which both sides read as it is."""
 
+from itertools import cycle, islice
 from pathlib import Path
 
 from benchmark_layout import first_of
 
 from pyfa.features import resample
 from pyfa.io.audio import read_audio, write_audio
+from pyfa.io.data_dir import write_data_dir
 from pyfa.io.speech import Speech
 from pyfa.io.tracking import note_audio
 from pyfa.run.step import StepParser, run_script
@@ -14,6 +16,7 @@ from pyfa.run.step import StepParser, run_script
 RATE = 8000
 # The corpus has one sitting a speaker. Cut up, its training set gives U 500 sessions.
 UTTERANCES_A_SESSION = 5
+REPEATS = 3.5  # of the training set, which make ten hours for the front end
 
 
 def choose(data: Speech, count: int) -> list[str]:
@@ -31,7 +34,7 @@ def write_narrow(paths: tuple[str, Path]) -> None:
 def main() -> None:
     parser = StepParser(__doc__, "benchmark")
     parser.add_input("source", help="output of prepare_speechocean.py")
-    parser.add_paths(out="train/, test/ and narrow/, the first utterance of each, and audio/")
+    parser.add_paths(out="train/, test/, narrow/ and repeated/, the first utterance of each, and audio/")
     with parser.start() as step:
         out, count = step.args.out.absolute(), step.settings["utterances"]
 
@@ -50,6 +53,11 @@ def main() -> None:
             copies.append((train.audio[key], step.output(file)))
         list(step.executor.map(write_narrow, copies, "8 kHz"))
         write("narrow", train, {"wav.scp": files, "utt2session": sessions})
+        listed = islice(cycle(files.values()), round(REPEATS * len(files)))
+        repeated = {f"u{number:05d}": file for number, file in enumerate(listed)}
+        for folder, ids in (out / "repeated", list(repeated)), (first_of(out / "repeated"), [min(repeated)]):
+            tables = {"wav.scp": {key: repeated[key] for key in ids}, "utt2spk": {key: key for key in ids}}
+            write_data_dir(folder, tables, step.output)
         write("train", train, {})
         write("test", Speech(step.args.source / "test"), {})
 

@@ -16,7 +16,14 @@ from pyfa.runner import usable_cores
 from pyfa.settings import Settings
 
 GIGABYTE = 1e9
-SPEED_UPS = {"mfcc": 2, "ubm_stats": 8, "u_iteration": 10, "train_pass": 3, "decode": 5, "decode_stranded": 2}
+SPEED_UPS = {
+    "mfcc": 4,
+    "ubm_stats": 15,
+    "u_iteration": 20,
+    "train_pass": 10,
+    "decode": 10,
+    "decode_stranded": 6,
+}
 PAPER_MINUTES = {"sre05": 30, "tidigits": 60}
 
 
@@ -38,9 +45,10 @@ def task_targets(found: Mapping[str, Comparison]) -> Iterator[Target]:
         if task in found and found[task].theirs:
             yield Target(f"{task}: times as fast as its peer", found[task].ratio, "at least", limit)
     if products := found.get("ubm_products"):
-        yield Target("ubm_stats: % of the speed of its two products", 100 * products.ratio, "at least", 80)
+        share = 100 * products.ratio_of_work
+        yield Target("ubm_stats: % of the speed of its two products", share, "at least", 80)
     if stranded := found.get("stranded_pass"):
-        yield Target("a stranded pass, in plain passes", 1 / stranded.ratio, "at most", 3)
+        yield Target("a stranded pass, in plain passes", 1 / stranded.ratio_of_work, "at most", 3)
 
 
 def thread_targets(name: str, one: Cost, two: Cost, heavy_seconds: float) -> Iterator[Target]:
@@ -49,7 +57,7 @@ def thread_targets(name: str, one: Cost, two: Cost, heavy_seconds: float) -> Ite
     for script, key in sorted(longest.items()):
         if one.steps[key] >= heavy_seconds:
             measure = f"{name}: two threads against one, {script} ({one.steps[key]:.0f} s)"
-            yield Target(measure, one.steps[key] / two.steps[key], "at least", 1.7)
+            yield Target(measure, one.steps[key] / two.steps[key], "at least", 1.8)
 
 
 def size_targets(name: str, tenth: Cost, whole: Cost) -> Iterator[Target]:

@@ -2,7 +2,6 @@
 """Write the table and the figure of pyfa's times beside its peers'."""
 
 import math
-import os
 import platform
 import re
 from collections.abc import Sequence
@@ -22,8 +21,7 @@ TASKS_WITH_PEERS = ("mfcc", "ubm_stats", "u_iteration", "train_pass", "decode", 
 def hardware() -> str:
     info = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    processor, kernels = name[1] if name else platform.machine(), os.environ.get("OPENBLAS_CORETYPE")
-    return f"{processor}, OPENBLAS_CORETYPE={kernels}" if kernels else processor
+    return name[1] if name else platform.machine()
 
 
 def tsv_line(row: Comparison) -> str:
@@ -36,12 +34,12 @@ def table(rows: Sequence[Comparison], clock: str, utterances: int) -> Table:
         ours = [row.task, row.peer, *map(figure_of, row.ours)]
         if row.theirs is None:
             return [*ours, ABSENT, "", "", ""]
-        return [*ours, *map(figure_of, (*row.theirs, row.ratio, sum(row.theirs) / sum(row.ours)))]
+        return [*ours, *map(figure_of, (*row.theirs, row.ratio, row.ratio_of_work))]
 
     notes = [f"{row.task}: {row.remark}." for row in rows]
     if utterances < WHOLE_SET:
         notes.append(f"A quick run on {utterances} utterances of each set: its figures are rough.")
-    header = ["task", "peer", "pyfa", "start-up", "peer", "start-up", "ratio", "with start-up"]
+    header = ["task", "peer", "pyfa", "start-up", "peer", "start-up", "ratio", "without start-up"]
     title = f"Seconds on one core, by the {clock} clock ({hardware()})"
     return Table(title, header, [cells(row) for row in rows], notes, text_columns=2)
 
@@ -51,7 +49,7 @@ def draw(path: Path, rows: Sequence[Comparison]) -> None:
         axes, ratios = figure.subplots(), [figure_of(row.ratio) if row.theirs else ABSENT for row in rows]
         names = [f"{row.task}: {ratio}\n{row.peer}" for row, ratio in zip(rows, ratios, strict=True)]
         axes.barh(names, [0 if math.isnan(row.ratio) else row.ratio for row in rows], height=0.6)
-        axes.set(xlabel="the peer's seconds / pyfa's, without start-up")
+        axes.set(xlabel="the peer's seconds / pyfa's, with start-up")
         axes.invert_yaxis()
 
 

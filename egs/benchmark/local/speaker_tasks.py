@@ -31,7 +31,7 @@ PRODUCT_FRAMES = 65_536
 
 def mfcc(bench: Bench) -> list[Comparison]:
     """pyfa also takes deltas, which Kaldi is spared."""
-    peer, data = "compute-mfcc-feats", Path("data/narrow")
+    peer, data = "compute-mfcc-feats", Path("data/repeated")
     ours = bench.time_pyfa(ROOT / "steps/make_features.py", data, "--config", CONF / "cepstra.yaml")
     ids = list(read_table(data / "wav.scp"))
     work = f"{sum(map(int, read_output(bench.ours / 'utt2num_frames').values())):,} frames"
@@ -137,7 +137,6 @@ def u_iteration(bench: Bench) -> list[Comparison]:
 
 
 def time_an_iteration(bench: Bench, train: Callable[[int], Command], out_dir: Path) -> Timing:
-    """An M step costs the same on any input, so start-up is found from the number of iterations."""
+    """A run of one iteration. An M step costs the same on any input, so a longer run shows the start-up."""
     timing = bench.watch.time([train(1)], [train(1 + TIMED_ITERATIONS)], out_dir)
-    seconds = timing.seconds / TIMED_ITERATIONS
-    return Timing(seconds, timing.start_up - seconds)
+    return Timing(timing.start_up, timing.start_up - timing.work / TIMED_ITERATIONS)

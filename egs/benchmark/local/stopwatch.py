@@ -24,6 +24,8 @@ from pyfa.run.script import LIFELINE
 Command = Sequence[object]
 
 _PEAK_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
+# These choose OpenBLAS's kernels, and could hold either side back.
+_BLAS_CHOICES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
 class Usage(NamedTuple):
@@ -33,8 +35,13 @@ class Usage(NamedTuple):
 
 
 class Timing(NamedTuple):
-    seconds: float  # without start-up; NaN if the work was too short to tell from it
+    seconds: float  # with start-up
     start_up: float
+
+    @property
+    def work(self) -> float:
+        """The seconds without start-up, or NaN if the work was too short to tell from it."""
+        return self.seconds - self.start_up if self.seconds > self.start_up else math.nan
 
 
 def depend_on_timed_code() -> None:
@@ -62,6 +69,8 @@ def measure(command: Command, cores: int) -> Usage:
     """Run a command on this machine, without this run's settings, stages or cluster."""
     kept = (LIFELINE, "PYFA_ROOT")
     environment = {key: value for key, value in os.environ.items() if key in kept or key[:5] != "PYFA_"}
+    for name in _BLAS_CHOICES:
+        environment.pop(name, None)
     environment["PYFA_CONFIG"] = os.devnull  # a recipe that is run within another starts from this file
     started = time.perf_counter()
     with pinned(cores), tempfile.TemporaryFile() as log:
@@ -104,5 +113,4 @@ class Stopwatch:
 
         run(least)  # compiles the kernels, on first use
         start_up = self.best(lambda: run(least))
-        seconds = self.best(lambda: run(whole)) - start_up
-        return Timing(seconds if seconds > 0 else math.nan, start_up)
+        return Timing(self.best(lambda: run(whole)), start_up)
