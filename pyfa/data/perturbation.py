@@ -29,17 +29,20 @@ class Change(NamedTuple):
     def features(
         self, front_end: FrontEndSpec, samples: np.ndarray, utterance: str, session: str
     ) -> np.ndarray:
-        rate = front_end.options.sample_rate
+        rate, detection = front_end.options.sample_rate, None
         if self.kind == "sp":
             samples = resample(samples, rate * self.value, rate)
         if self.kind == "channel":
             from pyfa.features.channel import random_channel  # its scipy is slow to import
+            from pyfa.features.detector import detect
 
+            if front_end.options.speech_only and np.isfinite(samples).all():
+                detection = detect(samples, rate)  # a channel does not move the speech
             rng = np.random.default_rng([zlib.crc32(session.encode()), int(self.value)])
             samples = random_channel(samples, rate, rng)
         warp = self.value if self.kind == "wp" else 1.0
         try:
-            return front_end.extract(samples, self.rename(utterance), warp)
+            return front_end.extract(samples, self.rename(utterance), warp, detection)
         except ValueError as error:
             raise UserError(f"no copies can be made with these features: {error}") from None
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import signal
+from scipy import fft, signal
+
+from pyfa.jit import kernel
 
 EQUALISER_SECONDS = 0.032
 # The slowest band-pass has died away to under float32's precision by then.
@@ -46,22 +48,35 @@ def apply_channel(samples: np.ndarray, rate: int, channel: Channel, rng: np.rand
             f"a simulated channel needs a sample rate above {2 * HIGHEST_EDGE_HZ} Hz; got {rate}"
         )
     samples = np.array(samples, np.float32)
-    peak = np.abs(samples).max(initial=0)
+    peak = _peak(samples)
     if not 0 < peak < np.inf:
         return samples
 
     # The three linear parts make one response, so the audio is filtered once.
-    equaliser = _equaliser(channel, rate)
-    response = signal.fftconvolve(_room(channel, rate, rng), equaliser)
-    band_pass = signal.butter(4, [channel.low_hz, channel.high_hz], "bandpass", fs=rate, output="sos")
-    response = signal.sosfilt(band_pass, np.pad(response, (0, round(BAND_PASS_SECONDS * rate))))
-    delay = len(equaliser) // 2
-    heard = signal.oaconvolve(samples, response.astype(np.float32))[delay : delay + len(samples)]
+    equaliser, room = _equaliser(channel, rate), _room(channel, rate, rng)
+    size = fft.next_fast_len(len(room) + len(equaliser) + round(BAND_PASS_SECONDS * rate), real=True)
+    band_pass = signal.butter(4, [channel.low_hz, channel.high_hz], "bandpass", fs=rate, output="zpk")
+    gains = signal.freqz_zpk(*band_pass, fft.rfftfreq(size, 1 / rate), fs=rate)[1]
+    response = fft.irfft(fft.rfft(room, size) * fft.rfft(equaliser, size) * gains, size)
+    heard = signal.oaconvolve(samples, response.astype(np.float32))[len(equaliser) // 2 :][: len(samples)]
 
-    feedback = np.array([1, -channel.noise_pole], np.float32)
-    noise = signal.lfilter(feedback[:1], feedback, rng.standard_normal(len(heard), np.float32))
-    heard += noise * np.float32(np.sqrt(_energy(heard) / _energy(noise) / 10 ** (channel.snr_db / 10)))
-    return heard * (peak / np.abs(heard).max())
+    noise = rng.standard_normal(len(heard), np.float32)
+    _feed_back(noise, np.float32(channel.noise_pole))
+    noise *= np.float32(np.sqrt(_energy(heard) / _energy(noise) / 10 ** (channel.snr_db / 10)))
+    heard += noise
+    heard *= peak / _peak(heard)
+    return heard
+
+
+@kernel
+def _feed_back(samples: np.ndarray, pole: float) -> None:
+    """y_t = x_t + pole y_{t−1}, in place."""
+    for t in range(1, len(samples)):
+        samples[t] += pole * samples[t - 1]
+
+
+def _peak(samples: np.ndarray) -> np.float32:
+    return np.maximum(samples.max(initial=0), -samples.min(initial=0))
 
 
 def _room(channel: Channel, rate: int, rng: np.random.Generator) -> np.ndarray:
@@ -80,4 +95,4 @@ def _equaliser(channel: Channel, rate: int) -> np.ndarray:
 
 
 def _energy(samples: np.ndarray) -> float:
-    return float(np.square(samples).sum(dtype=np.float64))
+    return float(np.square(samples).sum())

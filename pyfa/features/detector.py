@@ -3,7 +3,10 @@
 tools/speech_detector trains its weights.
 """
 
-from collections.abc import Iterator, Sequence
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +32,7 @@ _PHRASE_REACH = 25  # frames: speech with gaps of up to twice this is one phrase
 _SURE_BY_LOG_SECONDS, _SURE_AT_MOST = 1.6, 6.5
 _SURE_SPANS = {10: 1.0, 100: 0.3}  # frames -> the share of those odds that their mean needs
 _LEAST_FRAMES = 5
+_REMEMBERED_FRAMES, _ENTRY_FRAMES = 10_000_000, 100  # 50 hours in 50 MB, and what an entry itself takes
 
 # The taps (3, inputs, outputs) and the bias of each layer, and then the same of the output.
 Weights = Sequence[np.ndarray]
@@ -62,9 +66,36 @@ class Detection(NamedTuple):
         return Detection(self.odds[nearest], self.in_phrase[nearest])
 
 
+class _Memory:
+    """The latest detections, up to a number of frames. Threads share it."""
+
+    def __init__(self, frames: int) -> None:
+        self._room, self._lock = frames, threading.Lock()
+        self._known = OrderedDict[Hashable, Detection]()
+
+    def get(self, key: Hashable, make: Callable[[], Detection]) -> Detection:
+        if found := self._known.get(key):
+            return found
+        made = make()
+        with self._lock:
+            if self._known.setdefault(key, made) is made:
+                self._room -= len(made.odds) + _ENTRY_FRAMES
+            while self._room < 0:
+                self._room += len(self._known.popitem(last=False)[1].odds) + _ENTRY_FRAMES
+        return made
+
+
+_remembered = _Memory(_REMEMBERED_FRAMES)
+
+
 def detect(samples: np.ndarray, rate: int) -> Detection:
-    """Of (N,) finite samples."""
-    samples = resample(samples, rate, ANALYSIS.sample_rate)
+    """Of (N,) finite samples. It is remembered, since a run gives each recording to several front ends."""
+    samples = np.ascontiguousarray(samples, np.float32)
+    key = hashlib.sha1(samples.data).digest(), rate
+    return _remembered.get(key, lambda: _detected(resample(samples, rate, ANALYSIS.sample_rate)))
+
+
+def _detected(samples: np.ndarray) -> Detection:
     if len(samples) < ANALYSIS.frame_length + _LEAST_FRAMES * ANALYSIS.frame_shift:
         return Detection(np.full(1, -np.inf), np.zeros(1, bool))
     odds = _odds(levelled(log_bands(samples, ANALYSIS)))
@@ -90,8 +121,11 @@ def _odds(inputs: np.ndarray) -> np.ndarray:
 
 def levelled(bands: np.ndarray) -> np.ndarray:
     """The network's input: log bands (T, 48), less the loudest within a second, scaled to ±2."""
-    peaks = np.pad(bands.max(axis=1), _LEVEL_REACH, "edge")
-    level = np.lib.stride_tricks.sliding_window_view(peaks, 2 * _LEVEL_REACH + 1).max(axis=1)
+    level, reach = bands.T.copy().max(axis=0), 0
+    while step := min(reach + 1, _LEVEL_REACH - reach):  # the reach of the maximum doubles
+        level[step:] = np.maximum(level[step:], level[:-step])
+        level[:-step] = np.maximum(level[:-step], level[step:])
+        reach += step
     return np.maximum(bands - level[:, None], -_DEPTH) * np.float32(4 / _DEPTH) + 2
 
 

@@ -1,5 +1,7 @@
 """From samples to finished frames: cepstra, deltas, speech frames, normalisation."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from pyfa.features.cepstra import ENERGY_FLOOR, static_cepstra
@@ -7,7 +9,8 @@ from pyfa.features.detector import Detection, detect
 from pyfa.features.options import OTHER_SOUND, FeatureOptions, Unusable, VadOptions
 from pyfa.features.pauses import counted_frames, fill_blanks, is_steady
 from pyfa.features.vad import speech_frames, without_other_sounds
-from pyfa.jit import compiled
+from pyfa.jit import compiled, kernel, simd, unsigned
+from pyfa.jit.simd import LANES, load, store
 
 MIN_SPEECH_FRAMES = 10
 # A column that deviates less than this is constant but for rounding, and is not scaled up.
@@ -15,6 +18,7 @@ MIN_DEVIATION = 1e-4
 SILENT_LOG_ENERGY = float(np.log(2 * ENERGY_FLOOR))
 # Beyond this, a feature's square in a Gaussian's likelihood would be near overflow.
 MAX_MAGNITUDE = np.float32(1e12)
+_REACH = 4  # frames, of a delta-delta
 
 _SILENT = "digital silence"
 _NO_FRAMES = "too short: no frames"
@@ -94,15 +98,16 @@ def normalise(features: np.ndarray, options: FeatureOptions) -> np.ndarray:
     if features.ndim != 2:
         raise ValueError(f"need a matrix of frames; got the shape {features.shape}")
     features = np.array(features, np.float32, order="C")
-    if not _is_bounded(features):
+    if not _survey(features)[0]:
         raise Unusable(_NOT_FINITE_FEATURES)
     return _normalised(features, options)
 
 
 def _require_signal(statics: np.ndarray, not_finite: str) -> None:
-    if not _is_bounded(statics):
+    is_bounded, loudest = _survey(statics)
+    if not is_bounded:
         raise Unusable(not_finite)
-    if _is_silent(statics):
+    if loudest < SILENT_LOG_ENERGY:
         raise Unusable(_SILENT)
 
 
@@ -120,9 +125,20 @@ def _finish(
         features = statics
     else:
         features = np.empty((len(times), options.dim), np.float32)
-        _stack(statics, times, options.columns, features)
+        padded = np.empty((len(statics) + 2 * _REACH + LANES, options.cepstra), np.float32)
+        padded[:_REACH], padded[_REACH:][: len(statics)] = statics[0], statics
+        padded[_REACH + len(statics) :] = statics[-1]
+        rows = np.empty((3, simd.padded(options.cepstra)), np.float32)
+        _stack(padded, times, _places(options), rows, features)
     counted = counted_frames(statics[:, 0], options, was_filled) if _pauses_matter(options) else None
     return _normalised(features, options, counted)
+
+
+@lru_cache(maxsize=64)
+def _places(options: FeatureOptions) -> np.ndarray:
+    """options.columns, where each of the three parts fills whole vectors."""
+    part, column = np.divmod(options.columns, options.cepstra)
+    return (part * simd.padded(options.cepstra) + column).astype(unsigned)
 
 
 def _pauses_matter(options: FeatureOptions) -> bool:
@@ -135,7 +151,9 @@ def _normalised(
 ) -> np.ndarray:
     if options.normalise in ("mean", "mean_variance"):  # a speaker's mean is left to the recogniser
         measured = features if counted is None else features[counted]
-        _standardise(features, measured, options.normalise == "mean_variance")
+        _standardise(
+            features, measured, options.normalise == "mean_variance", *np.zeros((2, features.shape[1]))
+        )
     return features
 
 
@@ -148,56 +166,52 @@ def _speech_times(speech: np.ndarray) -> np.ndarray:
     return times
 
 
-@compiled()
-def _is_bounded(frames: np.ndarray) -> bool:
-    values, inside = frames.reshape(-1), 0
-    for i in range(len(values)):
+@compiled(nogil=False, _nrt=False)  # too brief to be worth handing over the GIL
+def _survey(frames: np.ndarray) -> tuple[bool, float]:
+    """Whether all values are within MAX_MAGNITUDE, and the greatest of the first column."""
+    values, inside, greatest = frames.flat, 0, -np.inf
+    for i in range(frames.size):
         inside += abs(values[i]) < MAX_MAGNITUDE
-    return inside == len(values)
+    for t in range(len(frames)):
+        greatest = frames[t, 0] if frames[t, 0] > greatest else greatest
+    return inside == frames.size, greatest
 
 
-@compiled(nogil=False)  # too brief to be worth handing over the GIL
-def _is_silent(statics: np.ndarray) -> bool:
-    t = 0
-    while t < len(statics) and statics[t, 0] < SILENT_LOG_ENERGY:
-        t += 1
-    return t == len(statics)
+@kernel
+def _stack(
+    padded: np.ndarray, times: np.ndarray, places: np.ndarray, rows: np.ndarray, features: np.ndarray
+) -> None:
+    """Fill features (len(times), len(places)) from statics and their differences, by way of rows (3, C').
 
-
-@compiled(fastmath={"contract"})
-def _stack(statics: np.ndarray, times: np.ndarray, columns: np.ndarray, features: np.ndarray) -> None:
-    """Fill features (len(times), len(columns)) from statics (T, C) and their differences.
-
-    As Kaldi's add-deltas, with the end frames repeated:
+    As Kaldi's add-deltas, on statics (T, C) whose end frames are repeated:
 
         Δ_t  = [−2 −1 0 1 2] / 10 · c_{t−2..t+2}
         ΔΔ_t = [4 4 1 −4 −10 −4 1 4 4] / 100 · c_{t−4..t+4}
     """
-    last, size = len(statics) - 1, statics.shape[1]
-    row = np.empty(3 * size, np.float32)
+    values = rows.flat
     for i in range(len(times)):
-        t = times[i]
-        back1, back2, back3, back4 = max(t - 1, 0), max(t - 2, 0), max(t - 3, 0), max(t - 4, 0)
-        on1, on2, on3, on4 = min(t + 1, last), min(t + 2, last), min(t + 3, last), min(t + 4, last)
-        for c in range(size):
-            before, after = statics[back1, c], statics[on1, c]
-            outer = statics[back4, c] + statics[back3, c] + statics[on3, c] + statics[on4, c]
-            row[c] = statics[t, c]
-            row[size + c] = 0.1 * (after - before) + 0.2 * (statics[on2, c] - statics[back2, c])
-            row[2 * size + c] = (
-                0.04 * (outer - before - after)
-                + 0.01 * (statics[back2, c] + statics[on2, c])
-                - 0.1 * statics[t, c]
-            )
-        for d in range(len(columns)):
-            features[i, d] = row[columns[d]]
+        t = times[i] + _REACH
+        for c in range(0, rows.shape[1], LANES):
+            here, before, after = load(padded, (t, c)), load(padded, (t - 1, c)), load(padded, (t + 1, c))
+            earlier, later = load(padded, (t - 2, c)), load(padded, (t + 2, c))
+            outer = load(padded, (t - 4, c)) + load(padded, (t - 3, c))
+            outer = outer + load(padded, (t + 3, c)) + load(padded, (t + 4, c))
+            store(rows, (0, c), here)
+            store(rows, (1, c), 0.1 * (after - before) + 0.2 * (later - earlier))
+            store(rows, (2, c), 0.04 * (outer - before - after) + 0.01 * (earlier + later) - 0.1 * here)
+        for d in range(len(places)):
+            features[i, d] = values[places[d]]
 
 
-@compiled()
-def _standardise(features: np.ndarray, measured: np.ndarray, variance_too: bool) -> None:
-    """Take the mean of measured (N, D) off features (T, D), and perhaps divide by its deviation, in place."""
+@kernel
+def _standardise(
+    features: np.ndarray, measured: np.ndarray, variance_too: bool, mean: np.ndarray, scale: np.ndarray
+) -> None:
+    """Take the mean of measured (N, D) off features (T, D), and perhaps divide by its deviation, in place.
+
+    mean and scale (D,) are scratch that starts as zeros.
+    """
     frames, dim = measured.shape
-    mean, scale = np.zeros(dim), np.zeros(dim)
     for t in range(frames):
         for d in range(dim):
             value = np.float64(measured[t, d])
@@ -205,7 +219,7 @@ def _standardise(features: np.ndarray, measured: np.ndarray, variance_too: bool)
             scale[d] += value * value
     for d in range(dim):
         mean[d] /= frames
-        variance = scale[d] / frames - mean[d] ** 2
+        variance = scale[d] / frames - mean[d] * mean[d]
         scale[d] = 1 / np.sqrt(variance) if variance_too and variance > MIN_DEVIATION**2 else 1.0
     for t in range(len(features)):
         for d in range(dim):

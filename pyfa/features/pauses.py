@@ -4,9 +4,11 @@ import numpy as np
 
 from pyfa.features.options import FeatureOptions
 from pyfa.features.vad import DECIBEL, widened
+from pyfa.jit import compiled
 
 # The level of the speech is that of the tenth loudest frame, so that a click does not set it.
 _LOUD_RANK = 10
+_FLOOR_PARTS = 20  # one frame in this many lies below the noise floor
 _SPEECH_RANGE = 30 * DECIBEL
 # Zeros and dither: below this root mean square on the int16 scale, and this far below the speech.
 _BLANK_AMPLITUDE = 1.5
@@ -48,10 +50,18 @@ def counted_frames(energy: np.ndarray, options: FeatureOptions, was_filled: bool
 
 def is_steady(energy: np.ndarray, options: FeatureOptions) -> bool:
     """Whether nothing stands out, as in hiss or hum. A brief utterance may be one even vowel."""
-    if len(energy) < options.frames_in(_STEADY_MS):
-        return False
-    ranked = np.sort(energy)
-    return bool(ranked[-1] - _floor(ranked) < _STEADY_RANGE)
+    return len(energy) >= options.frames_in(_STEADY_MS) and _is_level(energy)
+
+
+@compiled(nogil=False, _nrt=False)  # too brief to be worth handing over the GIL
+def _is_level(energy: np.ndarray) -> bool:
+    """Whether the noise floor is within _STEADY_RANGE of the loudest frame."""
+    loudest, below = energy[0], 0
+    for value in energy:
+        loudest = value if value > loudest else loudest
+    for value in energy:
+        below += loudest - value >= _STEADY_RANGE
+    return below <= len(energy) // _FLOOR_PARTS
 
 
 def _loud(ranked: np.ndarray) -> float:
@@ -59,4 +69,4 @@ def _loud(ranked: np.ndarray) -> float:
 
 
 def _floor(ranked: np.ndarray) -> float:
-    return float(ranked[len(ranked) // 20])
+    return float(ranked[len(ranked) // _FLOOR_PARTS])

@@ -336,13 +336,12 @@ def transpose(_typing: Any, source: Any, source_corner: Any, target: Any, target
             return [builder.bitcast(row, _FLOATS.as_pointer()) for row in rows]
 
         rows = [builder.load(address, align=4) for address in row_addresses(0)]
-        half = LANES // 2
-        zips = [
-            _INTEGERS([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for start in (0, half)
-        ]
-        for _ in range(4):  # four perfect shuffles of 256 values swap the two halves of their index
+        for bit in (1, 2, 4, 8):  # swap this bit of the row's index with the same bit of the lane's
+            low = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]
+            masks = _INTEGERS(low), _INTEGERS([place + bit for place in low])
             rows = [
-                builder.shuffle_vector(rows[i], rows[i + half], mask) for i in range(half) for mask in zips
+                builder.shuffle_vector(rows[i & ~bit], rows[i | bit], masks[bool(i & bit)])
+                for i in range(LANES)
             ]
         for row, address in zip(rows, row_addresses(2), strict=True):
             builder.store(row, address, align=4)

@@ -148,7 +148,7 @@ def test_librispeech_sessions_trials_and_channels(local, librispeech, table, tmp
     copies = table(channels / "background/wav.scp").values()
     assert len({Path(path).read_bytes() for path in copies}) == 12
     assert {probe_audio(path).frames for path in copies} == {25 * 8000}
-    assert table(channels / "enroll/wav.scp")["7-1-1"].endswith("7-1-1-c1.flac")
+    assert table(channels / "enroll/wav.scp")["7-1-1"].endswith("7-1-1-c1.wav")
     assert (channels / "description").read_text() == "simulated channels\n"
 
     development = tmp_path / "out/dev1/channels"

@@ -88,7 +88,7 @@ def test_the_zeroth_cepstrum_is_kaldis(front_end, bursts, run_kaldi, tmp_path):
     assert_allclose(actual[:, :13] * [23**0.5, *[1] * 12], expected, rtol=0, atol=2e-3)
 
 
-@pytest.mark.parametrize("frames", [1, 2, 8, LANES, LANES + 1])
+@pytest.mark.parametrize("frames", [1, 2, 8, LANES, LANES + 1, 4 * LANES + 1])
 def test_deltas_repeat_the_end_frames(front_end, bursts, frames):
     options, vad = front_end("asr", normalise="none")
     samples = bursts()[1900:][: 200 + 80 * frames - 1]

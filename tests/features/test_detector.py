@@ -67,9 +67,26 @@ def test_other_sound_beside_speech_adds_no_frame(front_end, voice, name, loudnes
 
 
 def test_a_long_recording_is_the_same_in_blocks(voice, monkeypatch):
-    whole = detector.detect(voice(seconds=6), RATE)
+    whole = detector._detected(voice(seconds=6))
     monkeypatch.setattr(detector, "_BLOCK_FRAMES", 50)
-    assert_allclose(detector.detect(voice(seconds=6), RATE).odds, whole.odds, atol=1e-3)
+    assert_allclose(detector._detected(voice(seconds=6)).odds, whole.odds, atol=1e-3)
+
+
+def test_detections_are_remembered_by_content_until_the_room_is_used(voice, monkeypatch):
+    monkeypatch.setattr(detector, "_remembered", detector._Memory(600))
+    samples = voice(seconds=3)
+    first = detector.detect(samples, RATE)
+    assert detector.detect(samples.copy(), RATE) is first
+    assert len(detector.detect(samples, 2 * RATE).odds) < len(first.odds)
+    assert not np.array_equal(detector.detect(samples[::-1], RATE).odds, first.odds)
+    assert detector.detect(samples, RATE) is not first
+
+
+def test_the_level_is_that_of_the_loudest_band_within_a_second():
+    for frames in 1, 30, 101, 400:
+        bands = np.random.default_rng(frames).normal(0, 2, (frames, 48)).astype(np.float32)
+        level = np.array([bands[max(0, t - 50) : t + 51].max() for t in range(frames)])
+        assert_allclose(detector.levelled(bands), (bands - level[:, None]).clip(-15) * 4 / 15 + 2, atol=1e-5)
 
 
 def test_a_long_stretch_of_faint_odds_is_speech_and_a_moment_of_them_is_not(monkeypatch):
@@ -77,7 +94,7 @@ def test_a_long_stretch_of_faint_odds_is_speech_and_a_moment_of_them_is_not(monk
         monkeypatch.setattr(
             detector, "_odds", lambda inputs, n=frames: np.where(np.arange(len(inputs)) < n, 3, -9)
         )
-        assert detector.detect(np.ones(30 * RATE), RATE).is_speech.any() == is_speech
+        assert detector._detected(np.ones(30 * RATE)).is_speech.any() == is_speech
 
 
 def test_neither_the_level_nor_the_rate_matters(voice):

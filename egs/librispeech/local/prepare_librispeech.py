@@ -71,7 +71,7 @@ def write_condition(
 
     def write(name: str, rows: Sequence[tuple[str, str, str, str]], **more: Mapping[str, str]) -> None:
         tables: dict[str, Mapping[str, object]] = {
-            "wav.scp": {utterance: audio_dir / f"{file}.flac" for utterance, file, _, _ in rows},
+            "wav.scp": {utterance: audio_dir / f"{file}.wav" for utterance, file, _, _ in rows},
             "utt2spk": {utterance: speaker for utterance, _, speaker, _ in rows},
             "spk2gender": {speaker: sex for _, _, speaker, sex in rows},
         }
@@ -136,8 +136,7 @@ def main() -> None:
             for path in each.files:
                 note_audio(path)
             paths = {
-                n: step.output(out_dir / "audio" / f"{n}.flac")
-                for n in [each.name, *copies(each, "channels")]
+                n: step.output(out_dir / "audio" / f"{n}.wav") for n in [each.name, *copies(each, "channels")]
             }
             jobs.append((each.files, paths.pop(each.name), paths))
         list(step.executor.map(write_session, jobs, "sessions"))
