@@ -7,11 +7,11 @@ import operator
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial, reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -49,10 +49,46 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def progress(items: Any, label: str, total: int, done: int = 0) -> Any:
-    from tqdm import tqdm
+class Progress:
+    """A piece of work, in a `with` block. With a total it counts, and has a bar on a terminal."""
 
-    return tqdm(items, label, total, leave=False, initial=done, delay=0.5, disable=None)
+    under_way: ClassVar[list["Progress"]] = []
+
+    def __init__(self, label: str, total: int = 0, done: int = 0) -> None:
+        self.label, self.total, self.n = label, total, done
+        self.bar: Any = None
+
+    def __enter__(self) -> Self:
+        if self.total and sys.stderr and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            self.bar = tqdm(None, self.label, self.total, False, initial=self.n, delay=0.5, miniters=0)
+        Progress.under_way.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        Progress.under_way.remove(self)
+        if self.bar is not None:
+            self.bar.close()
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.n}/{self.total}" if self.total else self.label
+
+    def update(self, more: int = 1) -> None:
+        self.n += more
+        if self.bar is not None:
+            self.bar.update(more)
+
+    def over(self, items: Iterable[Any]) -> Iterator[Any]:
+        with self:
+            for item in items:
+                yield item
+                self.update()
+
+
+def progress(items: Iterable[Any] | None, label: str, total: int, done: int = 0) -> Any:
+    """The items, counted as they are taken. With none, the `Progress` to count with."""
+    return Progress(label, total, done) if items is None else Progress(label, total, done).over(items)
 
 
 class Sums(tuple[Any, ...]):
@@ -66,9 +102,9 @@ class Repeated(tuple[Any, ...]):
     """Shards that serve many passes and never change, so that a cluster is given them only once."""
 
 
-def leaves_of(shards: Sequence[Shard]) -> list[Sequence[Shard]]:
-    """Runs of shards that one job adds up. They grow with the corpus, so that the jobs stay few."""
-    size = math.ceil(len(shards) / _MOST_LEAVES)
+def leaves_of(shards: Sequence[Shard], most: int = _MOST_LEAVES) -> list[Sequence[Shard]]:
+    """Runs of shards that one job takes. They grow with the corpus, so that the jobs stay few."""
+    size = max(1, math.ceil(len(shards) / most))
     return [shards[first : first + size] for first in range(0, len(shards), size)]
 
 
@@ -101,10 +137,10 @@ class Executor:
     def map(
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], label: str
     ) -> Generator[Result, None, None]:
-        """Yield function(shard) for each shard in order, with a progress bar on a terminal."""
+        """Yield function(shard) for each shard in order, and show the progress."""
         with _one_blas_thread():
-            results = self._results(function, shards)
-            yield from progress(results, label, len(shards)) if len(shards) > 1 else results
+            total = len(shards) if len(shards) > 1 else 0
+            yield from progress(self._results(function, shards), label, total)
 
     def sum(self, function: Callable[[Shard], Result], shards: Sequence[Shard], label: str) -> Result:
         """Add up function(shard), in the same order on any executor. There must be at least one shard."""

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from functools import cache
 
 from pyfa.errors import UserError
+from pyfa.run.progress import showing_progress
 
 # `descriptor:inode` of a pipe that only the launcher writes to, so that it closes when the launcher dies.
 LIFELINE = "PYFA_LIFELINE"
@@ -22,8 +23,8 @@ SCHEDULER, CLUSTER_FOLDER = "PYFA_RUN_SCHEDULER", "PYFA_RUN_CLUSTER"
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
-def run_script(main: Callable[[], None], name: str | None = None) -> None:
-    """Run main. Bad input or a full disk ends it with a message and exit status 1."""
+def run_script(main: Callable[[], None], name: str | None = None, *, is_quiet: bool = False) -> None:
+    """Run main, and show its progress. Bad input or a full disk ends it with a message and exit status 1."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
@@ -36,7 +37,8 @@ def run_script(main: Callable[[], None], name: str | None = None) -> None:
     atexit.register(gc.freeze)  # a last collection would only delay the end
     name = name or os.path.basename(sys.argv[0])
     try:
-        main()
+        with contextlib.nullcontext() if is_quiet else showing_progress():
+            main()
     except UserError as error:
         sys.exit(f"{name}: error: {error}")
     except OSError as error:

@@ -29,7 +29,7 @@ def test_a_list_gets_the_ratios_of_its_pairs_one_by_one(audio_run, tmp_path):
     expected = [pyfa.load(model).score(audio / a, audio / b) for a, b, _ in lines]
     assert [float(line[2]) for line in lines] == pytest.approx(expected, abs=1e-3)
     eer, _ = pyfa.detection_errors(expected, [a[:3] == b[:3] for a, b in pairs])
-    assert done.stderr.startswith(f"EER {eer:.2f}\n")
+    assert f"EER {eer:.2f}" in done.stderr.splitlines()
 
 
 @pytest.fixture
