@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from pyfa.jit.cache import KernelCache
+from pyfa.jit.compiler import KernelCompiler
 
 # Indexing with an unsigned number spares numba its test for counting from the end.
 unsigned: Any = np.uint32
@@ -17,7 +18,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """numba's njit with a cache on disk. By default it releases the GIL, and divides as numpy does."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = njit(**_DEFAULTS | options)(function)
+        dispatcher = njit(pipeline_class=KernelCompiler, **_DEFAULTS | options)(function)
         dispatcher._cache = KernelCache(function)
         return dispatcher
 

@@ -54,6 +54,15 @@ class _Stored(caching.CompileResultCacheImpl):
         name = super().get_filename_base(fullname, abiflags)
         return f"{fullname}@{self.locator.get_source_stamp()}@{name.removeprefix(fullname)}"
 
+    def reduce(self, cres: Any) -> Any:
+        """Without the empty environments of numba's own functions, each of which would import its module."""
+        *parts, environments = super().reduce(cres)
+        return *parts, tuple(own for own in environments if own.consts or _is_ours(own))
+
+
+def _is_ours(environment: Any) -> bool:
+    return not environment.globals["__name__"].startswith("numba.")
+
 
 class KernelCache(caching.FunctionCache):
     _impl_class = _Stored

@@ -7,7 +7,7 @@ import pytest
 
 from pyfa.paths import PACKAGE
 
-KERNEL = "from pyfa.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
+KERNEL = "from pyfa.jit import kernel, subroutine\n{}\n@{}\ndef {}():\n    return {}\n"
 
 
 @pytest.fixture
@@ -15,12 +15,15 @@ def result(tmp_path):
     """Give a kernel this value, and return what its caller in another file gets from it."""
     package = tmp_path / "pyfa"
     shutil.copytree(PACKAGE / "jit", package / "jit")
-    shutil.copy(PACKAGE / "paths.py", package)
+    for name in "paths.py", "runner.py":
+        shutil.copy(PACKAGE / name, package)
     (package / "__init__.py").touch()
-    (package / "caller.py").write_text(KERNEL.format("from pyfa.callee import inner", "outer", "inner()"))
+    (package / "caller.py").write_text(
+        KERNEL.format("from pyfa.callee import inner", "kernel", "outer", "inner()")
+    )
 
     def run(value, **options):
-        (package / "callee.py").write_text(KERNEL.format("", "inner", value))
+        (package / "callee.py").write_text(KERNEL.format("", "subroutine", "inner", value))
         code = "from pyfa.caller import outer; print(outer())"
         return int(subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path, **options))
 
@@ -30,6 +33,13 @@ def result(tmp_path):
 def test_editing_a_kernel_recompiles_its_caller_in_another_file(result, tmp_path):
     assert [result(1), result(2)] == [1, 2]
     assert len(list(tmp_path.glob("pyfa/__pycache__/caller*.nbc"))) == 1
+
+
+def test_a_new_kernel_can_call_a_subroutine_from_the_cache(result, tmp_path):
+    assert result(1) == 1
+    caller = tmp_path / "pyfa/caller.py"
+    caller.write_text(caller.read_text().replace("inner()", "inner() + 10"))
+    assert result(1) == 11
 
 
 def test_old_code_never_runs_after_an_edit_and_a_failed_write(result, tmp_path):
