@@ -20,7 +20,9 @@ from pyfa.settings.loading import task_of
 
 def task(args: argparse.Namespace) -> str:
     implied = "speaker" if args.type == "lfcc" or args.front_end in ("wide", "mel", "pitch") else "asr"
-    return args.task or (args.config and task_of(args.config)) or os.environ.get("PYFA_TASK") or implied
+    of_the_run = os.environ.get("PYFA_TASK")
+    is_own = args.config and not (of_the_run and str(args.config) == os.environ.get("PYFA_CONFIG"))
+    return args.task or (is_own and task_of(args.config)) or of_the_run or implied
 
 
 def main() -> None:

@@ -50,11 +50,9 @@ stage() {
 }
 
 planned() {
-  local name values
-  while read -r name values; do
-    [ "$name" != "$1" ] || { echo "$values" && return; }
-  done <"exp/plan/jobs${pyfa_repeated:+_in_folds}"
-  return 1
+  local plan="" line=$'\n'
+  read -r -d '' plan <"exp/plan/jobs${pyfa_repeated:+_in_folds}" || true
+  [[ $line$plan$line =~ $line"$1"( +([^$line]*))?$line ]] && echo "${BASH_REMATCH[2]}"
 }
 
 wanted() {
@@ -78,15 +76,15 @@ run_parent() {
 
 # One process runs the scripts of steps/, unless a step is redirected, piped or put in the background.
 [ -n "${PYFA_STREAMS:-}" ] || { exec 98>&1 99>&2 && export PYFA_STREAMS=kept; }
+IFS=" " read -r pyfa_request pyfa_bell pyfa_answers <<<"$PYFA_WORKER"
 pyfa_step() {
   if [ "$BASH_SUBSHELL" != 0 ] || ! [ /dev/fd/1 -ef /dev/fd/98 ] || ! [ /dev/fd/2 -ef /dev/fd/99 ]; then
     command "$@"
     return
   fi
-  local pyfa_name pyfa_status pyfa_request=("$PWD" $# "$@")
-  for pyfa_name in $(compgen -e); do pyfa_request+=("$pyfa_name=${!pyfa_name:-}"); done
-  printf '%s\0' "${pyfa_request[@]}" $'\4' >&"${PYFA_WORKER% *}"
-  read -r -u "${PYFA_WORKER#* }" pyfa_status || { echo "$1: error: it was killed. Did memory run out?" >&2 && exit 137; }
+  local pyfa_status
+  { printf '%s\0' "$PWD" "$@" && export -p; } >&"$pyfa_request" && echo >&"$pyfa_bell" || exit 1
+  read -r -u "$pyfa_answers" pyfa_status || { echo "$1: error: it was killed. Did memory run out?" >&2 && exit 137; }
   return "$pyfa_status"
 }
 for pyfa_script in "${PYFA_ROOT:-}"/steps/*.py; do

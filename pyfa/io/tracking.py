@@ -38,14 +38,22 @@ def fingerprint(path: PathLike, listed: bool = False) -> str:
         return f"{FOLDER}:{hashlib.sha1(os.fsencode('/'.join(names))).hexdigest()}"
     if not stat.S_ISREG(status.st_mode):
         return FOLDER
-    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
-    if stamp not in _digests:
+    if (stamp := _stamp(status)) not in _digests:
         with open(path, "rb", buffering=0) as file:
             digest = f"sha1:{hashlib.file_digest(file, 'sha1').hexdigest()}"
-        if time.time_ns() - status.st_ctime_ns < _SETTLED_NANOSECONDS:
+        if not settled_stamp(status):
             return digest
         _digests[stamp] = digest
     return f"{_digests[stamp]} {stamp}"
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def settled_stamp(status: os.stat_result) -> str | None:
+    """What any later change will alter. There is none just after a change."""
+    return _stamp(status) if time.time_ns() - status.st_ctime_ns >= _SETTLED_NANOSECONDS else None
 
 
 def digest_of(fingerprint: str) -> str:

@@ -12,6 +12,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,7 +27,9 @@ from pyfa.runner import hold_blas_to_one_thread, usable_cores
 from pyfa.settings import Settings, load_settings
 
 COMMANDS = ("local", "slurm", "sge", "pbs", "dask")
-WORKER = "PYFA_WORKER"  # the descriptors that run.sh writes a step to, and reads its exit status from
+WORKER = (
+    "PYFA_WORKER"  # the descriptors that run.sh writes a step to, rings on, and reads its exit status from
+)
 
 
 def main() -> None:
@@ -186,13 +189,17 @@ def _lifeline() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _worker() -> Iterator[None]:
-    (requests, to_worker), (from_worker, answers) = os.pipe(), os.pipe()
-    command = [sys.executable, "-P", "-m", "pyfa.run.worker", str(requests), str(answers)]
-    process = subprocess.Popen(command, pass_fds=(requests, answers, int(os.environ[LIFELINE].split(":")[0])))
-    for theirs, ours in ((requests, to_worker), (answers, from_worker)):
-        os.close(theirs)
-        os.set_inheritable(ours, True)
-    os.environ[WORKER] = f"{to_worker} {from_worker}"
+    with tempfile.TemporaryFile() as file:
+        request = os.dup(file.fileno())
+    (bell, to_worker), (from_worker, answers) = os.pipe(), os.pipe()
+    theirs, ours = (request, bell, answers), (request, to_worker, from_worker)
+    command = [sys.executable, "-P", "-m", "pyfa.run.worker", *map(str, theirs)]
+    process = subprocess.Popen(command, pass_fds=(*theirs, int(os.environ[LIFELINE].split(":")[0])))
+    os.close(bell)
+    os.close(answers)
+    for descriptor in ours:
+        os.set_inheritable(descriptor, True)
+    os.environ[WORKER] = " ".join(map(str, ours))
     yield
     process.kill()  # it is idle. Waiting for it makes its time count as the run's
     process.wait()
@@ -205,4 +212,4 @@ def _run(script: Path, work: WorkDir) -> int:
 
 
 if __name__ == "__main__":
-    run_script(main, "run.sh")
+    run_script(main, "run.sh", is_quiet=True)

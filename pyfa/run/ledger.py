@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Collection
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from weakref import WeakSet
 
 from pyfa.errors import UserError
 from pyfa.io.tables import shown
-from pyfa.io.tracking import ABSENT, FOLDER, digest_of, fingerprint
+from pyfa.io.tracking import ABSENT, FOLDER, digest_of, fingerprint, settled_stamp
 from pyfa.run.records import STORE, Record, records_in, work_dir
 from pyfa.settings import CHECKED, Settings, load_settings
 
@@ -35,6 +36,15 @@ class Ledger:
         self._fingerprints: dict[tuple[str, bool], str] = {}
         self._verdicts: dict[str, Stale | None] = {}
         self._warned: set[Stale] = set()
+        self._stores: dict[str, str | None] = {}  # the stamp of each, as its records were loaded
+        self._settings = cache(load_settings)
+
+    def has_seen_all_records(self) -> bool:
+        """Whether no step has finished, and no run has started, since this ledger looked."""
+        return all(
+            os.path.isdir(store) and stamp and stamp == settled_stamp(os.stat(store))
+            for store, stamp in self._stores.items()
+        )
 
     def fingerprint(self, path: str, listed: bool = False) -> str:
         if (path, listed) not in self._fingerprints:
@@ -71,8 +81,9 @@ class Ledger:
     def _load_records_above(self, folder: str) -> None:
         while folder not in self._folders:
             self._folders.add(folder)
-            if os.path.isdir(f"{folder}/{STORE}"):
-                for record in sorted(records_in(Path(folder, STORE)), key=lambda record: record.complete):
+            if os.path.isdir(store := f"{folder}/{STORE}"):
+                self._stores[store] = settled_stamp(os.stat(store))
+                for record in sorted(records_in(Path(store)), key=lambda record: record.complete):
                     self._producers |= dict.fromkeys(record.outputs, record)
             folder = folder.rpartition("/")[0]
 
@@ -121,12 +132,24 @@ class Ledger:
         reason = None
         if self._is_strict and record.settings and record.config and os.path.exists(record.config):
             shaping = {key: value for key, value in record.settings.items() if not key.startswith(CHECKED)}
-            reason = _other_setting(shaping, load_settings(record.task, [Path(record.config)]))
+            reason = _other_setting(shaping, self._settings(record.task, (Path(record.config),)))
         reason = reason or self.changed(record.inputs, audio, may_be_missing=not self._is_strict)
         stale = self._earliest([*record.inputs, *audio]) or (Stale(record, reason) if reason else None)
         if not stale:
             _audio_checked.add(record)
         return stale
+
+
+def ledger_of_skipped_steps() -> Ledger:
+    """A row of steps that are up to date shares one, since they all go back to the same records."""
+    if not _shared_ledger(work_dir()).has_seen_all_records():
+        _shared_ledger.cache_clear()
+    return _shared_ledger(work_dir())
+
+
+@cache
+def _shared_ledger(_work_dir: str) -> Ledger:
+    return Ledger()
 
 
 def _other_setting(recorded: dict[str, Any], settings: Settings) -> str | None:

@@ -4,6 +4,7 @@ Records are JSON files in a `.pyfa` folder: the nearest one at or above the step
 one in `data/` and one in `exp/`. On disk, a path within the work directory is relative, so that it can move.
 """
 
+import glob
 import json
 import os
 from dataclasses import dataclass, field
@@ -112,7 +113,8 @@ def _parse_format_1(fields: dict[str, Any], path: Path) -> Record:
 
 
 def records_in(store: Path) -> list[Record]:
-    return list(filter(None, map(load_record, sorted(store.glob("[!.]*.*.json")))))
+    names = sorted(glob.glob("*.*.json", root_dir=store))
+    return list(filter(None, (load_record(store / name) for name in names)))
 
 
 def find_store(folder: Path) -> Path:

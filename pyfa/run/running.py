@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from pyfa.errors import UserError
 from pyfa.io import tracking
 from pyfa.run.checkpoints import Checkpoints
-from pyfa.run.ledger import Ledger
+from pyfa.run.ledger import Ledger, ledger_of_skipped_steps
 from pyfa.run.outputs import Outputs
 from pyfa.run.records import Record, load_record
 from pyfa.run.script import SCHEDULER
@@ -76,7 +76,8 @@ def run_step(
         if reason is None:
             if ledger.has_new_stamps:
                 previous.save()
-            ledger.require_fresh([*previous.inputs, *previous.audio])
+            sources = ledger if record.stage is None else ledger_of_skipped_steps()
+            sources.require_fresh([*previous.inputs, *previous.audio])
             print(f"  {title}: up to date")
             sys.exit(0)
 

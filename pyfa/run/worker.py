@@ -1,42 +1,66 @@
 """The process that runs a recipe's steps one after another, so that imports and kernels are loaded once.
 
-utils/start_run.sh sends it these fields, each ended by a zero byte: the folder, the number of arguments, the
-arguments, the environment, and a byte 4. It answers with the exit status.
+utils/start_run.sh writes these to a file, parted by zero bytes: the folder, the arguments, and what
+`export -p` prints. It then rings with a byte on a pipe, and is answered with the exit status. bash writes a
+line at a time, so a request in the pipe itself would wake this process for every variable.
 """
 
 import gc
 import os
-import runpy
 import shutil
 import signal
+import subprocess
 import sys
 import traceback
+from functools import cache, lru_cache
+from importlib import import_module
+from pathlib import Path
+from types import CodeType, ModuleType
 from typing import BinaryIO
 
 from pyfa.io.tables import original_rows
 from pyfa.run.script import die_with_launcher
 
+_BASH = os.environ.get("PYFA_BASH", "bash")
+_LISTING = (
+    r'eval "$(</dev/stdin)"; for pyfa_ in $(compgen -e); do printf "%s=%s\0" "$pyfa_" "${!pyfa_}"; done'
+)
+_THIS_MODULE = sys.modules[__name__]
 _ON_INTERRUPT = signal.getsignal(signal.SIGINT)
 
 
-def _fields(requests: BinaryIO) -> list[str]:
-    """One request's. There are none once the recipe has ended."""
-    data = b""
-    while not data.endswith(b"\0\4\0") and (more := os.read(requests.fileno(), 1 << 16)):
-        data += more
-    return [os.fsdecode(own) for own in data.split(b"\0")[:-2]]
+def _take_fields(request: BinaryIO) -> list[str]:
+    request.seek(0)
+    fields = os.fsdecode(request.read()).split("\0")
+    request.truncate(request.seek(0))  # run.sh shares the position
+    return fields
 
 
-def _run(folder: str, arguments: list[str], environment: list[str]) -> int:
+@lru_cache(maxsize=1)
+def _environment(exports: str) -> dict[str, str]:
+    """bash reads what it printed. That takes a process, so it is done here, where a repeat can be seen."""
+    done = subprocess.run([_BASH, "-c", _LISTING], input=os.fsencode(exports), env={}, capture_output=True)
+    return dict(os.fsdecode(own).split("=", 1) for own in done.stdout.split(b"\0")[:-1])
+
+
+@cache
+def _compiled(source: bytes, script: str) -> CodeType:
+    return compile(source, script, "exec", dont_inherit=True)
+
+
+def _run(folder: str, arguments: list[str], environment: dict[str, str]) -> int:
     os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(dict(variable.split("=", 1) for variable in environment))
+    if os.environ != environment:
+        os.environ.clear()
+        os.environ.update(environment)
     script = shutil.which(arguments[0]) or arguments[0]
     sys.argv = [script, *arguments[1:]]
     sys.path.insert(0, os.path.dirname(os.path.abspath(script)))
     signal.signal(signal.SIGINT, _ON_INTERRUPT)
     try:
-        runpy.run_path(script, run_name="__main__")
+        sys.modules["__main__"] = module = ModuleType("__main__")
+        module.__file__ = script
+        exec(_compiled(Path(script).read_bytes(), script), vars(module))
     except SystemExit as ending:
         if isinstance(ending.code, str):
             print(ending.code, file=sys.stderr)
@@ -47,6 +71,7 @@ def _run(folder: str, arguments: list[str], environment: list[str]) -> int:
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         del sys.path[0]
+        sys.modules["__main__"] = _THIS_MODULE
         original_rows.cache_clear()
     return 0
 
@@ -54,12 +79,14 @@ def _run(folder: str, arguments: list[str], environment: list[str]) -> int:
 def main() -> None:
     die_with_launcher()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with open(int(sys.argv[1]), "rb", 0) as requests, open(int(sys.argv[2]), "wb", 0) as answers:
-        while fields := _fields(requests):
-            folder, count, *rest = fields
-            status = _run(folder, rest[: int(count)], rest[int(count) :])
+    import_module("pyfa.run.step")  # every step needs it, and run.sh is still starting
+    descriptor, bell, answers = map(int, sys.argv[1:])
+    with open(descriptor, "r+b", 0) as request:
+        while os.read(bell, 1):
+            folder, *arguments, exports = _take_fields(request)
+            status = _run(folder, arguments, _environment(exports))
             sys.stdout.flush()
-            answers.write(b"%d\n" % status)
+            os.write(answers, b"%d\n" % status)
             gc.collect()
             gc.freeze()  # what is left is modules and kernels, which need not be looked at again
 

@@ -47,6 +47,30 @@ def test_a_step_gets_its_own_folder_environment_arguments_and_streams(toy):
     assert output.endswith("['PIPED']\n")
 
 
+def test_skipped_steps_notice_what_a_step_between_them_has_changed(toy):
+    with (toy.folder / "run.sh").open("a") as run_sh:
+        run_sh.write("""
+            export PYFA_STAGE=2
+            [ ! -d other ] || toy_copy.py other data/numbers
+            toy_copy.py exp/model exp/report
+        """)
+    toy.run()
+    assert toy.run().count("up to date") == 4
+    (toy.folder / "other").mkdir()
+    (toy.folder / "other/numbers").write_text("a 5\n")
+    assert "stage 1 (toy_train.py) is out of date: data/numbers/numbers has changed" in toy.run(status=1)
+
+
+def test_the_plan_is_read_by_whole_names(toy):
+    with (toy.folder / "run.sh").open("a") as run_sh:
+        run_sh.write("""
+            mkdir -p exp/plan
+            printf 'si+a.b 1\\nsi\\nranks 10 20\\n' >exp/plan/jobs
+            for name in si si+a.b si+a ranks rank 10 sia.b; do echo "$name=$(planned $name || echo no)"; done
+        """)
+    assert toy.run().endswith("si=\nsi+a.b=1\nsi+a=no\nranks=10 20\nrank=no\n10=no\nsia.b=no\n")
+
+
 def test_a_killed_worker_stops_the_run_and_the_next_goes_on(toy):
     process = toy.start_and_hold(2)
     os.kill(toy.calls()[0][1], signal.SIGKILL)
