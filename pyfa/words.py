@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator
 # Kaldi cuts at these alone, so a lexicon's or a language model's word may hold any other space.
 _TOKEN = re.compile(r"[^ \t\n\r\f\v]+")
 # These stand between words even where no space does.
-_BETWEEN_WORDS = re.compile(r"[\s—–―…。，、！？；：]+|--+|\.\.\.+|(?<=[^\W\d])[,;!?]+(?=[^\W\d])")
+_BETWEEN_WORDS = re.compile(r"[\s—–―…。，、！？；：]+|--+|``|\.\.\.+|(?<=[^\W\d])[,;!?]+(?=[^\W\d])")
 _TAG = re.compile(r"\[[^\[\]]+\]|<[^<>]+>|\{[^{}]+\}|\+\+[^+]+\+\+")
 _SPACED_TAG = re.compile(r"\[[^\[\]]{1,40}\]|<\w[\w ]{0,40}>|\{\w[\w ]{0,40}\}")
-_LOOK_ALIKES = str.maketrans("’‘ʼ＇‐‑", "''''--")
+_SENTENCE_MARKS = re.compile(r"(?i)</?s>")  # Sphinx's transcripts have them
+_LOOK_ALIKES = str.maketrans("’‘ʼ＇´′‐‑", "''''''--")
 _JOINERS = "\u200c\u200d"  # invisible too, but part of the spelling in Persian and in Indian scripts
 _SPOKEN_MARKS = "%&@‰§"
 _MOST_MARKS = 4  # at each end of a word that a lexicon spells
@@ -66,7 +67,7 @@ class Speller:
     def words(self, transcript: str | Iterable[str]) -> list[str]:
         """As they were written, but for the marks. Tags are among them."""
         text = transcript if isinstance(transcript, str) else " ".join(transcript)
-        text = _SPACED_TAG.sub(lambda tag: "_".join(tag[0].split()), text)
+        text = _SPACED_TAG.sub(lambda tag: "_".join(tag[0].split()), _SENTENCE_MARKS.sub(" ", text))
         words = []
         for token in tokens(text):
             if token not in self._found:

@@ -24,6 +24,7 @@ ARPA += "-1\t10\xa0000\t-1\n\\2-grams:\n4.2e-08 <s> 10\xa0000\n\\end\\\n"
         ("on\u200be \ufefftwo\u00ad", (), "one two"),
         ("wait—no...yes\xa0so well-known", (), "wait no yes so well-known"),
         ("(‘em), 9 a.m., C#!", ("'em", "a.m.", "c#", "c"), "‘em 9 a.m. C#"),
+        ("<s> ``one'' two</s>", (), "one two"),
         ("one,two 1,000 <lip smack>", (), "one two 1,000 <lip_smack>"),
         ("em a.m", ("'em", "a.m."), "'em a.m."),
         ("10\xa0000 !SIL @", ("10\xa0000", "!SIL", "@"), "10\xa0000 !SIL @"),
@@ -38,7 +39,7 @@ def test_look_alikes_are_one_word_and_other_words_stay_apart():
     def keys(*words):
         return {word_key(word, False) for word in words}
 
-    assert len(keys("don’t", "DON'T", "don\u200b't")) == len(keys("CAFÉ", "cafe\u0301")) == 1
+    assert len(keys("don’t", "don´t", "DON'T", "don\u200b't")) == len(keys("CAFÉ", "cafe\u0301")) == 1
     assert len(keys("ΟΔΟΣ", "οδος")) == len(keys("İki", "iki")) == 1
     assert len(keys("Maße", "MASSE")) == len(keys("می\u200cرود", "میرود")) == 2
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from pyfa.data.fixing import fix
 from pyfa.data.tool import save_sets
 from pyfa.errors import raise_faults
-from pyfa.io.validation import check_data_dir
+from pyfa.io.validation import check_data_dir, note_commands_left
 from pyfa.run.script import run_script
 
 
@@ -22,7 +22,10 @@ def main() -> None:
     for line in dropped:
         print(f"Dropped {line}")
     save_sets(folder, {"": tables}, inputs=[], force=True)
-    raise_faults(check_data_dir(folder)[1])
+    data, faults = check_data_dir(folder)
+    if data:
+        note_commands_left(data)
+    raise_faults(faults)
 
 
 if __name__ == "__main__":

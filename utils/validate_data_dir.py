@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pyfa.errors import raise_faults
 from pyfa.io.tables import shown
-from pyfa.io.validation import check_data_dir
+from pyfa.io.validation import check_data_dir, note_commands_left
 from pyfa.run.script import count_from, run_script
 from pyfa.runner import Executor, usable_cores
 from pyfa.settings import load_settings
@@ -27,6 +27,8 @@ def main() -> None:
     settings = load_settings(args.task, [args.config] if args.config else [])
 
     data, faults = check_data_dir(args.data_dir)
+    if data and not args.run_commands:
+        note_commands_left(data)
     if data and not args.tables_only:
         from pyfa.data.inspection import content_faults
         from pyfa.io.extraction import front_end_of

@@ -28,13 +28,14 @@ def transcribe(args: argparse.Namespace) -> None:
     def check(files: list[str]) -> None:
         model.decoding(as_speech(files, channel=args.channel))
 
-    write = _file_writer(args)
+    write = _file_writer(args) if args.textgrid or args.srt else None
     largest = max(os.path.getsize(file) if os.path.isfile(file) else 0 for file in args.files)
     size = (
         len(args.files) if args.one_speaker else max(1, min(FILES_AT_ONCE, _BYTES_AT_ONCE // (largest + 1)))
     )
     for file, words in each_result(args.files, recognise, check, size):
-        write(file, words)
+        if write:
+            write(file, words)
         if args.times or args.confidence:
             for word in words:
                 confidence = [f"{word.confidence:.2f}"] if args.confidence else []
@@ -64,7 +65,7 @@ def _file_writer(args: argparse.Namespace) -> Callable[[Any, Any], None]:
         suffix: ResultFolder(own) for suffix, own in (("TextGrid", args.textgrid), ("srt", args.srt)) if own
     }
     firsts: dict[str, Path] = {}
-    for file, name in names.items() if folders else ():
+    for file, name in names.items():
         if firsts.setdefault(name, paths[file]) != paths[file]:
             raise UserError(f"{file} and {firsts[name].name} would have results of the same name. Rename one")
 

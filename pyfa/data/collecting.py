@@ -19,9 +19,24 @@ from pyfa.io.transcripts import plain_words, read_transcript
 
 logger = logging.getLogger(__name__)
 
-SPEAKER_COLUMNS = {"speaker": ("spk", "speakerid", "clientid"), "sex": ("gender",), "age": (), "group": ()}
+SPEAKER_COLUMNS = {
+    "speaker": ("spk", "spkid", "speakerid", "speakername", "clientid"),
+    "sex": ("gender",),
+    "age": (),
+    "group": (),
+}
 COLUMNS = {
-    "path": ("file", "filename", "filepath", "audio", "wav"),
+    "path": (
+        "file",
+        "filename",
+        "filepath",
+        "audio",
+        "audiofile",
+        "audiopath",
+        "audiofilepath",
+        "wav",
+        "wavfilename",
+    ),
     **SPEAKER_COLUMNS,
     "text": ("transcript", "transcription", "sentence"),
     "session": ("sessionid",),

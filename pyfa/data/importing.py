@@ -26,9 +26,10 @@ from pyfa.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-_OURS = re.compile(
-    r"(?i)lexicon|dict|\.dic\b|arpa|\.lm\b|^lm\.|trials|^(train|test|dev|enrol+|background|ubm)$"
+_LANGUAGE = re.compile(
+    r"(?i)lexicon|pronun|dict|\.(dic|lex|lm|fst)\b|arpa|^lm(\b|_)|[\dn]-?gram|^lang(\b|_|uage.?model)"
 )
+_OURS = re.compile(rf"{_LANGUAGE.pattern}|trials|^(train|test|dev|enrol+|background|ubm)$")
 
 
 class Importer:
@@ -91,8 +92,8 @@ class Importer:
     def _note_origin(self, folder: Path, origin: Path) -> None:
         write_lines(self._output(folder / ORIGIN_FILE), [os.path.abspath(origin)])
 
-    def _is_apart(self, development: Sequence[Part], tests: Sequence[Part], use: str) -> bool:
-        effect = f"So dev/ was not used, and {use} on held-out training speakers."
+    def _is_apart(self, development: Sequence[Part], tests: Sequence[Part]) -> bool:
+        effect = "So dev/ was not used."
         notes = [note for own in development for test in tests for note in shared_audio(test, own, effect)]
         self._notes[""] += notes[:1]
         return not notes
@@ -125,9 +126,16 @@ class Importer:
     def _unused(self) -> list[str]:
         """What looks meant for a recipe: by its name, or as a folder with speech."""
         tables = ("wav.scp", "feats.scp", "enroll", "trials")
-        return [
-            f"{path.name}/" if path.is_dir() else path.name
-            for path in sorted(self._source.glob("[!.]*"))
+        beside = [
+            path
+            for path in self._source.glob("[!.]*")
             if path.name not in self._used
             and (_OURS.search(path.name) or any((path / table).exists() for table in tables))
         ]
+        within = [
+            path
+            for name in self._used
+            for path in (self._source / name).glob("[!.]*")
+            if _LANGUAGE.search(path.name) and not re.match("(utt|spk|reco)2", path.name)
+        ]
+        return [f"{path.relative_to(self._source)}{'/' * path.is_dir()}" for path in sorted(beside + within)]

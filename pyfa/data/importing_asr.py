@@ -32,7 +32,7 @@ class RecognitionImporter(Importer):
                     parts[name] = self._check(speech, name, *files)
                     self._write(speech, name)
         train, dev = parts.pop("train", None), parts.pop("dev", None)
-        if dev and not self._is_apart([dev], list(parts.values()), "the weights were tuned"):
+        if dev and not self._is_apart([dev], list(parts.values())):
             dev = None
         if train and dev:
             effect = "The weights were not tuned on new speech."

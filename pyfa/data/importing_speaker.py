@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pyfa.data.importing import Importer
-from pyfa.data.overlap import Part, shared_audio, targets_within_sessions
+from pyfa.data.overlap import Part, shared_audio, shared_speakers, targets_within_sessions
 from pyfa.data.trial_names import each_its_own_model, with_ids
 from pyfa.errors import raise_faults
 from pyfa.io.speech import Speech
@@ -23,9 +23,11 @@ class VerificationImporter(Importer):
         sets = {name: self._test_set(name, folder) for name, folder in folders.items()}
         dev = sets.pop("dev", [])
         tested = [part for parts in sets.values() for part in parts]
-        has_dev = bool(dev) and self._is_apart(dev, tested, "the scores were calibrated")
+        has_dev = bool(dev) and self._is_apart(dev, tested)
         for name, parts in (sets | {"dev": dev} if has_dev else sets).items():
             notes = [note for own in training for part in parts for note in shared_audio(own, part)]
+            if has_dev and name != "dev" and parts:
+                notes += shared_speakers(dev[0], parts[0])
             self._notes[name] = self._notes.get(name, []) + notes
         self._finish(folders, has_dev)
 

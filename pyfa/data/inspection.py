@@ -119,8 +119,6 @@ def content_faults(
     """For a directory whose use is not known, so an utterance that has no features is only a warning."""
     if not data.has("wav.scp"):
         return archive_shapes(data, "feats.scp")[1] + archive_shapes(data, "vad.scp")[1]
-    if not run_commands and (left := sum(isinstance(audio, Command) for audio in data.audio.values())):
-        logger.warning("Commands in wav.scp that were not run: %d. --run-commands checks them too.", left)
     heard = hear(data, front_end, executor, run_commands=run_commands)
     for key, reason in heard.features.unusable.items():
         logger.warning("%s: %s. Training skips it, and a test fails on it", data.where(key), reason)

@@ -12,7 +12,7 @@ from pathlib import Path
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.data_dir import RECORDING_TABLES, SPEAKER_TABLES, DataDir, Tables, table_names
 from pyfa.io.tables import shown
-from pyfa.io.validation import check_data_dir
+from pyfa.io.validation import check_data_dir, note_commands_left
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +22,7 @@ def load(folder: Path) -> tuple[DataDir, Tables]:
     data, faults = check_data_dir(folder)
     raise_faults(faults)
     assert data is not None
+    note_commands_left(data)
     if not data.has("utt2spk"):
         logger.warning("%s has no utt2spk: each utterance is its own speaker", shown(folder))
     return data, data.portable_tables()

@@ -218,9 +218,9 @@ class DataDir:
         """Utterance -> `absolute path:offset`, and perhaps a range, from feats.scp or vad.scp."""
 
         def locate(value: str) -> str:
-            if not (found := re.fullmatch(r"(.+)(:[0-9]+(?:\[.*\])?)", value)):
+            if not (found := re.fullmatch(r"(.*?[^|])(:[0-9]+)?(\[[^[]*\])?", value)):
                 raise ValueError(f"expected 'archive:offset', found '{value}'")
-            return self._locate(found[1]) + found[2]
+            return f"{self._locate(found[1])}{found[2] or ':0'}{found[3] or ''}"  # 0: a file of its own
 
         return self._parse(name, locate)
 

@@ -29,8 +29,16 @@ _UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's
 _OGG_PAGE, _MAX_OGG_PAGE_BYTES = b"OggS\0", 27 + 255 + 255 * 255
 _BEGINNINGS = [
     re.compile(mark, re.DOTALL)
-    for mark in (b"OggS\0\2\0\0\0", b'fLaC[\0\x80]\0\0"', b"\0\0\0.ftyp", b"FORM....AIF[FC]", b"RF64....WAVE")
+    for mark in (
+        b"OggS\0\2\0\0\0",
+        b'fLaC[\0\x80]\0\0"',
+        b"\0\0\0.ftyp",
+        b"FORM....AIF[FC]",
+        b"riff.\x91\xcf\x11",
+        b"0&\xb2u\x8ef\xcf\x11",
+    )
 ]
+_MORE_THAN_STATED = "it holds more samples than its header says, so they would be lost. Save it again"
 
 
 def decode(file: BinaryIO, resources: ExitStack) -> Stream:
@@ -52,9 +60,14 @@ def decode(file: BinaryIO, resources: ExitStack) -> Stream:
         _refuse_joined(file, head)
         if head.startswith(_OGG_PAGE):
             _require_last_page(file, size)
-        elif not head.startswith(b"fLaC"):
+        elif not (head.startswith(b"fLaC") or _is_piped(head, stated)):
             return _with_ffmpeg(file, resources)
     return _with_libsndfile(file, resources) or _with_ffmpeg(file, resources)
+
+
+def _is_piped(head: bytes, stated: int) -> bool:
+    """FFmpeg cannot read the AIFF and W64 files that it writes to a pipe."""
+    return head.startswith(b"FORM\0\0\0\0") or (head.startswith(b"riff") and stated < 0)
 
 
 def _refuse_joined(file: BinaryIO, head: bytes) -> None:
@@ -76,7 +89,7 @@ def _require_last_page(file: BinaryIO, size: int) -> None:
 def _with_libsndfile(file: BinaryIO, resources: ExitStack) -> Stream | None:
     # It reads a descriptor without calling back into Python, and closes it.
     try:
-        sound = resources.enter_context(soundfile.SoundFile(os.open(file.name, os.O_RDONLY)))
+        sound = resources.enter_context(soundfile.SoundFile(descriptor := os.open(file.name, os.O_RDONLY)))
     except soundfile.LibsndfileError:
         return None
     if sound.frames in (0, _UNKNOWN_LENGTH):
@@ -92,6 +105,11 @@ def _with_libsndfile(file: BinaryIO, resources: ExitStack) -> Stream | None:
                 yield block
         if decoded < sound.frames:
             raise BadAudio(f"it is cut short or damaged: not all of its {sound.frames:,} samples decode")
+        if sound.format == "FLAC" and os.lseek(descriptor, 0, os.SEEK_CUR) < os.fstat(descriptor).st_size:
+            with suppress(BadAudio):  # what follows may be a tag
+                decoded = sum(map(len, _with_ffmpeg(file, resources).blocks))
+            if decoded > sound.frames:
+                raise BadAudio(_MORE_THAN_STATED)
 
     return Stream(sound.samplerate, sound.channels, sound.frames, blocks())
 
@@ -107,9 +125,19 @@ def _with_ffmpeg(file: BinaryIO, resources: ExitStack, kinds: str = _CONTAINERS,
         is_stated = False
     seconds = container.duration / 1e6 if is_stated else 0.0
     own_seconds = float(track.duration * track.time_base) if track.duration else seconds
-    frames = _decoded_frames(container, track, seconds - _SLACK.get(kind, 0))
+    frames = _decoded_frames(file, container, track, seconds - _SLACK.get(kind, 0))
     stated = round(own_seconds * track.rate) if is_stated else None
     return Stream(track.rate, track.channels, stated, _in_blocks(frames, track.layout, track.rate))
+
+
+class _QuietFile(io.FileIO):
+    """A damaged header may point anywhere, and PyAV prints a traceback for a seek that raises."""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        try:
+            return super().seek(offset, whence)
+        except OSError:
+            return -1
 
 
 def open_container(file: BinaryIO, kinds: str = _CONTAINERS, **options: str) -> Any:
@@ -117,7 +145,7 @@ def open_container(file: BinaryIO, kinds: str = _CONTAINERS, **options: str) -> 
 
     file.seek(0)
     # FFmpeg would be swayed by the file's name, which this reader does not have.
-    nameless = file if isinstance(file, io.BytesIO) else io.FileIO(file.fileno(), closefd=False)
+    nameless = file if isinstance(file, io.BytesIO) else _QuietFile(file.fileno(), closefd=False)
     nameless.seek(0)
     try:
         return av.open(
@@ -127,14 +155,16 @@ def open_container(file: BinaryIO, kinds: str = _CONTAINERS, **options: str) -> 
         raise BadAudio("it is not audio or video of a known kind, or it is cut short") from None
 
 
-def _decoded_frames(container: Any, track: Any, least_seconds: float) -> Iterator[Any]:
+def _decoded_frames(file: BinaryIO, container: Any, track: Any, least_seconds: float) -> Iterator[Any]:
     """The length is that of the longest track, since a video's sound may end before its picture."""
     import av
 
     end, samples, is_mp3 = 0.0, 0, container.format.name == "mp3"
     padding: list[int] = []
+    last_byte = 0
     try:
         for packet in _mp3_frames(container.demux(track), padding) if is_mp3 else container.demux():
+            last_byte = max(last_byte, (packet.pos or 0) + packet.size)
             if packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             for frame in packet.decode() if packet.stream.index == track.index else ():
@@ -142,22 +172,27 @@ def _decoded_frames(container: Any, track: Any, least_seconds: float) -> Iterato
                 yield frame
     except (av.FFmpegError, IndexError, OSError):
         raise BadAudio(f"{_NOT_WHOLE}: it fails at {samples / track.rate:.2f} s") from None
+    if (kind := container.format.name.upper()) in ("AIFF", "CAF"):
+        size = file.seek(0, os.SEEK_END)
+        if wav.true_length(file, 0, min(last_byte, size), size, kind) > last_byte:
+            raise BadAudio(_MORE_THAN_STATED)
     # After much padding, FFmpeg guesses the length from the size.
     if (end := samples / track.rate if is_mp3 else end) < least_seconds and sum(padding) < _PADDING_BYTES:
         raise BadAudio(f"{_NOT_WHOLE}: it states {container.duration / 1e6:.2f} s, and holds {end:.2f} s")
 
 
 def _mp3_frames(packets: Iterator[Any], padding: list[int]) -> Iterator[Any]:
-    """FFmpeg fails on padding after the last frame, and fills up a last frame that is cut."""
-    sizes, is_cut = dict[bytes, int](), False
+    """FFmpeg fails on much padding around the frames, and fills up a last frame that is cut."""
+    sizes, is_cut, has_ended = dict[bytes, int](), False, False
     for packet in packets:
         head = bytes(packet)[:3] if packet.size else b""
-        if head and head[0] != 0xFF and not padding:
+        if head and head[0] != 0xFF and not has_ended:
             padding.append(packet.size)
+            has_ended = bool(sizes)
             continue
         if head:
             is_cut = packet.size < sizes.setdefault(head, packet.size)  # like headers mean like sizes
-        if (head and padding) or (not head and is_cut):
+        if (head and has_ended) or (not head and is_cut):
             raise BadAudio(f"{_NOT_WHOLE}: one of its frames is not whole")
         yield packet
 

@@ -15,6 +15,7 @@ from pyfa.errors import UserError, raise_faults
 from pyfa.features.spec import ARRAYS, FrontEndSpec
 from pyfa.io.audio import Audio, as_audio
 from pyfa.io.feature_set import Features
+from pyfa.io.labels import channel_index, chosen_channel
 from pyfa.io.recordings import Cut, Fault, Source, pack_sources
 from pyfa.io.speech import Speech
 from pyfa.io.tables import Row
@@ -49,8 +50,7 @@ def is_single(given: Any) -> bool:
 
 
 def as_speech(given: Any, text: Any = None, speakers: Any = None, channel: str | None = None) -> Speech:
-    if channel not in (None, "A", "B", "a", "b"):
-        raise UserError(f"the channel must be 'A' or 'B', not {channel!r}")
+    channel = chosen_channel(channel)
     if isinstance(given, Speech | str | os.PathLike) and not is_single(given):
         if text is not None or speakers is not None:
             raise UserError("a data directory has its own text and speakers, so give neither beside it")
@@ -125,7 +125,7 @@ class GivenSpeech(Speech):
         return fault.cause if fault.cause.startswith(title) else f"{title}: {fault.cause}"
 
     def audio_shards(self, channel: str) -> list[list[Source]]:
-        side, sources = {"A": 0, "B": 1}.get((self._side or channel).upper()), []
+        side, sources = channel_index(self._side, channel), []
         for key, item in self._items.items():
             audio = item if isinstance(item, str | os.PathLike) else as_audio(item, self.title(key))
             sources.append(Source(audio, (Cut(key, key, side, 0.0, None, Path(self.title(key)).stem),)))

@@ -12,6 +12,7 @@ from pyfa.features import Unusable
 from pyfa.features.spec import AUDIO, FrontEndSpec
 from pyfa.io.audio_stream import Stream
 from pyfa.io.ctm import Clock
+from pyfa.io.labels import chosen_channel
 from pyfa.io.recordings import MIXED, Fault, Source, read_utterances
 from pyfa.io.speech import Speech
 from pyfa.runner import Runner
@@ -51,7 +52,7 @@ def hear_speech(speech: Speech, front_end: FrontEndSpec, runner: Runner, channel
     """Audio that cannot be read is an error."""
     if front_end.source == AUDIO and speech.has_audio and not speech.original:
         found = hear_sources(
-            speech.audio_shards(front_end.channel if channel == "none" else channel), front_end, runner
+            speech.audio_shards(chosen_channel(channel, front_end.channel)), front_end, runner
         )
         raise_faults(list(map(speech.explain, found.faults)))
         raise_faults(

@@ -3,6 +3,8 @@
 import math
 import re
 
+from pyfa.errors import UserError
+
 CHILD_MAX_AGE = 15
 GROUPS = ("all", "adult", "man", "woman", "child", "boy", "girl")
 SEX_NAMES = {"m": "male", "f": "female"}
@@ -42,6 +44,18 @@ def parse_channel(text: str) -> int:
     if text.lower() not in _CHANNELS:
         raise ValueError(f"the channel must be A or B (also 1 or 2, left or right), not '{text}'")
     return _CHANNELS[text.lower()]
+
+
+def chosen_channel(*choices: str | None) -> str:
+    """The first of an option, a setting and a model's own that names a side: A, B or else none."""
+    chosen = next((own for own in choices if own not in (None, "none")), None)
+    if chosen not in (None, "A", "B", "a", "b"):
+        raise UserError(f"the channel must be 'A' or 'B', not {chosen!r}")
+    return chosen.upper() if chosen else "none"
+
+
+def channel_index(*choices: str | None) -> int | None:
+    return _CHANNELS.get(chosen_channel(*choices).lower())
 
 
 def parse_number(text: str, what: str) -> float:

@@ -13,11 +13,11 @@ import numpy as np
 from pyfa.errors import UserError
 from pyfa.features.resampling import Resampler
 from pyfa.io.audio import Audio, open_audio
-from pyfa.io.audio_sources import Command, file_of
+from pyfa.io.audio_sources import AUDIO_NAME, Command, file_of
 from pyfa.io.audio_stream import Stream
 from pyfa.io.data_dir import DataDir
 from pyfa.io.feature_set import pack
-from pyfa.io.labels import parse_channel
+from pyfa.io.labels import channel_index
 from pyfa.io.tracking import PathLike, note_audio, note_unknown_inputs
 from pyfa.runner import progress
 
@@ -60,7 +60,7 @@ class Fault(NamedTuple):
 
 def audio_shards(data: DataDir, default_channel: str) -> list[list[Source]]:
     """The directory's audio in fixed shards. The running step depends on the files."""
-    default = None if default_channel == "none" else parse_channel(default_channel)
+    default = channel_index(default_channel)
     cuts: dict[str, list[Cut]] = {}
     for utterance, (recording, start, end) in data.segments.items():
         if recording in data.audio:
@@ -199,10 +199,10 @@ def _files_of(command: str) -> list[str]:
     programs = [
         word for before, word in zip(["|", *words], words, strict=False) if before in ("|", "&&", ";")
     ]
-    if any(re.search(r"[$`~*?{(\[]|^(concat|@|file:)|movie=|\.(m3u8?|pls)$", word) for word in words):
+    if any(re.search(r"[$`~*?{(\[]|^(concat|@|file:|\|.|&$|--.*=)|movie=", word) for word in words):
         return []
     if not all(_PLAIN_PROGRAMS.fullmatch(os.path.basename(program)) for program in programs):
         return []
-    return list(
-        filter(os.path.isfile, (os.path.join(folder, word) for word in words if word not in programs))
-    )
+    files = list(filter(os.path.isfile, (os.path.join(folder, own) for own in words if own not in programs)))
+    # Any other file may be a list that names more.
+    return files if all(re.search(AUDIO_NAME, own.lower().removesuffix(".gz")) for own in files) else []

@@ -14,7 +14,7 @@ from pyfa.io.tracking import note_read
 
 logger = logging.getLogger(__name__)
 
-MAX_COLUMNS = 1000
+MAX_COLUMNS, MAX_CELLS = 1000, 100_000_000
 MAX_WORKBOOK_BYTES = 2**29  # unpacked
 _DELIMITERS = "\t,;|"
 _HEADER_WITHIN_LINES = 20
@@ -119,10 +119,12 @@ def _delimited(text: str, name: str, matches: Callable[[list[str]], int]) -> tup
     start, delimiter = next(headers, (0, ""))
     if not delimiter:
         return ",", []
-    line = lines[start]
-    width = line.count(delimiter) + max(own.count(delimiter) for own in lines[start:]) + 1
+    line, widest = lines[start], max(own.count(delimiter) for own in lines[start:]) + 1
+    width = line.count(delimiter) + widest
     if line.count(delimiter) >= MAX_COLUMNS or width > 2 * MAX_COLUMNS:
         raise UserError(f"{name}: past the limit of {MAX_COLUMNS:,} columns")
+    if len(lines) * widest > MAX_CELLS:
+        raise UserError(f"{name}: past the limit of {MAX_CELLS:,} cells, with each row as wide as the widest")
     body = "\n".join(lines[start:])
     if delimiter == "\t":
         body = _TSV_QUOTES.sub(

@@ -29,12 +29,13 @@ def decode(file: BinaryIO, size: int, with_ffmpeg: Callable[[BinaryIO], Stream])
             raise ValueError
     except (KeyError, ValueError, OverflowError):
         raise BadAudio("the SPHERE header is damaged: its rate or one of its counts is no number") from None
+    order = fields.get("sample_byte_format", "1" if width == 1 else "01")
+    compression = compression or (order if order.startswith("shortpack") else "")
     if compression and "shorten" not in compression:
         raise BadAudio(f"its SPHERE coding, {compression}, is not supported. Convert it with NIST's w_decode")
     frames, frame_bytes = stated, width * channels
     if not compression:
         frames = wav.true_length(file, start, stated * frame_bytes, size - start, "SPHERE") // frame_bytes
-    order = fields.get("sample_byte_format", "1" if width == 1 else "01")
 
     def blocks() -> Iterator[np.ndarray]:
         file.seek(start)
@@ -73,7 +74,8 @@ def _read_header(file: BinaryIO, size: int) -> tuple[int, dict[str, str]]:
     """Where the samples start, and the fields."""
     file.seek(0)
     found = re.match(
-        r"(?s)NIST_1A\s+([0-9]{1,6})\s(.*?)end_head", file.read(_MAX_HEADER_BYTES).decode("latin-1")
+        r"(?s)NIST_1A\s+([0-9]{1,6})\s(.*?)(?<=\n)[ \t]*end_head",
+        file.read(_MAX_HEADER_BYTES).decode("latin-1"),
     )
     if not found or not found.end() <= int(found[1]) <= size:
         raise BadAudio("the SPHERE header is cut short or damaged")

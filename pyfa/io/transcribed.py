@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from pyfa.errors import UserError
 from pyfa.io.audio_sources import AUDIO_NAME
-from pyfa.io.labels import parse_channel
+from pyfa.io.labels import channel_index
 from pyfa.io.recordings import Cut, Source, audio_shards
 from pyfa.io.search import find_files
 from pyfa.io.speech import Speech
@@ -74,13 +74,11 @@ def find_transcribed(
     folder: Path, rule: SpeakerRule, channel: str, is_result: Callable[[Path], bool]
 ) -> list[Recording]:
     """A recording that cannot be used has a fault. `is_result` tells the files that an alignment wrote."""
-    if (channel := channel if channel == "none" else channel.upper()) not in ("none", "A", "B"):
-        raise UserError(f"the channel must be 'A' or 'B', not {channel!r}")
     if (folder / "wav.scp").exists() or (folder / "feats.scp").exists():
         if any(rule):
             raise UserError(f"{shown(folder)} is a data directory, whose speakers are those of utt2spk")
         return list(_of_data_directory(Speech(folder), channel))
-    top, side = os.path.abspath(folder), None if channel == "none" else parse_channel(channel)
+    top, side = os.path.abspath(folder), channel_index(channel)
     audio, texts = (_by_stem(find_files([folder], kind)) for kind in (AUDIO_NAME, _TRANSCRIPTS))
     if not audio:
         raise UserError(f"{shown(folder)}: holds no audio file")
@@ -101,10 +99,9 @@ def find_transcribed(
             try:
                 if twins := [own.name for own in files if own != file and own.stem == file.stem]:
                     raise UserError(f"is it the same recording as {twins[0]}? Keep one, or rename one")
-                recording = recording._replace(
-                    transcript=_chosen([own for own in beside if not is_result(own)])
-                )
-                recording.turns.extend(_turns(recording, rule.of(name), side))
+                transcript = _chosen([_read(own) for own in beside if not is_result(own)])
+                recording = recording._replace(transcript=transcript.path)
+                recording.turns.extend(_turns(recording, transcript, rule.of(name), side))
             except UserError as error:
                 recording = recording._replace(turns=[], fault=str(error))
             note_audio(file)
@@ -126,14 +123,22 @@ def _by_stem(files: list[Path]) -> dict[str, list[Path]]:
     return found
 
 
-def _is_textgrid(path: Path) -> bool:
-    return path.suffix.lower() == ".textgrid"
+class _Transcript(NamedTuple):
+    path: Path
+    text: str
+    tiers: list[Tier] | None = None  # of a TextGrid
+
+    @property
+    def is_alignment(self) -> bool:
+        return {"words", "phones"} <= {tier.name.rpartition(" - ")[2] for tier in self.tiers or ()}
 
 
-def _is_alignment(path: Path) -> bool:
-    return _is_textgrid(path) and {"words", "phones"} <= {
-        tier.name.rpartition(" - ")[2] for tier in read_textgrid(path)
-    }
+def _read(path: Path) -> _Transcript:
+    if path.suffix.lower() != ".textgrid":
+        return _Transcript(path, read_transcript(path))
+    tiers = [tier for tier in read_textgrid(path) if tier.name.lower() != "notes"]
+    intervals = sorted(own for tier in tiers for own in tier.intervals)
+    return _Transcript(path, " ".join(own.text for own in intervals), tiers)
 
 
 def _is_word_by_word(tiers: list[Tier]) -> bool:
@@ -146,42 +151,24 @@ def _is_word_by_word(tiers: list[Tier]) -> bool:
     return 2 * sum(are_joined) > len(are_joined)
 
 
-def _chosen(transcripts: list[Path]) -> Path:
+def _chosen(transcripts: list[_Transcript]) -> _Transcript:
     """Several must agree. A TextGrid is then preferred, for its times."""
     if not transcripts:
         raise UserError("it has no transcript. Put a .txt, .lab or .TextGrid of the same name beside it")
-    if not (usable := [own for own in transcripts if not _is_alignment(own)]):
-        raise UserError(
-            f"{transcripts[0].name} has tiers of words and phones, so it is an alignment and no transcript"
-        )
-    if len(usable) > 1 and len(set(map(_words_in, usable))) > 1:
-        raise UserError(f"{' and '.join(own.name for own in usable)} differ. Keep one")
-    return max(usable, key=_is_textgrid)
+    if not (usable := [own for own in transcripts if not own.is_alignment]):
+        name = transcripts[0].path.name
+        raise UserError(f"{name} has tiers of words and phones, so it is an alignment and no transcript")
+    if len(usable) > 1 and len({" ".join(plain_words(own.text)).lower() for own in usable}) > 1:
+        raise UserError(f"{' and '.join(own.path.name for own in usable)} differ. Keep one")
+    return max(usable, key=lambda own: own.tiers is not None)
 
 
-def _words_in(path: Path) -> str:
-    if not _is_textgrid(path):
-        return " ".join(plain_words(read_transcript(path))).lower()
-    intervals = sorted(own for tier in read_textgrid(path) for own in tier.intervals)
-    return " ".join(plain_words(" ".join(own.text for own in intervals))).lower()
-
-
-def _turns(recording: Recording, speaker: str, side: int | None) -> Iterator[Turn]:
-    name, path = recording.name, recording.transcript
-    assert path
+def _turns(recording: Recording, transcript: _Transcript, speaker: str, side: int | None) -> Iterator[Turn]:
+    name, (path, text, tiers) = recording.name, transcript
     seed = Path(name).name
-    tiers = (
-        [tier for tier in read_textgrid(path) if tier.name.lower() != "notes"] if _is_textgrid(path) else None
-    )
     if tiers is None or _is_word_by_word(tiers):
-        text = " ".join(own.text for own in tiers[0].intervals) if tiers else read_transcript(path)
-        yield Turn(
-            Cut(name, name, side, 0.0, None, seed),
-            speaker or name,
-            "",
-            text,
-            shown(os.fspath(recording.audio)),
-        )
+        whole = Cut(name, name, side, 0.0, None, seed)
+        yield Turn(whole, speaker or name, "", text, shown(os.fspath(recording.audio)))
         return
     if not any(tier.intervals for tier in tiers):
         raise UserError(f"{path.name} has no interval with text")

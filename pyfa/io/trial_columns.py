@@ -24,6 +24,8 @@ _HEADING = (
 )
 _HEADER = re.compile(rf"(?i)({_HEADING}(\s+|$)){{2,}}")
 _LIKE_A_TRIAL = re.compile(r"(?i)(utt|file|path)\S* +target\s*$|\d\s+target")
+# Headings that say which column is which, in the order in which the columns are then taken.
+_ROLES = "(model|enrol+(ment)?)_?(id)?", "(test|segment)_?(id)?", "score|llr", "label|key|target_?(type)?"
 
 
 class _Part(NamedTuple):
@@ -47,7 +49,7 @@ class Columns:
         self._faults: dict[int, str] = {}
         self._columns: list[list[_Part]] = [[] for _ in range(_MOST_FIELDS + 1)]
         widths = []
-        for text in _with_spaces(read_text_blocks(path)):
+        for text, order in _with_spaces(read_text_blocks(path)):
             fields = pd.read_csv(
                 io.BytesIO(b"0 1 2 3 4\n" + text.encode()),
                 sep=r"\s+",
@@ -57,7 +59,8 @@ class Columns:
                 na_filter=False,
                 quoting=csv.QUOTE_NONE,
                 skip_blank_lines=False,
-            ).to_numpy()
+            ).to_numpy()[:, order]
+            fields = np.pad(fields, ((0, 0), (0, len(self._columns) - len(order))), constant_values="")
             widths.append(own := fields.astype(bool).sum(axis=1, dtype=np.int8))
             for parts, column in zip(self._columns, fields.T, strict=True):
                 places, distinct = pd.factorize(column[own > 0])
@@ -125,17 +128,26 @@ class Columns:
         return f"{Row(key, ' '.join(rest), self._path, int(self.line[index])).where}: {problem}"
 
 
-def _with_spaces(blocks: Iterable[str]) -> Iterator[str]:
-    """Without a heading, and with spaces for the separators of a CSV file."""
-    first, is_csv = "", False
+def _with_spaces(blocks: Iterable[str]) -> Iterator[tuple[str, list[int]]]:
+    """Without a heading, and with spaces for the separators of a CSV file. Also the columns to take."""
+    first, spaces, order = "", dict[int, str](), list(range(_MOST_FIELDS + 1))
     for text in blocks:
-        if is_start := not first:
-            first = next(iter(re.findall(r"\S.*", text[:100_000])), "")
-            is_csv = len(re.sub(r"[,;] ?", ",", first).split()) == 1
-        if is_csv:
-            text, first = (own.replace('"', "").replace(",", " ").replace(";", " ") for own in (text, first))
-        is_heading = is_start and _HEADER.fullmatch(first.strip()) and not _LIKE_A_TRIAL.search(first)
-        yield text.replace(first, "", 1) if is_heading else text
+        if not first and (first := next(iter(re.findall(r"\S.*", text[:100_000])), "")):
+            if len(re.sub(r" *[,;] *", ",", first).split()) == 1:
+                spaces = str.maketrans({'"': "", ";": " ", ",": "." if ";" in first else " "})
+            titles = first.translate(spaces).split()
+            named = _named_columns(titles)
+            if named or (_HEADER.fullmatch(line := " ".join(titles)) and not _LIKE_A_TRIAL.search(line)):
+                text, order = text.replace(first, "", 1), named or order
+        yield text.translate(spaces) if spaces else text, order
+
+
+def _named_columns(titles: list[str]) -> list[int]:
+    """If these are the headings of the model, the test and more. Columns of other names are passed over."""
+    found = [[i for i, title in enumerate(titles) if re.fullmatch(role, title, re.I)] for role in _ROLES]
+    columns = [own[0] for own in found if own]
+    is_clear = all(found[:2]) and any(found[2:]) and max(map(len, found)) == 1
+    return columns if is_clear and max(columns) <= _MOST_FIELDS else []
 
 
 def _number(text: str) -> float:

@@ -1,15 +1,18 @@
 """Cross-check a data directory's tables, listing every fault. The audio itself is not opened here."""
 
+import logging
 import os
 import re
 from collections.abc import Collection
 from pathlib import Path
 
 from pyfa.errors import UserError
-from pyfa.io.audio_sources import is_missing
+from pyfa.io.audio_sources import Command, is_missing
 from pyfa.io.data_dir import SPEAKER_TABLES, TABLES, UTTERANCE_TABLES, DataDir
 from pyfa.io.labels import group_sex
 from pyfa.io.tables import shown
+
+logger = logging.getLogger(__name__)
 
 
 def check_data_dir(path: Path, base: Path | None = None) -> tuple[DataDir | None, list[str]]:
@@ -38,6 +41,12 @@ def check_data_dir(path: Path, base: Path | None = None) -> tuple[DataDir | None
     # Parsing them adds their faults.
     _ = data.session, data.occasion, data.segments, data.channel, data.groups, data.person
     return data, list(dict.fromkeys(faults))
+
+
+def note_commands_left(data: DataDir) -> None:
+    if left := sum(isinstance(audio, Command) for audio in data.audio.values()):
+        remedy = "validate_data_dir.py --run-commands checks them"
+        logger.warning("Commands in wav.scp that were not run: %d. %s.", left, remedy)
 
 
 def source_faults(data: DataDir) -> list[str]:

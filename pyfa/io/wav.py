@@ -26,7 +26,7 @@ class WavLayout(NamedTuple):
 
 
 def is_wav(head: bytes) -> bool:
-    return head.startswith(b"RIFF") and head[8:12] == b"WAVE"
+    return head.startswith((b"RIFF", b"RF64")) and head[8:12] == b"WAVE"
 
 
 def stated_size(file: BinaryIO) -> int:
@@ -37,21 +37,21 @@ def stated_size(file: BinaryIO) -> int:
         file.seek(0)
         before, found, after = file.read(2**16).partition(b"data")
         size = len(before) + 12 + int.from_bytes(after[:8], signed=True) if found else 0
-    elif head.startswith((b"RF64", b"riff")):
-        size = struct.unpack_from("<q", head, 20 if head[0] == ord("R") else 16)[0]
+    elif head.startswith(b"riff"):
+        size = struct.unpack_from("<q", head, 16)[0]
     else:
         is_relative = head.startswith(b"RIFX") or head[8:12] == b"AVI "
         size = int.from_bytes(head[4:8], "big" if head[3] == ord("X") else "little") if is_relative else 0
-    return 0 if _is_placeholder(size) or size >= 2**62 else size
+    return 0 if _is_placeholder(size) else size
 
 
 def _is_placeholder(size: int) -> bool:
     """A program that writes to a pipe states about the largest signed or unsigned size, or else 0."""
-    return min(abs(size - 2**31), abs(size - 2**32)) <= 2**17
+    return min(abs(size - 2**31), abs(size - 2**32)) <= 2**17 or size >= 2**62
 
 
 def wav_layout(file: BinaryIO, size: int) -> WavLayout:
-    position, description = 12, b""
+    position, description, long_size = 12, b"", None
     for _ in range(_MAX_CHUNKS):
         file.seek(position)
         chunk = file.read(24)
@@ -63,11 +63,14 @@ def wav_layout(file: BinaryIO, size: int) -> WavLayout:
             break
         if name == b"fmt " and stated >= 16:
             description = chunk[8:]
+        if name == b"ds64":  # RF64 has the size of its samples here
+            long_size = int.from_bytes(chunk[16:], "little")
         position += stated + stated % 2
     if name != b"data" or len(description) < 16:
         raise BadAudio("the WAV header is damaged: it needs a 'fmt ' chunk and then a 'data' chunk")
     coding, channels, rate, bytes_per_second, block, bits = struct.unpack("<HHIIHH", description)
     length = present = size - position
+    stated = stated if long_size is None else long_size
     if not _is_placeholder(stated):
         length = true_length(file, position, stated, present, "WAV")
     is_pcm16 = (coding, bits, block) == (1, 16, 2 * channels)
@@ -85,9 +88,10 @@ def true_length(file: BinaryIO, start: int, stated: int, present: int, kind: str
         return stated
     file.seek(start + stated)
     after = file.read(16).removeprefix(b"\0")
-    if after.startswith((b"RIFF", b"NIST_1A")):
+    if after.startswith((b"RIFF", b"RF64", b"NIST_1A")):
         raise BadAudio(f"it is several {kind} files joined byte by byte. Join them with sox or ffmpeg")
-    is_chunk = re.match(rb"[\w ]{4}", after) and int.from_bytes(after[4:8], "little") <= present - stated
+    chunk_bytes = int.from_bytes(after[4:8], "big" if kind in ("AIFF", "CAF") else "little")
+    is_chunk = re.match(rb"[\w (][\w )]{3}", after) and chunk_bytes <= present - stated
     if is_chunk or re.match(rb"ID3[\2-\4]\0|APETAGEX", after):
         return stated
     file.seek(start + stated)

@@ -69,12 +69,14 @@ def _values(root: yaml.MappingNode | None, path: Path, task: str) -> dict[str, A
 
 
 def _refuse_decimal_commas(node: yaml.Node) -> None:
-    """In [0,5, 20,5] only the spaces tell the two kinds of comma apart."""
+    """In [0,5, 20,5] only the spaces tell the two kinds of comma apart, and in [0,05] only the zero."""
     items = node.value if isinstance(node, yaml.SequenceNode) and node.flow_style else []
-    is_tight = [after.start_mark.index == own.end_mark.index + 1 for own, after in pairwise(items)]
-    for (own, after), tight in zip(pairwise(items), is_tight, strict=True):
-        if tight and not all(is_tight) and re.fullmatch(r"-?\d+,\d+", typed := f"{own.value},{after.value}"):
-            raise ValueError(f"is ambiguous at {typed}: write a decimal point, or a space after each comma")
+    typed = "".join(
+        f"{own.value}{',' if after.start_mark.index == own.end_mark.index + 1 else ' '}"
+        for own, after in pairwise([*items, *items[-1:]])
+    ).strip()
+    if doubtful := re.search(r"-?\d+,\d+" if " " in typed else r"-?\d+,0\d+", typed):
+        raise ValueError(f"is ambiguous at {doubtful[0]}: write a decimal point, or a space after each comma")
 
 
 def _as_typed(node: yaml.Node) -> Any:

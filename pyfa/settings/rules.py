@@ -38,7 +38,7 @@ class Rule(NamedTuple):
                 raise ValueError(f"must be one of {', '.join(self.choices)}, not '{text}'")
             return matches[0]
         value = _BOOLEANS.get(text.lower()) if self.kind is bool else _parse_number(text, self.kind)
-        if self.kind is int and re.fullmatch(r"[1-9]\d{0,2}\.000", text):
+        if self.kind is int and re.fullmatch(r"[-+]?[1-9]\d{0,2}\.000", text):
             raise ValueError(f"is ambiguous: write {value} or {text.replace('.', '')}, not {text}")
         if value is None:
             raise ValueError(f"must be {_TYPE_NAMES[self.kind]}, not '{text}'")

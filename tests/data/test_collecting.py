@@ -202,6 +202,11 @@ def test_a_path_that_ends_like_a_command_stays_a_path(script, tmp_path, bursts):
         ("0\t0,5\t\n0,5\t1\tone\n\\\t100.0\t3000.0\n1\t2\ttwo", "one two"),
         ("0 100000 sil -12.3\n100000 900000 one -4.5", "one"),
         ("00:00:01.0 00:00:02.0 one", "one"),
+        ("[00:00.000 --> 00:02.000]  one\n[00:02.000 --> 00:04.000] two", "one two"),
+        ("1\n00:00:00,000 --> 00:00:02,000\none\n\n2\n00:00:02,000 --> 00:00:03,000\n3\n", "one 3"),
+        ("separator ;\n#\n0.29 121 pau\n0.6 121 one\n", "one"),
+        ("1.0 2.0 two\n0.0 0.5 one", "one two"),
+        ("Wh- is C# 50% - well-known & old?", "Wh- is C# 50% well-known & old"),
         ("0 1 2", "0 1 2"),
         ("1999 2000 were good", "1999 2000 were good"),
     ],
@@ -215,3 +220,8 @@ def test_times_in_a_transcript_are_no_words_and_files_left_out_are_named(tmp_pat
     assert tables["text"] == {"a-x": words}
     assert "y.xyz" in caplog.text
     assert "x.lab" not in caplog.text
+
+
+def test_a_sheet_with_too_many_cells_is_refused_unread(folder):
+    with pytest.raises(UserError, match="limit of 100,000,000 cells"):
+        from_sheet(folder, "path,speaker\n" + "a,b\n" * 100_000 + "," * 1500)

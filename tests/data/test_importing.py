@@ -137,11 +137,26 @@ def test_every_set_and_file_is_used_or_named(make, run, tmp_path):
     shutil.copytree(mine / "train", mine / "whole")
     (mine / "lexiconp.txt").write_text("one 1.0 W AH N\ntwo 1.0 T UW\n")
     (mine / "lm.arpa.gz").write_bytes(gzip.compress(b"\\data\\\nngram 1=1\n\\1-grams:\n0 one\n\\end\\\n"))
-    (mine / "digits.dict").touch()
+    for name in "digits.dict", "G.fst", "test/lexicon.txt", "README":
+        (mine / name).touch()
     run("asr")
     assert (tmp_path / "data/test_sets").read_text() == "children\ntest\n"
     assert (tmp_path / "data/lexicon.txt").exists()
     assert (tmp_path / "data/lm.arpa").exists()
-    assert "folder: digits.dict, train_more/, whole/." in (tmp_path / "data/notes").read_text()
+    assert (
+        "folder: G.fst, digits.dict, test/lexicon.txt, train_more/, whole/."
+        in (tmp_path / "data/notes").read_text()
+    )
     (mine / "children").rename(mine / "a;b")
     assert "may hold only letters" in run("asr", 1)
+
+
+def test_speakers_who_calibrate_and_are_tested_too_are_noted(make, run, tmp_path):
+    mine = make("background", "enroll", "test", "dev/enroll", "dev/test")
+    for folder, prefix in (mine, ""), (mine / "dev", "dev_"):
+        write_table(
+            folder / "enroll/utt2spk", {f"{prefix}enroll1": "ann", f"{prefix}enroll2": f"{prefix}bob"}
+        )
+        (folder / "trials").write_text(f"ann {prefix}test1 target\nann {prefix}test2 nontarget\n")
+    run("speaker")
+    assert "also in dev/enroll/: 1, such as 'ann'" in (tmp_path / "data/test/notes").read_text()

@@ -187,7 +187,8 @@ def test_a_moved_folder_is_given_paths_that_exist(script, bursts, tmp_path):
 def test_the_validator_runs_a_command_only_if_asked(script, bursts, tmp_path):
     write_audio(tmp_path / "a.wav", bursts(), 8000)
     write(tmp_path / "data", wav_scp="a touch ran; cat a.wav |\nb a.wav\n")
-    assert "were not run: 1." in script("utils/validate_data_dir.py", "data", cwd=tmp_path)
+    for tool in "validate_data_dir.py", "validate_data_dir.py --tables-only", "fix_data_dir.py":
+        assert "were not run: 1." in script(*f"utils/{tool} data".split(), cwd=tmp_path)
     assert not (tmp_path / "ran").exists()
     assert "not run" not in script("utils/validate_data_dir.py", "--run-commands", "data", cwd=tmp_path)
     assert (tmp_path / "ran").exists()

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -29,12 +30,16 @@ KINDS = [
 ]  # fmt: skip
 
 
-def encode(path, kind, codec, **options):
-    with av.open(str(path), "w", kind, options=options) as container:
+def write_tone(target, kind, codec, **options):
+    with av.open(target, "w", kind, options=options) as container:
         track = container.add_stream(codec, 16000, layout="mono")
         frame = av.AudioFrame.from_ndarray(TONE[None].astype(np.int16), "s16", "mono")
         frame.rate, frame.pts = 16000, 0
         container.mux([*track.encode(frame), *track.encode(None)])
+
+
+def encode(path, kind, codec, **options):
+    write_tone(str(path), kind, codec, **options)
     return path.read_bytes()
 
 
@@ -213,8 +218,49 @@ def test_no_half_of_a_file_is_lost_in_silence(tmp_path, kind, codec):
         read_audio(path)
 
 
-def test_mp3_in_wav_and_mp3_before_much_padding_are_read(tmp_path):
+def test_mp3_in_wav_and_mp3_with_much_padding_are_read(tmp_path):
     encode(tmp_path / "a.wav", "wav", "libmp3lame")
     (tmp_path / "b.mp3").write_bytes(encode(tmp_path / "b.mp3", "mp3", "libmp3lame") + bytes(9000))
-    for name in "a.wav", "b.mp3":
+    (tmp_path / "c.mp3").write_bytes(
+        b"ID3\4\0\0\0\0\0\0"
+        + bytes(70_000)
+        + encode(tmp_path / "c.mp3", "mp3", "libmp3lame", id3v2_version="0")
+    )
+    for name in "a.wav", "b.mp3", "c.mp3":
         assert len(read_audio(tmp_path / name).samples) == pytest.approx(len(TONE), abs=2500)
+
+
+@pytest.mark.parametrize(
+    ("kind", "codec", "mark", "offset", "size"),
+    [
+        ("flac", "flac", b"fLaC", 22, struct.pack(">I", 8000)),
+        ("aiff", "pcm_s16be", b"SSND", 4, struct.pack(">I", 16008)),
+    ],
+    ids=["flac", "aiff"],
+)
+def test_a_header_that_states_too_little_is_refused(tmp_path, kind, codec, mark, offset, size):
+    content = encode(path := tmp_path / "x", kind, codec)
+    place = content.index(mark) + offset
+    path.write_bytes(content[:place] + size + content[place + len(size) :])
+    with pytest.raises(UserError, match="more samples than its header says"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize("stated", [0, 16000, 2 * len(TONE), 2**64 - 1])
+def test_rf64_is_read_whole_whatever_size_it_states(tmp_path, stated):
+    content = encode(path := tmp_path / "x", "wav", "pcm_s16le", rf64="always")
+    path.write_bytes(content[:28] + struct.pack("<Q", stated) + content[36:])
+    assert_array_equal(read_audio(path).samples[:, 0], TONE)
+
+
+@pytest.mark.parametrize(("kind", "codec"), [("aiff", "pcm_s16be"), ("w64", "pcm_s16le")])
+def test_what_ffmpeg_writes_to_a_pipe_is_read(tmp_path, kind, codec):
+    with (tmp_path / "x").open("wb") as file:
+        write_tone(SimpleNamespace(write=file.write), kind, codec)
+    assert_array_equal(read_audio(tmp_path / "x").samples[:, 0], TONE)
+
+
+def test_w64_files_joined_byte_by_byte_are_refused(tmp_path):
+    (tmp_path / "x").write_bytes(2 * encode(tmp_path / "x", "w64", "pcm_s16le"))
+    with pytest.raises(UserError, match="several files joined"):
+        read_audio(tmp_path / "x")

@@ -8,7 +8,7 @@ import pyfa
 from pyfa.errors import UserError
 from pyfa.io.archive import keep_arrays, parse_location, read_entries, read_shape
 from pyfa.io.audio import write_audio
-from pyfa.io.recordings import read_utterances
+from pyfa.io.recordings import _files_of, read_utterances
 from pyfa.io.speech import Speech
 from pyfa.io.tables import write_table
 
@@ -74,3 +74,28 @@ def test_times_follow_the_frame_shift_file(script, tmp_path):
     script("steps/make_features.py", tmp_path, tmp_path / "copy")
     (slow,) = model.align(tmp_path / "copy")[0].words
     assert (slow.start, slow.duration) == pytest.approx((2 * usual.start, 2 * usual.duration))
+
+
+def test_features_in_files_of_their_own_are_read(tmp_path):
+    keep_arrays([("a", MATRIX)], tmp_path / "a.mat")
+    (tmp_path / "a.mat").write_bytes((tmp_path / "a.mat").read_bytes().removeprefix(b"a "))
+    write_table(tmp_path / "feats.scp", {"all": "a.mat", "some": "a.mat[0:9]"})
+    found = Speech(tmp_path).archive_locations("feats.scp")
+    whole, part = read_entries([parse_location(*own) for own in found.items()])
+    assert (whole.tolist(), part.tolist()) == (MATRIX.tolist(), MATRIX[:10].tolist())
+
+
+@pytest.mark.parametrize(
+    ("command", "is_known"),
+    [
+        ("sox a.wav -t wav - 2>&1 | cat", True),
+        ('sox "|cat b.wav" a.wav -t wav -', False),
+        ("cat a.wav || bash other", False),
+        ("ffmpeg -i list -f wav -", False),
+    ],
+)
+def test_a_command_is_taken_as_unchanged_only_if_all_its_inputs_are_known(tmp_path, command, is_known):
+    for name in "a.wav", "b.wav", "list":
+        (tmp_path / name).touch()
+    write_table(tmp_path / "wav.scp", {"a": f"{command} |"})
+    assert _files_of(Speech(tmp_path, tmp_path).audio["a"]) == [str(tmp_path / "a.wav")] * is_known

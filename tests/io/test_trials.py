@@ -91,6 +91,20 @@ def test_other_toolkits_score_files_give_the_same_scores(trials, tmp_path, form,
     assert read_scores(tmp_path / "scores", trials).tolist() == scores
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "score, test, model\n1.5, 01, a\n-2, NA, a\n3, 01, b\n",
+        " model , test , score , remark\na,01,1.5,so so\na,NA,-2,\nb,01,3,x\n",
+        "model;test;score\na;01;1,5\na;NA;-2,0\nb;01;3\n",
+        "modelid\tsegmentid\tside\tLLR\na\t01\ta\t1.5\na\tNA\ta\t-2\nb\t01\ta\t3\n",
+    ],
+)
+def test_headings_say_which_column_is_which(trials, tmp_path, text):
+    (tmp_path / "scores").write_text(text)
+    assert read_scores(tmp_path / "scores", trials).tolist() == [1.5, -2, 3]
+
+
 @given(st.data())
 def test_damaged_lists_give_a_value_or_a_refusal(trials, tmp_path, damaged, data):
     (tmp_path / "damaged").write_bytes(

@@ -110,9 +110,10 @@ def test_every_rule_has_a_default(task):
     assert load_settings(task).values.keys() == RULES[task].keys()
 
 
-def test_decimal_commas_in_a_list_are_refused(tmp_path):
-    (tmp_path / "a.yaml").write_text("tuning: {penalties: [0,5, 20,5]}")
-    with pytest.raises(UserError, match="ambiguous at 0,5"):
+@pytest.mark.parametrize("typed", ["0,5, 20,5", "0,5 20,5", "0,05", "1,000"])
+def test_decimal_commas_in_a_list_are_refused(tmp_path, typed):
+    (tmp_path / "a.yaml").write_text(f"tuning: {{penalties: [{typed}]}}")
+    with pytest.raises(UserError, match=f"ambiguous at {typed[:3]}"):
         load_settings("asr", [tmp_path / "a.yaml"])
     (tmp_path / "a.yaml").write_text("tuning: {penalties: [0,5,20]}")
     assert load_settings("asr", [tmp_path / "a.yaml"])["tuning.penalties"] == (0, 5, 20)
