@@ -15,6 +15,7 @@ from pyfa.io import extraction
 from pyfa.io.ctm import Clock
 from pyfa.io.data_dir import DataDir, Tables, select, write_data_dir
 from pyfa.io.feature_set import FRONT_END_FILE, Features, FeatureSet
+from pyfa.io.labels import chosen_channel
 from pyfa.io.recordings import Fault, Source, audio_shards
 from pyfa.io.stored_features import feature_shards, fitted_to_archives, from_stored
 from pyfa.io.tables import ORIGIN_FILE, Output, read_remarks, shown, write_lines
@@ -90,7 +91,7 @@ class Speech(DataDir):
             return self.stored
         if front_end.signature not in self._made:
             self._require_source(front_end)
-            own = front_end if channel == "none" else replace(front_end, channel=channel)
+            own = replace(front_end, channel=chosen_channel(channel, front_end.channel))
             self._made[front_end.signature] = self.make_features(own, runner, longest=longest)
         return self._made[front_end.signature]
 

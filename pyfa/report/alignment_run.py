@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.ctm import FAILED, MISMATCH, OK, PARTIAL
+from pyfa.io.labels import chosen_channel
 from pyfa.io.result_folder import ResultFolder
 from pyfa.io.tables import Output, shown
 from pyfa.io.textgrid import write_textgrid
@@ -66,8 +67,7 @@ def align_folder(
 
 def align_in_step(model: Recogniser, folder: Path, out: Path, output: Output) -> Outcome:
     """A step guards its own files."""
-    channel = model.settings["features.channel"]
-    channel = model.system_.front_end.channel if channel == "none" else channel
+    channel = chosen_channel(model.settings["features.channel"], model.system_.front_end.channel)
     recordings = find_transcribed(folder, SpeakerRule(), channel, lambda file: False)
     missing_file = out / f"{MISSING_WORDS}.txt"
     return write_alignments(
@@ -79,7 +79,7 @@ def find_recordings(
     model: Recogniser | None, folder: Path, results: ResultFolder, rule: SpeakerRule, channel: str | None
 ) -> list[Recording]:
     """Refuses at once if a result would take the place of an input."""
-    channel = channel or (model.system_.front_end.channel if model else "none")
+    channel = chosen_channel(channel, model.system_.front_end.channel if model else None)
     recordings = find_transcribed(folder, rule, channel, results.is_own)
     inputs = {os.path.realpath(own.transcript) for own in recordings if own.transcript}
     is_beside = os.path.realpath(folder) == os.path.realpath(results.path)

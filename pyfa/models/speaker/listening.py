@@ -11,6 +11,7 @@ from pyfa.features import Unusable
 from pyfa.features.spec import FrontEndSpec
 from pyfa.io.data_dir import invert
 from pyfa.io.joined_audio import AudioIndex, SessionAudio, sessions_of
+from pyfa.io.labels import chosen_channel
 from pyfa.io.recordings import Fault
 from pyfa.io.sessions import each_alone
 from pyfa.io.speech import Speech
@@ -34,8 +35,7 @@ class Listener:
         if not speech.has_audio or speech.original:
             raise UserError(f"{speech.path}: this verifier needs recordings, and takes no features")
         self._runner, self._speech = owner.runner, speech
-        chosen = owner.settings["features.channel"]
-        self.audio = AudioIndex(speech, sessions, channel if chosen == "none" else chosen)
+        self.audio = AudioIndex(speech, sessions, chosen_channel(owner.settings["features.channel"], channel))
         self.unusable: dict[str, str] = {}
 
     def results(self, work: Work, jobs: Sequence[Groups], label: str) -> Iterator[tuple[str, Any]]:
