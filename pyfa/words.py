@@ -26,7 +26,7 @@ def word_key(word: str, case_sensitive: bool) -> str:
     """Two spellings with the same key are the same word. `Maße` and `Masse` are not."""
     if word.isascii():
         return word if case_sensitive else word.lower()
-    word = unicodedata.normalize("NFC", _visible(word)).translate(_LOOK_ALIKES)
+    word = unicodedata.normalize("NFC", visible(word)).translate(_LOOK_ALIKES)
     return word if case_sensitive else unicodedata.normalize("NFC", word.replace("İ", "i").lower())
 
 
@@ -71,7 +71,7 @@ class Speller:
         words = []
         for token in tokens(text):
             if token not in self._found:
-                self._found[token] = list(self._words_in(_visible(token)))
+                self._found[token] = list(self._words_in(visible(token)))
             words += self._found[token]
         return words
 
@@ -112,7 +112,7 @@ class Speller:
         return next((form for form in forms if self.key(form) in self._known), None)
 
 
-def _visible(word: str) -> str:
+def visible(word: str) -> str:
     if word.isascii():
         return word
     return "".join(c for c in word if c in _JOINERS or unicodedata.category(c) != "Cf").strip(_JOINERS)

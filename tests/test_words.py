@@ -93,6 +93,60 @@ def test_numbers_and_marks_that_are_phones_or_words_stay(tmp_path):
             pronunciations(tmp_path / "a", f"{LEXICON}{line}\n")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "go [GO] G OW", "go\t[]\tG OW", "go [GO ON] 0.5 G OW", "go [GO] 1 G OW", "go G OW 0.5", "go G OW 1",
+        "go G OW\t-1,5 2e-3", "go G\xa0OW", "go \u200bG \u200b OW\u200b", "go\xa0 G\u3000OW\xa0", "go /G OW/",
+        "go [ G OW ]", "go [G] [OW]", "go 0.5 /G OW/", "go G . OW", "go ˈ G - OW .",
+    ],
+)  # fmt: skip
+def test_other_fields_are_no_phones(tmp_path, line):
+    clean = pronunciations(tmp_path / "a", LEXICON)
+    assert pronunciations(tmp_path / "a", LEXICON.replace("go G OW", line)) == clean
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("go G\u200bOW", r"'G\\u200bOW' is no phone"),
+        ("go\xa0D OW", r"is 'go\\xa0D' a word and its first phone"),
+        ("go /goʊ/", "is '/goʊ/' one phone"),
+        ("go [GO]", r"is '\[GO\]' one phone"),
+        ("go /G OW/, /G AH/", "'/G' is no phone"),
+        ("go G OW, G AH", "'OW,' is no phone"),
+        ("go G 0.5 OW", "'0.5' is no phone"),
+        ("go 0.5", "'0.5' is no phone"),
+        ("go = G OW", "'=' is no phone"),
+        ('("go" nil (((g ow) 1)))', r"'\(\(\(g' is no phone"),
+    ],
+)
+def test_a_doubtful_pronunciation_is_refused_with_its_line(tmp_path, line, cause):
+    with pytest.raises(UserError, match=f"a:5: {cause}"):
+        pronunciations(tmp_path / "a", f"{LEXICON}{line}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "trzy t S 1\ndwa d v a\nat { t\nred r\\ E d\nvier f i: 6",
+        "trzy t S 1\ndwa d v a",
+        "ma M A 1\nba B A 3",
+        "[noise] [noise]\n<unk> SPN\n. .\ngo G OW #1",
+        "km/h km/h_1 km/h_2\n1.5 1.5_1 1.5_2\nمی\u200cرود می\u200cرود_1 می\u200cرود_2",
+    ],
+)
+def test_unusual_phones_stay(tmp_path, text):
+    rows = (line.split(" ", 1) for line in text.split("\n"))
+    assert pronunciations(tmp_path / "a", text) == {word: {phones} for word, phones in rows}
+
+
+def test_a_gzip_bomb_is_refused_long_before_its_end(tmp_path):
+    # Reading to the cut at the end would give another message.
+    with pytest.raises(UserError, match="over 300 times its size"):
+        pronunciations(tmp_path / "a", (gzip.compress(b"a b\n" * 2**20) * 40)[:-9])
+
+
 def test_a_language_model_is_read_as_arpa2fst_reads_it(tmp_path):
     (tmp_path / "lm.arpa").write_bytes(gzip.compress(ARPA.encode()))
     assert read_arpa(tmp_path / "lm.arpa").log_prob(["10\xa0000"]) == pytest.approx(-2 * math.log(10))

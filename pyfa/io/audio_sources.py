@@ -93,7 +93,7 @@ def _most_bytes(head: bytes) -> int:
     if wav.is_wav(head):
         per_second = wav.wav_layout(io.BytesIO(head), 2 * MAX_PIPE_BYTES).bytes_per_second
         return int(min(MAX_PIPE_BYTES, per_second * audio_stream.MAX_HOURS * 3600 + _CHUNK_BYTES))
-    if not re.match(rb"(?s)NIST_1A|ID3|....ftyp", head):  # these may not open until they are whole
+    if not re.match(rb"(?s)NIST_1A|ID3|riff|caff|....ftyp", head):  # these may not open until they are whole
         decoders.open_container(io.BytesIO(head)).close()
     return MAX_PIPE_BYTES
 

@@ -16,6 +16,7 @@ import soundfile
 
 from pyfa.io import sphere, wav
 from pyfa.io.audio_stream import BLOCK_SAMPLES, FULL_SCALE, BadAudio, Stream
+from pyfa.io.audio_wrapping import without_wrapping
 
 # FFmpeg's names. Playlists are left out, since they open other files and addresses.
 _CONTAINERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
@@ -43,6 +44,7 @@ _MORE_THAN_STATED = "it holds more samples than its header says, so they would b
 
 def decode(file: BinaryIO, resources: ExitStack) -> Stream:
     """`file` is on disk. `resources` holds the decoder open."""
+    file = without_wrapping(file, resources)
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     head = file.read(12)

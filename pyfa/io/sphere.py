@@ -7,10 +7,11 @@ from typing import BinaryIO
 
 import desphere
 import numpy as np
+import soundfile
 from desphere_native import shorten_to_pcm
 
 from pyfa.io import wav
-from pyfa.io.audio_stream import BadAudio, Stream
+from pyfa.io.audio_stream import FULL_SCALE, BadAudio, Stream
 
 HEADER_BYTES = 1024
 _MAX_HEADER_BYTES = 64 * 1024
@@ -41,7 +42,14 @@ def decode(file: BinaryIO, size: int, with_ffmpeg: Callable[[BinaryIO], Stream])
         file.seek(start)
         body = file.read()
         try:
-            if not compression:
+            if not compression and (coding, width) == ("pcm", 3):  # desphere lacks 24 bits
+                endian = "LITTLE" if order.startswith("0") else "BIG"
+                raw = soundfile.read(
+                    io.BytesIO(body), frames, dtype="float32", samplerate=rate, channels=channels,
+                    format="RAW", subtype="PCM_24", endian=endian,
+                )  # fmt: skip
+                samples = raw[0] * FULL_SCALE
+            elif not compression:
                 header = make_header(frames, channels, rate, coding, width, order)
                 samples = _plain(desphere.transcode_bytes(header + body))
             elif body[4:5] in (b"\0", b"\1"):  # shorten 1.x, which desphere lacks
@@ -54,7 +62,7 @@ def decode(file: BinaryIO, size: int, with_ffmpeg: Callable[[BinaryIO], Stream])
             samples = samples.astype(np.float32).reshape(-1, channels)
         except BadAudio:
             raise
-        except (desphere.DesphereError, ValueError) as error:
+        except (desphere.DesphereError, soundfile.LibsndfileError, ValueError) as error:
             is_lacking = "not supported" in str(error)
             raise BadAudio(f"{'' if is_lacking else 'it is cut short or damaged: '}{error}") from None
         if len(samples) < stated:

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 # In a folder of imported tables, this file names the folder that they came from.
 ORIGIN_FILE = ".origin"
 MAX_TEXT_BYTES, _BLOCK_BYTES = 2**31, 2**22
+_ANY_PACKING_BYTES, _MOST_PACKING = 2**26, 300
 _SAVE_AS = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
 
 # Gives the name to write a file under, as a step's `output` does.
@@ -70,6 +71,11 @@ def _byte_blocks(path: Path) -> Iterator[bytes]:
             source, size = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file, 0
             while block := source.read(_BLOCK_BYTES):
                 _require_size(size := size + len(block), path)
+                if size > _ANY_PACKING_BYTES and file.seekable() and size > _MOST_PACKING * file.tell():
+                    raise UserError(
+                        f"{shown(path)}: it unpacks to over {_MOST_PACKING} times its size, which is past "
+                        "the limit for gzipped text. If it is sound, unpack it first"
+                    )
                 yield block
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise UserError(f"{shown(path)}: the gzip file is cut short or damaged") from None

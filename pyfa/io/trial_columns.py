@@ -5,20 +5,21 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import repeat
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyfa.errors import MAX_LISTED_FAULTS, raise_faults
-from pyfa.io.tables import Row, read_text_blocks
+from pyfa.errors import MAX_LISTED_FAULTS, UserError, raise_faults
+from pyfa.io.tables import Row, read_text_blocks, shown
 
 LABELS = {
     **dict.fromkeys(["target", "tgt", "true", "1"], True),
     **dict.fromkeys(["nontarget", "non-target", "imp", "impostor", "false", "0"], False),
 }
 _MOST_FIELDS = 4
+_MOST_TITLE_LINES = 10
 _HEADING = (
     r"(model|enrol+(ment)?|test|segment|trial|score|llr|label|key|target|path|file|utt)_?(id|type|[12])?"
 )
@@ -49,7 +50,7 @@ class Columns:
         self._faults: dict[int, str] = {}
         self._columns: list[list[_Part]] = [[] for _ in range(_MOST_FIELDS + 1)]
         widths = []
-        for text, order in _with_spaces(read_text_blocks(path)):
+        for text, order in _with_spaces(path):
             fields = pd.read_csv(
                 io.BytesIO(b"0 1 2 3 4\n" + text.encode()),
                 sep=r"\s+",
@@ -128,18 +129,34 @@ class Columns:
         return f"{Row(key, ' '.join(rest), self._path, int(self.line[index])).where}: {problem}"
 
 
-def _with_spaces(blocks: Iterable[str]) -> Iterator[tuple[str, list[int]]]:
+def _with_spaces(path: Path) -> Iterator[tuple[str, list[int]]]:
     """Without a heading, and with spaces for the separators of a CSV file. Also the columns to take."""
     first, spaces, order = "", dict[int, str](), list(range(_MOST_FIELDS + 1))
-    for text in blocks:
-        if not first and (first := next(iter(re.findall(r"\S.*", text[:100_000])), "")):
-            if len(re.sub(r" *[,;] *", ",", first).split()) == 1:
-                spaces = str.maketrans({'"': "", ";": " ", ",": "." if ";" in first else " "})
-            titles = first.translate(spaces).split()
-            named = _named_columns(titles)
-            if named or (_HEADER.fullmatch(line := " ".join(titles)) and not _LIKE_A_TRIAL.search(line)):
-                text, order = text.replace(first, "", 1), named or order
+    for text in read_text_blocks(path):
+        if not first and (lines := list(islice(re.finditer(r"\S.*", text), _MOST_TITLE_LINES + 1))):
+            spaces = _separators(first := lines[0][0])
+            if _is_heading(first):
+                text, order = (
+                    text.replace(first, "", 1),
+                    _named_columns(first.translate(spaces).split()) or order,
+                )
+            elif heading := next((line for line in lines if _is_heading(line[0])), None):
+                top, own = (text.count("\n", 0, line.start()) + 1 for line in (lines[0], heading))
+                raise UserError(
+                    f"{shown(path)}:{top}: a title or other text stands above the headings "
+                    f"on line {own}. Remove it, so that the headings come first"
+                )
         yield text.translate(spaces) if spaces else text, order
+
+
+def _separators(line: str) -> dict[int, str]:
+    is_csv = len(re.sub(r" *[,;] *", ",", line).split()) == 1
+    return str.maketrans({'"': "", ";": " ", ",": "." if ";" in line else " "}) if is_csv else {}
+
+
+def _is_heading(line: str) -> bool:
+    line = " ".join(titles := line.translate(_separators(line)).split())
+    return bool(_named_columns(titles) or (_HEADER.fullmatch(line) and not _LIKE_A_TRIAL.search(line)))
 
 
 def _named_columns(titles: list[str]) -> list[int]:

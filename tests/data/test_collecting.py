@@ -9,6 +9,7 @@ from pyfa.data.collecting import build_tables, rows_from_folder, rows_from_sheet
 from pyfa.errors import UserError
 from pyfa.io.audio import write_audio
 from pyfa.io.data_dir import DataDir
+from pyfa.io.transcripts import read_transcript
 
 CLEAN = """\
 path,speaker,text,sex,age,start,end,channel
@@ -207,8 +208,38 @@ def test_a_path_that_ends_like_a_command_stays_a_path(script, tmp_path, bursts):
         ("separator ;\n#\n0.29 121 pau\n0.6 121 one\n", "one"),
         ("1.0 2.0 two\n0.0 0.5 one", "one two"),
         ("Wh- is C# 50% - well-known & old?", "Wh- is C# 50% well-known & old"),
+        ("0.0-1.2 one", "one"),
+        ("[0.3 – 1.2] one\n[1.2 – 2] 2\n", "one 2"),
+        ("(0.3s, 1.2s): one\n(1.2s, 2.0s): two\n", "one two"),
+        ("0.3,1.2,one", "one"),
+        ('Start,End,Word\n0,1.2,"one, two"\n1.2,2,"sil"\n,,\n', "one two"),
+        ("0;0,5;one\n0,5;1;two", "one two"),
+        ("0,46797,one", "one"),
+        ("start,end,word\n0,1,one", "one"),
+        ("start stop start\nend", "start stop start end"),
+        ("one 0.0 1.2", "one"),
+        ("one\t0.3\t1.2", "one"),
+        ("take 5 0 4000\ntwo 4000 9000", "take 5 two"),
+        ("word,start,end\n1,0.0,1.2\n2,1.2,2.0", "1 2"),
+        ("[00:01.20] one\n[00:02.00] two", "one two"),
+        ('#!MLF!#\n"*/z.lab"\n0 100 sil\n100 900 one -4.5\n900 950 2\n.\n', "one 2"),
+        ('#!MLF!#\n"*/w.lab"\nsix\n.\n"*/x.lab"\none\n2\n.\n', "one 2"),
+        *[
+            (said, said)
+            for said in (
+                "1990-2000 was good",
+                "from 1999 2000",
+                "10:30-11:00 is free",
+                "1,000 2,000 people",
+                "1,2,3",
+                "it won 2-3",
+                "1,234.5 dollars",
+                "from 0.5-1.5 volts",
+                "1999 2000 were good",
+            )
+        ],
+        ("1990-2000 was good\n2000-2010 too", "1990-2000 was good 2000-2010 too"),
         ("0 1 2", "0 1 2"),
-        ("1999 2000 were good", "1999 2000 were good"),
     ],
 )
 def test_times_in_a_transcript_are_no_words_and_files_left_out_are_named(tmp_path, caplog, saved, words):
@@ -220,6 +251,24 @@ def test_times_in_a_transcript_are_no_words_and_files_left_out_are_named(tmp_pat
     assert tables["text"] == {"a-x": words}
     assert "y.xyz" in caplog.text
     assert "x.lab" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        ("\n1.5-2.5 percent", ":2: are 1.5 and 2.5 times, or were they said"),
+        ("0.0 0.5 one\n0.5 1.0 two\nthree", ":3: the file seems to hold times"),
+        ("start,end,word\n0E-01,1.2,one", ":2: the file seems to hold times"),
+        ("0.0,0.5,one,0.9\n0.5,1.0,two,0.8", ":1: the file seems to hold times"),
+        ("x 1 0.0 0.5 one\nx 1 0.5 0.4 two", ":1: the file seems to hold times"),
+        ('#!MLF!#\n"*/x.lab"\none\n', ":1: .* needs one entry for 'x'"),
+        ('#!MLF!#\n"*/x.lab"\n0 100 w -3.5 one\n100 200 ah -2.5\n.\n', ":3: a second level"),
+    ],
+)
+def test_doubtful_times_in_a_transcript_are_refused(tmp_path, saved, message):
+    (tmp_path / "x.lab").write_text(saved)
+    with pytest.raises(UserError, match=f"x.lab{message}"):
+        read_transcript(tmp_path / "x.lab")
 
 
 def test_a_sheet_with_too_many_cells_is_refused_unread(folder):

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import av
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -264,3 +265,30 @@ def test_w64_files_joined_byte_by_byte_are_refused(tmp_path):
     (tmp_path / "x").write_bytes(2 * encode(tmp_path / "x", "w64", "pcm_s16le"))
     with pytest.raises(UserError, match="several files joined"):
         read_audio(tmp_path / "x")
+
+
+@pytest.mark.parametrize("kind", ["WAV", "AIFF", "FLAC", "OGG"])
+def test_a_leading_id3_tag_changes_nothing(tmp_path, kind):
+    soundfile.write(path := tmp_path / "x", TONE.astype(np.int16), 16000, format=kind)
+    clean = read_audio(path).samples
+    path.write_bytes(b"ID3\4\0\0\0\0\1\2" + b"x" * 130 + path.read_bytes())
+    assert_array_equal(read_audio(path).samples, clean)
+
+
+@pytest.mark.parametrize("kind", ["W64", "CAF"])
+def test_the_headers_that_sox_repeats_in_a_pipe_are_no_sound(tmp_path, kind):
+    soundfile.write(path := tmp_path / "x", np.zeros(0, np.int16), 16000, format=kind)
+    header, samples = path.read_bytes(), TONE.astype("<i2" if kind == "W64" else ">i2").tobytes()
+    header = header[:16] + bytes(8) + header[24:] if kind == "W64" else header  # sox states no size
+    path.write_bytes(2 * header + samples + header)
+    assert_array_equal(read_audio(path).samples[:, 0], TONE)
+    path.write_bytes(2 * header + samples)
+    with pytest.raises(UserError, match="cut short"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize("endian", ["LITTLE", "BIG"])
+def test_sphere_of_24_bits_keeps_its_low_bits(tmp_path, endian):
+    stereo = np.stack([TONE + 0.25, -TONE], axis=1)
+    soundfile.write(tmp_path / "x", (stereo * 2**16).astype(np.int32), 16000, "PCM_24", endian, "NIST")
+    assert_array_equal(read_audio(tmp_path / "x").samples, stereo)

@@ -35,6 +35,7 @@ def test_an_unknown_id_is_named_at_its_first_line(trials):
         ("a 01 1\na NA nan\nb 01 1", "scores:2: trial 'a NA' has the score nan"),
         ("a 01 1\na 01 2", "scores:2: trial 'a 01' is scored twice"),
         ("a 01 1,5", "scores:1: trial 'a 01' has the score 1,5, which is not a finite number"),
+        ("My scores\n\nmodel,test,score\na,01,1", "scores:1: a title .* above the headings on line 3"),
         ("a 01 1\na NA", "scores:2: expected 'model test score', found 'a NA'"),
     ],
 )
@@ -47,6 +48,7 @@ def test_no_metric_is_taken_on_part_of_the_trials(trials, tmp_path, text, messag
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("Trials;;\nmodel;test;label\na;b;target", ":1: a title .* above the headings on line 2"),
         ("a b target\na b nontarget", ":2: trial 'a b' is also on line 1"),
         ("a b\na c target", ":1: expected"),
         ("a b\ntarget a c target", "(?s):1: expected.*:2: expected"),
