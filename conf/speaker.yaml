@@ -118,8 +118,8 @@ ubm:
   min_frames_per_gaussian: 100
   # Utterances are drawn across the speakers until they have this many frames.
   max_frames: 10000000
-  # EM after each doubling, on a share of the frames; then EM at full size. Its last four iterations
-  # see all frames, and the earlier ones at least 4,000 for each Gaussian.
+  # EM after each doubling, on a share of the frames; then EM at full size. Its last iteration sees
+  # all frames, and the earlier ones ever fewer, down to about 500 for each Gaussian.
   iterations_per_split: 4
   iterations: 20
   # As a share of the variance of all frames.

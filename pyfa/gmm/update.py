@@ -47,6 +47,14 @@ def ml_update(gmm: DiagGmm, stats: GmmStats, floors: Floors) -> DiagGmm:
     return _floored(weights, means, variances, floors, gmm)
 
 
+def overshot(old: DiagGmm, new: DiagGmm, factor: float, floors: Floors) -> DiagGmm:
+    """Go `factor` times as far as from old to new, since EM's steps are short. All weights are positive."""
+    weights = old.weights * (new.weights / old.weights) ** factor
+    variances = old.variances * (new.variances / old.variances) ** factor
+    means = old.means + factor * (new.means - old.means)
+    return _floored(weights / weights.sum(axis=-1, keepdims=True), means, variances, floors, old)
+
+
 def map_update(prior: DiagGmm, stats: GmmStats, relevance: float, floors: Floors) -> DiagGmm:
     """MAP weights, means and variances: as if each Gaussian had also seen τ frames of its prior.
 

@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from pyfa.speaker import cholesky
 from pyfa.speaker.statistics import SessionStats
 
 _RIDGE = 1e-6  # keeps the M step solvable for a Gaussian that no session has used
-_SESSIONS_AT_ONCE = 64  # bounds the R × R matrices that are held in double precision
+_GAUSSIANS_AT_ONCE = 16  # so that their R × R matrices stay in the cache
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,14 @@ class Subspace:
         return self.basis.reshape(gaussians * dimension, rank)
 
     @cached_property
-    def _grams(self) -> np.ndarray:
-        """U_gᵀ U_g for each Gaussian, (G, R R)."""
-        return (self.basis.mT @ self.basis).reshape(len(self.basis), self.rank**2)
+    def grams(self) -> np.ndarray:
+        """U_gᵀ U_g for each Gaussian, packed, (G, P)."""
+        parts = np.array_split(self.basis, -(-len(self.basis) // _GAUSSIANS_AT_ONCE))
+        return np.vstack([cholesky.packed(own.mT.copy() @ own) for own in parts])
 
     def precisions(self, counts: np.ndarray) -> np.ndarray:
         """Return L = I + Σ_g N[g] U_gᵀ U_g (3.5), (H, R, R) in double precision, for counts (H, G)."""
-        return np.eye(self.rank) + (counts @ self._grams).reshape(len(counts), self.rank, self.rank)
+        return np.eye(self.rank) + cholesky.unpacked(counts @ self.grams)
 
     def project(self, supervectors: np.ndarray) -> np.ndarray:
         """Return Uᵀ v, (H, R), for supervectors (H, G, D)."""
@@ -70,7 +72,7 @@ def random_subspace(shape: tuple[int, int, int], scale: float, rng: np.random.Ge
 class SubspaceStats:
     """The sums over sessions that the M step needs."""
 
-    moments: np.ndarray  # (G, R, R): Σ_h N_h[g] (L_h⁻¹ + x_h x_hᵀ)
+    moments: np.ndarray  # (G, P): Σ_h N_h[g] (L_h⁻¹ + x_h x_hᵀ), packed
     correlations: np.ndarray  # (G, D, R): Σ_h F_h[g] x_hᵀ
     objective: float  # Σ_h (½ B_hᵀ L_h⁻¹ B_h - ½ log|L_h|)
 
@@ -94,36 +96,20 @@ def accumulate(
     subspace: Subspace, stats: SessionStats, projections: np.ndarray
 ) -> tuple[SubspaceStats, np.ndarray]:
     """The E step, given each session's B (H, R). Returns the sums, and the factors x (H, R)."""
-    gaussians, _, rank = subspace.basis.shape
-    factors = np.empty_like(projections)
-    second_moments = np.empty((len(stats), rank, rank), projections.dtype)
-    objective = 0.0
-    for start in range(0, len(stats), _SESSIONS_AT_ONCE):
-        own = slice(start, start + _SESSIONS_AT_ONCE)
-        precisions = subspace.precisions(stats.counts[own])
-        covariances = np.linalg.inv(precisions)
-        factors[own] = means = (covariances @ projections[own, :, None])[..., 0]
-        second_moments[own] = covariances + means[:, :, None] * means[:, None, :]
-        half_log_determinants = np.log(np.linalg.cholesky(precisions).diagonal(axis1=1, axis2=2)).sum()
-        objective += float(0.5 * np.sum(means * projections[own]) - half_log_determinants)
-
-    moments = stats.counts.T @ second_moments.reshape(len(stats), rank**2)
-    correlations = stats.first.reshape(len(stats), -1).T @ factors
-    sums = SubspaceStats(
-        moments.reshape(gaussians, rank, rank), correlations.reshape(subspace.basis.shape), objective
-    )
-    return sums, factors
+    factors, second_moments, log_determinant = cholesky.posteriors(stats.counts @ subspace.grams, projections)
+    objective = 0.5 * (float(np.sum(factors * projections, dtype=np.float64)) - log_determinant)
+    correlations = (stats.first.reshape(len(stats), -1).T @ factors).reshape(subspace.basis.shape)
+    return SubspaceStats(stats.counts.T @ second_moments, correlations, objective), factors
 
 
 def update(stats: SubspaceStats, gaussians: slice = slice(None)) -> np.ndarray:
     """The M step (3.9 to 3.11), for some or all Gaussians: U_g = correlations_g moments_g⁻¹, (G, D, R)."""
-    moments = stats.moments[gaussians] + _RIDGE * np.eye(stats.moments.shape[1])
-    return np.linalg.solve(moments, stats.correlations[gaussians].mT).mT
+    return cholesky.solve(stats.moments[gaussians], _RIDGE, stats.correlations[gaussians])
 
 
 def with_standard_prior(subspace: Subspace, stats: SubspaceStats, frames: float) -> Subspace:
     """Rescale U so that its factors have covariance I again (minimum divergence). EM alone is slow to."""
-    root = np.linalg.cholesky(stats.moments.sum(axis=0, dtype=np.float64) / frames)
+    root = np.linalg.cholesky(cholesky.unpacked(stats.moments.sum(axis=0, dtype=np.float64)) / frames)
     return Subspace(subspace.basis @ root.astype(subspace.basis.dtype))
 
 

@@ -12,6 +12,8 @@ from pyfa import gmm
 from pyfa.gmm import DiagGmm, Floors, GmmStats
 from pyfa.gmm.covariances import diagonalise
 from pyfa.jit import simd
+from pyfa.models.gmm_training import GmmOptions, train_gmm
+from pyfa.runner import Runner
 
 FLOORS = Floors(variance=1e-3)
 
@@ -177,3 +179,24 @@ def test_two_covariances_are_diagonalised_as_by_the_generalised_eigenproblem(siz
     np.testing.assert_allclose(values, eigh(second, first, eigvals_only=True)[::-1])
     np.testing.assert_allclose(transform.T @ first @ transform, np.eye(size), atol=1e-9)
     np.testing.assert_allclose(transform.T @ second @ transform, np.diag(values), atol=1e-9)
+
+
+def test_hurried_training_reads_less_and_fits_as_well():
+    rng = np.random.default_rng(0)
+    true = random_gmm(rng, 8, 6)
+    drawn = rng.choice(8, 100_000, p=true.weights)
+    frames = true.means[drawn] + np.sqrt(true.variances[drawn]) * rng.normal(size=(len(drawn), 6))
+    fits, reads = [], []
+
+    def read(shard):
+        reads[-1] += 1
+        return shard
+
+    for hurried in False, True:
+        reads.append(0)
+        options = GmmOptions(8, 100, 4, 30, 0.01)
+        found = train_gmm(Runner(1), read, np.array_split(frames[:80_000], 10), 6, options, hurried)
+        fits.append(gmm.frame_log_likelihoods(found, frames[80_000:]).mean())
+    assert fits[1] > fits[0] - 0.005
+    assert fits[1] > gmm.frame_log_likelihoods(true, frames[80_000:]).mean() - 0.02
+    assert reads[1] < reads[0] / 5

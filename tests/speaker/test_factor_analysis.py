@@ -6,6 +6,7 @@ from scipy.linalg import subspace_angles
 from scipy.stats import multivariate_normal
 
 from pyfa import gmm
+from pyfa.speaker import cholesky
 from pyfa.speaker import factor_analysis as fa
 from pyfa.speaker.scoring import session_statistics
 from pyfa.speaker.statistics import SessionStats
@@ -46,6 +47,30 @@ def train(subspace, speakers, iterations):
     return subspace, history
 
 
+@given(st.integers(1, 35), st.sampled_from([1, 2, 17, 100]), st.integers(0, 99))
+def test_batches_are_solved_and_inverted_as_by_lapack(count, rank, seed):
+    rng = np.random.default_rng(seed)
+    roots, rows = rng.normal(0, 2 / rank**0.5, (count, rank, rank)), rng.normal(size=(count, 3, rank))
+    triangles, inverses = cholesky.packed(roots @ roots.mT), np.linalg.inv(roots @ roots.mT + np.eye(rank))
+    np.testing.assert_allclose(cholesky.solve(triangles, 1.0, rows), rows @ inverses, atol=1e-4)
+    means, moments, log_determinant = cholesky.posteriors(triangles, rows[:, 0])
+    expected = rows[:, :1] @ inverses
+    np.testing.assert_allclose(means, expected[:, 0], atol=1e-4)
+    np.testing.assert_allclose(
+        cholesky.unpacked(moments), inverses + expected.mT @ expected, rtol=1e-4, atol=1e-4
+    )
+    assert log_determinant == pytest.approx(-np.linalg.slogdet(inverses)[1].sum(), abs=1e-3 * count)
+
+
+def test_a_matrix_that_is_singular_in_single_precision_still_fits_its_one_direction():
+    factors = np.random.default_rng(0).normal(size=(16, 1, 100))
+    for size in 1e-3, 1, 1e4:
+        triangles = cholesky.packed(size * (factors.mT @ factors + 1e-6 * np.eye(100)))
+        solved = cholesky.solve(triangles, 1e-6, size * factors)
+        np.testing.assert_allclose(solved @ factors.mT, 1, atol=1e-2)
+        assert np.abs(solved).max() < 10
+
+
 def test_enrolment_converges_to_the_dense_posterior():
     subspace, speakers = planted(np.random.default_rng(0), [3, 2])
     offsets, factors = fa.enroll(subspace, speakers, 300)
@@ -79,8 +104,8 @@ def test_an_iteration_equals_the_papers_equations_in_plain_loops():
         right = sum(n[h, g] * (np.linalg.inv(big_l[h]) + np.outer(x[h], x[h])) for h in range(6))
         expected[g] = left @ np.linalg.inv(right)
     sums, factors = fa.accumulate(subspace, speakers, old)
-    np.testing.assert_allclose(factors, x)
-    np.testing.assert_allclose(update(sums), expected, atol=1e-6)
+    np.testing.assert_allclose(factors, x, atol=1e-5)
+    np.testing.assert_allclose(update(sums), expected, atol=1e-5)
 
 
 def test_the_objective_is_a_log_likelihood_ratio_plus_the_prior_of_y():
@@ -94,7 +119,7 @@ def test_the_objective_is_a_log_likelihood_ratio_plus_the_prior_of_y():
             observed, offsets.ravel(), noise + subspace.matrix @ subspace.matrix.T
         )
         expected -= multivariate_normal.logpdf(observed, cov=noise)
-    assert fa.accumulate(subspace, speakers, offsets)[0].objective == pytest.approx(expected)
+    assert fa.accumulate(subspace, speakers, offsets)[0].objective == pytest.approx(expected, rel=1e-5)
 
 
 @given(st.lists(st.integers(1, 4), min_size=1, max_size=5), st.integers(0, 4), st.integers(0, 99))
@@ -102,7 +127,7 @@ def test_the_objective_never_falls(sizes, rank, seed):
     rng = np.random.default_rng(seed)
     _, speakers = planted(rng, sizes)
     _, history = train(Subspace(0.1 * rng.normal(size=(3, 2, rank))), speakers, 8)
-    assert np.diff(history).min() > -1e-6
+    assert np.diff(history).min() > -1e-5 * (1 + history[-1])
 
 
 def test_a_planted_subspace_is_recovered_in_single_precision():

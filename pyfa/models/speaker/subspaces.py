@@ -12,12 +12,14 @@ from pyfa.io.sessions import Sessions, SpeakerShard, each_alone, read_statistics
 from pyfa.models.speaker.model import SpeakerModel
 from pyfa.runner import Runner
 from pyfa.speaker import factor_analysis, subspace
+from pyfa.speaker.factor_analysis import Speakers
 from pyfa.speaker.subspace import Subspace, SubspaceStats
 from pyfa.speaker.system import SUBSPACE_SCORINGS, Backend
 
 logger = logging.getLogger(__name__)
 
 _UPDATE_GAUSSIANS = 32
+_HELD_BYTES = 300_000_000
 
 
 @dataclass(frozen=True)
@@ -85,15 +87,28 @@ class FactorAnalysis(Extension):
         scale = self.settings["subspace.initial_scale"]
         start = subspace.random_subspace((gaussians, dimension, rank), scale, np.random.default_rng(0))
         state = _State(start, None, np.zeros((len(background.speaker), rank), np.float32), ())
-        state = self.runner.iterate("U", state, iterations, partial(self._iteration, shards))
+        state = self.runner.iterate("U", state, iterations, partial(self._iteration, self._held(shards)))
         self.backend_ = Backend(self.base.ubm_, self.scoring, state.subspace, state.objectives)
         self.factors_ = state.factors[np.argsort([key for shard in shards for key in shard.sessions])]
 
-    def _iteration(self, shards: list[SpeakerShard], state: _State, iteration: int) -> _State:
-        boundaries = np.cumsum([len(shard.entries) for shard in shards])[:-1]
+    def _held(self, shards: list[SpeakerShard]) -> list[SpeakerShard | Speakers]:
+        """On this machine the first shards are read only once."""
+        sizes = np.cumsum(
+            [4 * self.base.gmm_.means.size * (own.sizes + self.labelled).sum() for own in shards]
+        )
+        count = int(np.searchsorted(sizes, _HELD_BYTES)) if self.runner.executor.is_local else 0
+        read = partial(_speakers, self._relevance)
+        return [*self.runner.threads.map(read, shards[:count], "Reading"), *shards[count:]]
+
+    @property
+    def _relevance(self) -> float:
+        """0 stands for y = 0."""
+        return self.settings["enroll.relevance"] if self.labelled else 0
+
+    def _iteration(self, shards: list[SpeakerShard | Speakers], state: _State, iteration: int) -> _State:
+        boundaries = np.cumsum([shard.sizes.sum() for shard in shards])[:-1]
         jobs = list(zip(shards, np.split(state.factors, boundaries), strict=True))
-        relevance = self.settings["enroll.relevance"] if self.labelled else None
-        accumulate = partial(_accumulate, state.subspace, state.previous, relevance)
+        accumulate = partial(_accumulate, state.subspace, state.previous, self._relevance)
         results = self.runner.map(accumulate, jobs, "sessions")
         total, factors, frames = next(results)
         all_factors = [factors]
@@ -137,19 +152,27 @@ def _updated(runner: Runner, stats: SubspaceStats) -> Subspace:
     return Subspace(np.concatenate(list(rows), dtype=np.float32))
 
 
+def _speakers(relevance: float, shard: SpeakerShard | Speakers) -> Speakers:
+    return (
+        shard
+        if isinstance(shard, Speakers)
+        else Speakers(read_statistics(shard.entries), shard.sizes, relevance)
+    )
+
+
 def _accumulate(
     current: Subspace,
     previous: Subspace | None,
-    relevance: float | None,
-    job: tuple[SpeakerShard, np.ndarray],
+    relevance: float,
+    job: tuple[SpeakerShard | Speakers, np.ndarray],
 ) -> tuple[SubspaceStats, np.ndarray, float]:
     """Return the shard's sums, its sessions' new x, and its number of frames."""
     shard, factors = job
-    stats = read_statistics(shard.entries)
+    speakers = _speakers(relevance, shard)
+    stats = speakers.stats
     frames = float(stats.counts.sum(dtype=np.float64))
-    if relevance is None:
+    if not relevance:
         return *subspace.accumulate(current, stats, current.project(stats.first)), frames
-    speakers = factor_analysis.Speakers(stats, shard.sizes, relevance)
     if previous is None:
         offsets = np.zeros((len(shard.sizes), *stats.first.shape[1:]), np.float32)
     else:

@@ -48,7 +48,7 @@ class UBM(SpeakerModel):
 
         options = self.settings.options("ubm", GmmOptions)
         shards = features.shards(chosen, SHARD_FRAMES)
-        gmm = train_gmm(self.runner, Shard.frames, shards, features.dim, options)
+        gmm = train_gmm(self.runner, Shard.frames, shards, features.dim, options, hurried=True)
         if gmm.gaussians == options.gaussians:
             return Ubm(gmm, features.front_end)
         reason = f"{totals[len(chosen) - 1]:,} frames support no more"
