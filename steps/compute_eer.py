@@ -30,7 +30,7 @@ def main() -> None:
 
     from pyfa.errors import raise_faults
     from pyfa.io.trials import read_scores, read_trials
-    from pyfa.metrics.ratios import ratio_figures
+    from pyfa.metrics.ratios import ratio_figures, thinned
 
     trials = read_trials(args.trials)
     raise_faults(trials.one_class_faults())
@@ -40,7 +40,9 @@ def main() -> None:
     if args.tippett:
         from pyfa.report.verification_figures import draw_tippett
 
-        draw_tippett(args.tippett, args.scores.name, {"": (scores, trials.is_target)}, figures.threshold)
+        draw_tippett(
+            args.tippett, args.scores.name, {"": thinned(scores, trials.is_target)}, figures.threshold
+        )
 
 
 if __name__ == "__main__":

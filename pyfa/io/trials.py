@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sized
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,8 +32,8 @@ class Trials:
         return len(self.is_target)
 
     def pairs(self) -> Iterator[tuple[str, str]]:
-        models = map(self.models.__getitem__, self.model_index.tolist())
-        return zip(models, map(self.tests.__getitem__, self.test_index.tolist()), strict=True)
+        models = map(self.models.__getitem__, _in_turn(self.model_index))
+        return zip(models, map(self.tests.__getitem__, _in_turn(self.test_index)), strict=True)
 
     def one_class_faults(self) -> list[str]:
         """A fault if error rates cannot be measured on these trials."""
@@ -63,6 +65,11 @@ class Trials:
                     first = self.where(uses[self.line[uses].argmin()])
                     faults.append(f"{first}: {kind} '{name}' is not {source} ({len(uses)} trials use it)")
         return faults
+
+
+def _in_turn(values: np.ndarray) -> Iterator[Any]:
+    """As Python's numbers, of which millions at once would take a gigabyte."""
+    return chain.from_iterable(own.tolist() for own in np.array_split(values, 1 + len(values) // 10_000))
 
 
 def _keys(model_index: np.ndarray, test_index: np.ndarray, tests: Sized) -> np.ndarray:
@@ -110,7 +117,7 @@ def write_scores(path: Path, trials: Trials, scores: np.ndarray) -> None:
     """One line for every trial."""
     if not np.isfinite(scores).all():
         raise ValueError("scores must be finite")
-    lines = (f"{m} {t} {score:z.8g}" for (m, t), score in zip(trials.pairs(), scores.tolist(), strict=True))
+    lines = (f"{m} {t} {score:z.8g}" for (m, t), score in zip(trials.pairs(), _in_turn(scores), strict=True))
     write_lines(path, lines)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyfa.errors import UserError
-from pyfa.jit import compiled, kernel
+from pyfa.jit import kernel
 from pyfa.metrics.bootstrap import resample_speakers
 
 # NIST's costs and target prior up to 2008: 10 × 0.01 for a miss, 1 × 0.99 for a false alarm. Not normalised.
@@ -95,23 +95,30 @@ def detection_errors(scores: Any, is_target: Any) -> tuple[float, float]:
     return curve.eer, curve.min_dcf
 
 
-@compiled()
+@kernel
 def _weighted_metrics(
-    is_target: np.ndarray, cuts: np.ndarray, first: np.ndarray, second: np.ndarray, draws: np.ndarray
-) -> np.ndarray:
-    """Return the EER and least cost (2, B) of sorted trials, in B replicates at once.
+    is_target: np.ndarray,
+    cuts: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    draws: np.ndarray,
+    metrics: np.ndarray,
+    totals: np.ndarray,
+    rejected: np.ndarray,
+    last: np.ndarray,
+) -> None:
+    """Fill metrics (2, B) with the EER and least cost of sorted trials, in B replicates at once.
 
     In replicate b a trial counts draws[first, b] × draws[second, b] times. One with a single class is NaN.
+    The last three start as zeros (2, B). totals and rejected are of the non-targets and of the targets.
     """
     replicates = draws.shape[1]
-    totals, rejected = np.zeros((2, replicates)), np.zeros((2, replicates))  # of non-targets and targets
     for i in range(len(cuts)):
         kind, one, other = is_target[i], first[i], second[i]
         for b in range(replicates):
             totals[kind, b] += draws[one, b] * draws[other, b]
-    metrics, last = np.full((2, replicates), np.nan), np.zeros((2, replicates))
     for b in range(replicates):
-        last[1, b] = -1
+        last[1, b], metrics[0, b], metrics[1, b] = -1, np.nan, np.nan
         if totals[0, b] > 0 and totals[1, b] > 0:
             metrics[1, b] = FALSE_ALARM_WEIGHT
     for i in range(len(cuts)):
@@ -127,7 +134,6 @@ def _weighted_metrics(
             if last_gap < 0 <= gap:
                 metrics[0, b] = last_miss + (miss - last_miss) * last_gap / (last_gap - gap)
             last[0, b], last[1, b] = miss, gap
-    return metrics
 
 
 def bootstrap(
@@ -145,8 +151,10 @@ def bootstrap(
     """
     order, cuts = sorted_trials(scores, is_target)
     second, draws = trial_draws(is_target, model_speakers, test_speakers, replicates)
-    first, second = (indices[order].astype(np.uint32) for indices in (model_speakers, second))
-    return 100 * _weighted_metrics(is_target[order].astype(np.uint8), cuts, first, second, draws).T
+    first, second = (indices.astype(np.uint32, copy=False)[order] for indices in (model_speakers, second))
+    scratch = np.zeros((4, 2, replicates))
+    _weighted_metrics(is_target[order].view(np.uint8), cuts, first, second, draws, *scratch)
+    return 100 * scratch[0].T
 
 
 def trial_draws(
@@ -157,4 +165,4 @@ def trial_draws(
     nobody = speakers  # stands second in a trial of one speaker, and is always drawn once
     draws = np.ones((speakers + 1, replicates), np.float32)
     draws[:speakers] = resample_speakers(speakers, replicates).T
-    return np.where(is_target | (model_speakers == test_speakers), nobody, test_speakers), draws
+    return np.where(is_target | (model_speakers == test_speakers), np.uint32(nobody), test_speakers), draws

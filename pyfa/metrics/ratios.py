@@ -1,11 +1,12 @@
 """How good log-likelihood ratios are as evidence, and as decisions at any operating point."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyfa.errors import UserError
-from pyfa.jit import compiled
+from pyfa.jit import kernel
 from pyfa.metrics.detection import (
     FALSE_ALARM_WEIGHT,
     MISS_WEIGHT,
@@ -15,7 +16,9 @@ from pyfa.metrics.detection import (
     trial_draws,
 )
 
-_AT_ONCE = 100_000
+_AT_ONCE, _BOOTSTRAP_AT_ONCE = 100_000, 1_000_000  # trials
+_WEIGHTS_AT_ONCE = 4_000_000
+_PLOTTED = 20_000
 
 
 class Figures(NamedTuple):
@@ -86,17 +89,40 @@ def _least_cllr(targets: np.ndarray, others: np.ndarray) -> float:
     return abs(float((xlogy(targets, posterior) + xlogy(others, 1 - posterior)).sum())) / (2 * np.log(2))
 
 
-@compiled()
-def _stretch_weights(
-    is_target: np.ndarray, stretch: np.ndarray, first: np.ndarray, second: np.ndarray, draws: np.ndarray
-) -> np.ndarray:
-    """(2, stretches, B): the sum of draws[first, b] × draws[second, b] over each class's trials there."""
-    weights = np.zeros((2, stretch[-1] + 1, draws.shape[1]), np.float32)
-    for i in range(len(stretch)):
-        kind, place, one, other = is_target[i], stretch[i], first[i], second[i]
+@kernel
+def _add_stretch_weights(
+    is_target: np.ndarray,
+    cuts: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    draws: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """To weights (2, stretches, B), add draws[first, b] × draws[second, b] of each class's trials there."""
+    stretch = 0
+    for i in range(len(cuts)):
+        kind, one, other = is_target[i], first[i], second[i]
         for b in range(draws.shape[1]):
-            weights[kind, place, b] += draws[one, b] * draws[other, b]
-    return weights
+            weights[kind, stretch, b] += draws[one, b] * draws[other, b]
+        stretch += cuts[i]
+
+
+def _least_cllrs(ratios: np.ndarray, is_target: np.ndarray, *labels: np.ndarray) -> Iterator[float]:
+    """In each replicate. The labels are each trial's two speakers, and the draws."""
+    order, cuts = sorted_trials(ratios, is_target)
+    *speakers, draws = labels
+    trials = (
+        is_target[order].view(np.uint8),
+        cuts,
+        *(own.astype(np.uint32, copy=False)[order] for own in speakers),
+    )
+    stretches = np.count_nonzero(cuts)
+    for start in range(0, draws.shape[1], step := max(1, _WEIGHTS_AT_ONCE // stretches)):
+        own = draws[:, start : start + step].copy()
+        _add_stretch_weights(*trials, own, weights := np.zeros((2, stretches, own.shape[1])))
+        for others, targets in weights.transpose(2, 0, 1):
+            has_both = targets.any() and others.any()
+            yield _least_cllr(targets / targets.sum(), others / others.sum()) if has_both else np.nan
 
 
 def bootstrap_ratios(
@@ -108,25 +134,31 @@ def bootstrap_ratios(
     threshold: float,
 ) -> dict[str, tuple[float, np.ndarray]]:
     """Each of `mean_losses` and minimum Cllr, with its replicates on the draws of `detection.bootstrap`."""
-    from scipy.sparse import coo_array
+    from scipy.sparse import csr_array
 
     second, draws = trial_draws(is_target, model_speakers, test_speakers, replicates)
-
-    def totals(values: np.ndarray, own: np.ndarray) -> np.ndarray:
-        by_speakers = coo_array((values[own], (model_speakers[own], second[own])), (len(draws),) * 2).tocsr()
-        return (draws * (by_speakers @ draws)).sum(axis=0)
-
-    classes = [(own, totals(np.ones(len(ratios)), own)) for own in (is_target, ~is_target)]
-    order, cuts = sorted_trials(ratios, is_target)
-    labels = is_target[order].astype(np.uint8), np.cumsum(cuts) - cuts
-    others, targets = _stretch_weights(*labels, model_speakers[order], second[order], draws)
+    draws = np.column_stack([np.ones(len(draws), np.float32), draws])  # first the trials as they are
+    totals = np.zeros((2, 5, 1 + replicates))  # by class: the count, and then each loss
+    for start in range(0, len(ratios), _BOOTSTRAP_AT_ONCE):
+        for kind in 0, 1:
+            own = start + np.flatnonzero(is_target[start : start + _BOOTSTRAP_AT_ONCE] == kind)
+            for row, values in enumerate(
+                [np.ones(len(own)), *_losses(ratios[own], is_target[own], threshold)]
+            ):
+                used = own[values != 0]
+                by_speakers = csr_array(
+                    (values[values != 0], (model_speakers[used], second[used])), (len(draws),) * 2
+                )
+                totals[kind, row] += np.einsum("sb,sb->b", draws, by_speakers @ draws)
     with np.errstate(invalid="ignore"):
-        each = _losses(ratios, is_target, threshold)
-        rows = [sum(totals(losses, own) / count for own, count in classes) for losses in each]
-    least = [
-        _least_cllr(one / one.sum(), other / other.sum()) if one.any() and other.any() else np.nan
-        for one, other in zip(targets.T.astype(float), others.T.astype(float), strict=True)
-    ]
-    values = [*mean_losses(ratios, is_target, threshold), ratio_figures(ratios, is_target).min_cllr]
+        rows = (totals[:, 1:] / totals[:, :1]).sum(axis=0)
+    least = np.fromiter(_least_cllrs(ratios, is_target, model_speakers, second, draws), float)
     names = "act_dcf", "cllr", "miss", "false_alarm", "min_cllr"
-    return dict(zip(names, zip(values, map(np.asarray, [*rows, least]), strict=True), strict=True))
+    return {name: (float(own[0]), own[1:]) for name, own in zip(names, [*rows, least], strict=True)}
+
+
+def thinned(ratios: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly spaced in rank, at most as many of each class as a plot can show."""
+    classes = [np.sort(ratios[is_target == kind]) for kind in (False, True)]
+    kept = [own[np.linspace(0, len(own) - 1, min(len(own), _PLOTTED)).round().astype(int)] for own in classes]
+    return np.concatenate(kept), np.repeat([False, True], list(map(len, kept)))

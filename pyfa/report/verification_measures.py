@@ -1,9 +1,9 @@
 """Measure verification systems on one test set, overall and by label, with intervals over speakers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from pyfa.io.trials import Trials, read_scores, read_trials
 from pyfa.metrics import detection
 from pyfa.metrics.bootstrap import percentile_interval
 from pyfa.metrics.detection import METRICS, DetCurve
-from pyfa.metrics.ratios import bootstrap_ratios
+from pyfa.metrics.ratios import bootstrap_ratios, thinned
 from pyfa.report.table import Result
 from pyfa.runner import Runner
 from pyfa.settings import Settings
 from pyfa.speaker.calibration import Decision
 
 _FEW_SPEAKERS = 10
+_SCORES_AT_ONCE = 4_000_000
 
 _Measured = dict[str, tuple[float, np.ndarray]]  # metric -> its value and its replicates
 
@@ -48,31 +49,49 @@ class Evaluation:
         trials = read_trials(folder / "trials")
         enroll, test = DataDir(folder / "enroll"), DataDir(folder / "test")
         raise_faults(trials.unknown_ids(enroll.person, test.utterances))
-        values = {row: read_scores(scores / row / f"{name}.txt", trials) for row in rows}
         self.origins = {row: read_origin(scores / row, name) for row in rows}
         self.results: list[Result] = []
         self.gains: list[Gain] = []
+
+        def read(row: str) -> np.ndarray:
+            return read_scores(scores / row / f"{name}.txt", trials)
+
         if trials.is_blind:
+            for row in rows:
+                read(row)
             self.summary = (
                 f"{name}: {len(trials):,} trials with no keys. Their scores are in {shown(scores)}."
             )
             return
         raise_faults(trials.one_class_faults())
-        models, tests = _speaker_indices(trials, enroll, test)
-        self.summary = _summary(name, trials, len(np.unique(models)))
-        self.curves = {row: DetCurve.of(values[row], trials.is_target) for row in rows}
-        self.ratios = {
-            row: (values[row], trials.is_target) for row in rows if self.origins[row].get("is_calibrated")
-        }
+        people = _speaker_indices(trials, enroll, test)
+        self.summary = _summary(name, trials, len(np.unique(people[0])))
         self.threshold = settings.options("decision", Decision).threshold
-        for group, chosen in _groups(trials, enroll, test):
-            labels = trials.is_target[chosen], models[chosen], tests[chosen]
-            jobs = [(values[row][chosen], self.threshold if row in self.ratios else None) for row in rows]
-            each = runner.map(partial(_measure, labels, settings["evaluation.replicates"]), jobs, "intervals")
-            measured = dict(zip(rows, each, strict=True))
-            self.results += _results(name, group, int(chosen.sum()), measured)
-            if group == "all":
-                self.gains = list(_gains(name, measured))
+        self.curves: dict[str, DetCurve] = {}
+        self.ratios: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        groups = dict(_groups(trials, enroll, test))
+        measured: dict[str, dict[str, _Measured]] = {group: {} for group in groups}
+
+        def measure(some: list[str]) -> None:
+            values = {row: read(row) for row in some}
+            for row in some:
+                self.curves[row] = DetCurve.of(values[row], trials.is_target)
+                if self.origins[row].get("is_calibrated"):
+                    self.ratios[row] = thinned(values[row], trials.is_target)
+            for group, select in groups.items():
+                chosen = select()
+                speakers = people[0][trials.model_index[chosen]], people[1][trials.test_index[chosen]]
+                work = partial(
+                    _measure, (trials.is_target[chosen], *speakers), settings["evaluation.replicates"]
+                )
+                jobs = [(values[row][chosen], self.threshold if row in self.ratios else None) for row in some]
+                measured[group] |= zip(some, runner.map(work, jobs, "intervals"), strict=True)
+
+        for start in range(0, len(rows), step := max(1, _SCORES_AT_ONCE // len(trials))):
+            measure(rows[start : start + step])
+        for group, select in groups.items():
+            self.results += _results(name, group, len(trials.is_target[select()]), measured[group])
+        self.gains = list(_gains(name, measured["all"]))
 
 
 def _summary(name: str, trials: Trials, speakers: int) -> str:
@@ -83,34 +102,37 @@ def _summary(name: str, trials: Trials, speakers: int) -> str:
     return f"{text} With so few speakers the intervals are too narrow." if speakers < _FEW_SPEAKERS else text
 
 
-def _groups(trials: Trials, enroll: DataDir, test: DataDir) -> Iterator[tuple[str, np.ndarray]]:
-    """A trial goes by its model's labels, and by its test's for those that the models lack."""
-    yield "all", np.ones(len(trials), bool)
+def _groups(trials: Trials, enroll: DataDir, test: DataDir) -> Iterator[tuple[str, Callable[[], Any]]]:
+    """What indexes each group's trials. A trial goes by its model's labels, and else by its test's."""
+    yield "all", partial(slice, None)
     labels = {"man": "male", "woman": "female", "adult": "adult", "child": "child"}
     of_models = {group: enroll.group(label) for group, label in labels.items()} | enroll.own_labels
     masks = {}
     for group, ids in of_models.items():
-        masks[group] = np.isin(trials.models, [enroll.speaker[key] for key in ids])[trials.model_index]
+        masks[group] = partial(
+            np.isin(trials.models, [enroll.speaker[key] for key in ids]).__getitem__, trials.model_index
+        )
     for group, ids in test.own_labels.items():
-        masks.setdefault(group, np.isin(trials.tests, ids)[trials.test_index])
-    for group, chosen in masks.items():
-        if not chosen.all() and len(np.unique(trials.is_target[chosen])) == 2:
-            yield group, chosen
+        masks.setdefault(group, partial(np.isin(trials.tests, ids).__getitem__, trials.test_index))
+    for group, select in masks.items():
+        is_target = trials.is_target[select()]
+        if 0 < is_target.sum() < len(is_target) < len(trials):
+            yield group, select
 
 
 def _speaker_indices(trials: Trials, enroll: DataDir, test: DataDir) -> tuple[np.ndarray, np.ndarray]:
-    """Number the two speakers of each trial. A target trial shows that two ids are one person."""
+    """Number the speaker of each model, and of each test. A target trial shows that two ids are one person."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     people = [enroll.person[model] for model in trials.models]
     people += [test.person[test.speaker[key]] for key in trials.tests]
     names, index = np.unique(people, return_inverse=True)
-    models, tests = index[trials.model_index], index[len(trials.models) + trials.test_index]
-    same = models[trials.is_target], tests[trials.is_target]
+    models, tests = np.split(index, [len(trials.models)])
+    same = models[trials.model_index[trials.is_target]], tests[trials.test_index[trials.is_target]]
     graph = coo_array((np.ones(len(same[0])), same), (len(names), len(names)))
     _, person = connected_components(graph, directed=False)
-    return person[models], person[tests]
+    return person[models].astype(np.uint32), person[tests].astype(np.uint32)
 
 
 def _measure(

@@ -12,8 +12,11 @@ import numpy as np
 from pyfa.jit import inlined, kernel, simd, subroutine
 from pyfa.jit.simd import LANES, load, store
 
+_ALL_LANES = 2**LANES - 1
 _STRIP = 128  # rows of lanes that stay in the cache while they are transposed
-_ROUNDING = 4e-7  # times √R, the share added to the diagonal, so that rounding leaves the matrix definite
+# A pivot below this share of its diagonal entry shows a matrix that rounding may have left indefinite.
+# Then the diagonal is raised, by R times the second share.
+_LEAST_PIVOT, _ROUNDING = 1e-4, 3e-7
 
 
 def packed(matrices: np.ndarray) -> np.ndarray:
@@ -69,8 +72,10 @@ def _solve(
     rank, log_determinant = len(scales), 0.0
     for first in range(0, len(rows), LANES):
         count = min(LANES, len(rows) - first)
-        _to_lanes(triangles, first, count, factor)
-        _factorise(factor, ridge, scales)
+        for share in (0.0, _ROUNDING * rank):
+            _to_lanes(triangles, first, count, factor)
+            if _factorise(factor, ridge, share, scales):
+                break
         for i in range(rank):
             for lane in range(count):
                 log_determinant -= math.log(scales[i, lane])
@@ -117,9 +122,12 @@ def _dot(left: np.ndarray, start: int, right: np.ndarray, other_start: int, coun
 
 
 @subroutine
-def _factorise(factor: np.ndarray, ridge: float, scales: np.ndarray) -> None:
-    """Turn A into the unit lower triangle T of A + ridge I = T diag(1 / scales) Tᵀ, off its diagonal."""
-    share = _ROUNDING * math.sqrt(len(scales))
+def _factorise(factor: np.ndarray, ridge: float, share: float, scales: np.ndarray) -> bool:
+    """Turn A into the unit lower triangle T of A + ridge I = T diag(1 / scales) Tᵀ, off its diagonal.
+
+    A's diagonal is raised by `share` of itself. Return whether every pivot can be trusted.
+    """
+    trusted = _ALL_LANES
     for i in range(len(scales)):
         row = i * (i + 1) // 2
         for j in range(i):
@@ -128,14 +136,15 @@ def _factorise(factor: np.ndarray, ridge: float, scales: np.ndarray) -> None:
                 (row + j, 0),
                 load(factor, (row + j, 0)) - _dot(factor, row, factor, j * (j + 1) // 2, j),
             )
-        added = load(factor, (row + i, 0)) * share + ridge
-        pivot = load(factor, (row + i, 0)) + added
+        pivot = diagonal = load(factor, (row + i, 0)) * (1 + share) + ridge
         for j in range(i):
             unscaled = load(factor, (row + j, 0))
             scaled = unscaled * load(scales, (j, 0))
             store(factor, (row + j, 0), scaled)
             pivot = pivot - scaled * unscaled
-        store(scales, (i, 0), 1.0 / simd.maximum(added, pivot))
+        store(scales, (i, 0), 1.0 / pivot)
+        trusted &= simd.lanes_above(pivot, diagonal * _LEAST_PIVOT)
+    return trusted == _ALL_LANES
 
 
 @subroutine

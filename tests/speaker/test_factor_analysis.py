@@ -52,14 +52,12 @@ def test_batches_are_solved_and_inverted_as_by_lapack(count, rank, seed):
     rng = np.random.default_rng(seed)
     roots, rows = rng.normal(0, 2 / rank**0.5, (count, rank, rank)), rng.normal(size=(count, 3, rank))
     triangles, inverses = cholesky.packed(roots @ roots.mT), np.linalg.inv(roots @ roots.mT + np.eye(rank))
-    np.testing.assert_allclose(cholesky.solve(triangles, 1.0, rows), rows @ inverses, atol=1e-4)
+    np.testing.assert_allclose(cholesky.solve(triangles, 1.0, rows), rows @ inverses, atol=2e-5)
     means, moments, log_determinant = cholesky.posteriors(triangles, rows[:, 0])
     expected = rows[:, :1] @ inverses
-    np.testing.assert_allclose(means, expected[:, 0], atol=1e-4)
-    np.testing.assert_allclose(
-        cholesky.unpacked(moments), inverses + expected.mT @ expected, rtol=1e-4, atol=1e-4
-    )
-    assert log_determinant == pytest.approx(-np.linalg.slogdet(inverses)[1].sum(), abs=1e-3 * count)
+    np.testing.assert_allclose(means, expected[:, 0], atol=2e-5)
+    np.testing.assert_allclose(cholesky.unpacked(moments), inverses + expected.mT @ expected, atol=2e-5)
+    assert log_determinant == pytest.approx(-np.linalg.slogdet(inverses)[1].sum(), abs=1e-4 * count)
 
 
 def test_a_matrix_that_is_singular_in_single_precision_still_fits_its_one_direction():
@@ -104,8 +102,8 @@ def test_an_iteration_equals_the_papers_equations_in_plain_loops():
         right = sum(n[h, g] * (np.linalg.inv(big_l[h]) + np.outer(x[h], x[h])) for h in range(6))
         expected[g] = left @ np.linalg.inv(right)
     sums, factors = fa.accumulate(subspace, speakers, old)
-    np.testing.assert_allclose(factors, x, atol=1e-5)
-    np.testing.assert_allclose(update(sums), expected, atol=1e-5)
+    np.testing.assert_allclose(factors, x, atol=1e-6)
+    np.testing.assert_allclose(update(sums), expected, atol=3e-6)
 
 
 def test_the_objective_is_a_log_likelihood_ratio_plus_the_prior_of_y():

@@ -8,13 +8,15 @@ import numpy as np
 from pyfa.errors import UserError
 from pyfa.io.data_dir import invert
 from pyfa.io.sessions import Sessions
-from pyfa.models.speaker.pairs import Pairs
+from pyfa.models.speaker.pairs import Pairs, renumbered
 from pyfa.settings import Settings
 from pyfa.speaker.normalisation import ADAPTIVE, CohortScores, FlatCohortError, adaptive_normalise, normalise
 from pyfa.speaker.sampling import spread_over_speakers
 
 # From the indices of models and of tests to their scores. The cohort's indices follow those of the pairs.
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_PAIRS_AT_ONCE = 1_000_000
 
 
 def has_enough_speakers(cohort: Sessions) -> bool:
@@ -64,20 +66,23 @@ def normalised_scores(
     plain, scores = _score_with_cohort(score, pairs, _needed(pairs, groups, cohort, kinds))
     rows = {"": plain} | {kind: np.empty(len(plain)) for kind in kinds}
     try:
-        for chosen, members in groups:
-            models, model_index = np.unique(pairs.model_index[chosen], return_inverse=True)
-            tests, test_index = np.unique(pairs.test_index[chosen], return_inverse=True)
-            part = CohortScores(
-                scores.models[np.ix_(models, members)],
-                scores.tests[np.ix_(members, tests)],
-                scores.cohort[np.ix_(members, members)],
-            )
-            for kind in set(kinds) - {ADAPTIVE}:
-                rows[kind][chosen] = normalise(kind, plain[chosen], model_index, test_index, part)
-        if ADAPTIVE in kinds:
-            top = settings["cohort.adaptive_sessions"]
-            indices = pairs.model_index, pairs.test_index
-            rows[ADAPTIVE] = adaptive_normalise(plain, *indices, scores.models, scores.tests, top)
+        for start in range(0, len(plain), _PAIRS_AT_ONCE):
+            block = slice(start, start + _PAIRS_AT_ONCE)
+            for of_sex, members in groups:
+                chosen = start + np.flatnonzero(of_sex[block])
+                models, model_index = renumbered(pairs.model_index[chosen])
+                tests, test_index = renumbered(pairs.test_index[chosen])
+                part = CohortScores(
+                    scores.models[np.ix_(models, members)],
+                    scores.tests[np.ix_(members, tests)],
+                    scores.cohort[np.ix_(members, members)],
+                )
+                for kind in set(kinds) - {ADAPTIVE}:
+                    rows[kind][chosen] = normalise(kind, plain[chosen], model_index, test_index, part)
+            if ADAPTIVE in kinds:
+                top = settings["cohort.adaptive_sessions"]
+                each = plain[block], pairs.model_index[block], pairs.test_index[block]
+                rows[ADAPTIVE][block] = adaptive_normalise(*each, scores.models, scores.tests, top)
     except FlatCohortError:
         raise UserError(
             f"the scores of the cohort have no variance. Check that the sessions of {cohort.speech.path} "
@@ -95,8 +100,8 @@ def _needed(
     of_tests = np.full((size, len(pairs.tests)), ADAPTIVE in kinds)
     of_cohort = np.full((size, size), False)
     for chosen, members in groups:
-        of_models[np.ix_(np.unique(pairs.model_index[chosen]), members)] |= "z" in kinds or "zt" in kinds
-        of_tests[np.ix_(members, np.unique(pairs.test_index[chosen]))] |= "t" in kinds or "zt" in kinds
+        of_models[np.ix_(renumbered(pairs.model_index[chosen])[0], members)] |= "z" in kinds or "zt" in kinds
+        of_tests[np.ix_(members, renumbered(pairs.test_index[chosen])[0])] |= "t" in kinds or "zt" in kinds
         of_cohort[np.ix_(members, members)] |= "zt" in kinds
     people = np.array([cohort.person(key) for key in cohort.speaker])
     return CohortScores(of_models, of_tests, of_cohort & (people[:, None] != people))
@@ -107,10 +112,12 @@ def _score_with_cohort(score: Score, pairs: Pairs, needed: CohortScores) -> tupl
     models, tests = len(pairs.models), len(pairs.tests)
     masks = needed.models, needed.tests, needed.cohort
     corners = np.array([(0, tests), (models, 0), (models, tests)])  # the first model and test of each mask
-    indices = [np.column_stack([pairs.model_index, pairs.test_index])]
-    indices += [np.argwhere(mask) + corner for mask, corner in zip(masks, corners, strict=True)]
-    boundaries = np.cumsum([len(part) for part in indices])[:-1]
-    plain, *parts = np.split(score(*np.vstack(indices).T), boundaries)
+    indices = [(pairs.model_index, pairs.test_index)]
+    indices += [
+        (np.argwhere(mask) + corner).T.astype(np.int32) for mask, corner in zip(masks, corners, strict=True)
+    ]
+    boundaries = np.cumsum([len(own[0]) for own in indices])[:-1]
+    plain, *parts = np.split(score(*map(np.concatenate, zip(*indices, strict=True))), boundaries)
     matrices = [np.full(mask.shape, np.nan) for mask in masks]
     for matrix, mask, part in zip(matrices, masks, parts, strict=True):
         matrix[mask] = part

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -93,20 +92,28 @@ def score_pairs(
     test_index: np.ndarray,
 ) -> np.ndarray:
     """Return the score of models[model_index[i]] on tests[test_index[i]], for every i."""
-    order = np.argsort(test_index, kind="stable")
-    sorted_tests = test_index[order]
+    order = np.argsort(test_index, kind="stable").astype(np.min_scalar_type(len(test_index)))
     # A test counts for at least this many frames, which bounds the tests of a shard.
     least = _SHARD_FRAMES / (_SHARD_TESTS if isinstance(scorer, ByFrames) else SHARD_SESSIONS)
     shard_of_test = np.cumsum([max(test.frames, least) for test in tests]) // _SHARD_FRAMES
-    jobs = []
-    for start, end in pairwise([0, *np.flatnonzero(np.diff(shard_of_test[sorted_tests])) + 1, len(order)]):
-        own_models, local_models = np.unique(model_index[order[start:end]], return_inverse=True)
-        own_tests, local_tests = np.unique(sorted_tests[start:end], return_inverse=True)
+    sizes = np.bincount(shard_of_test.astype(int), np.bincount(test_index, minlength=len(tests))).astype(int)
+    shards, jobs = [own for own in np.split(order, np.cumsum(sizes)) if len(own)], []
+    for own in shards:
+        own_models, local_models = renumbered(model_index[own])
+        own_tests, local_tests = renumbered(test_index[own])
         items = [models[i] for i in own_models], [tests[i] for i in own_tests]
         jobs.append(Pairs(*items, local_models, local_tests))
     scores = np.empty(len(order))
-    scores[order] = np.concatenate(list(runner.map(partial(_score_job, scorer), jobs, "tests")))
+    for own, part in zip(shards, runner.map(partial(_score_job, scorer), jobs, "tests"), strict=True):
+        scores[own] = part
     return scores
+
+
+def renumbered(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As np.unique with the inverse, but with no sorting, and in few bytes."""
+    is_used = np.bincount(indices) > 0
+    used = np.flatnonzero(is_used)
+    return used, (np.cumsum(is_used) - 1).astype(np.int16 if len(used) < 2**15 else np.int32)[indices]
 
 
 def _score_job(scorer: ByFrames | ByVectors | ByRows, job: Pairs) -> np.ndarray:
