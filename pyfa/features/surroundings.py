@@ -8,7 +8,7 @@ from pyfa.features.resampling import resample
 _RATE, _WINDOW = 8000, 1024
 _BINS = slice(40, 440)  # 300 to 3,400 Hz, where a voice's own harmonics average out
 SIZE = _BINS.stop - _BINS.start
-_SMOOTHING_BINS, _GREATEST, _BLOCK_FRAMES = 15, 1.5, 1024
+_SMOOTHING_BINS, _GREATEST, _BLOCK_FRAMES = 15, 1.5, 64
 
 
 def long_spectra(samples: np.ndarray, rate: int) -> np.ndarray:
@@ -16,9 +16,15 @@ def long_spectra(samples: np.ndarray, rate: int) -> np.ndarray:
     samples = resample(samples, rate, _RATE)
     padded = np.pad(samples, (0, max(0, _WINDOW - len(samples))))
     frames = sliding_window_view(padded, _WINDOW)[:: _WINDOW // 2]
-    window, floor = np.hanning(_WINDOW).astype(np.float32), np.float32(1e-30 + 4e-5 * samples.var())
-    blocks = np.array_split(frames, -(-len(frames) // _BLOCK_FRAMES))
-    return np.vstack([np.log(np.abs(np.fft.rfft(block * window)) ** 2 + floor) for block in blocks])
+    # numpy stays in single precision, which is five times as fast, only if it normalises. This undoes that.
+    window = (np.hanning(_WINDOW) * _WINDOW**0.5).astype(np.float32)
+    spectra, floor = (
+        np.empty((len(frames), _WINDOW // 2 + 1), np.float32),
+        np.float32(1e-30 + 4e-5 * samples.var()),
+    )
+    for block in (slice(start, start + _BLOCK_FRAMES) for start in range(0, len(frames), _BLOCK_FRAMES)):
+        np.log(np.abs(np.fft.rfft(frames[block] * window, norm="ortho")) ** 2 + floor, out=spectra[block])
+    return spectra
 
 
 def ripples(spectra: np.ndarray) -> np.ndarray:

@@ -69,9 +69,8 @@ class Columns:
         self._starts = np.cumsum([0, *(len(part.places) for part in self._columns[0])])
         every = np.concatenate(widths)
         self.line, self.widths = np.flatnonzero(every).astype(np.int32) + 1, every[every > 0]
-        self._fields = lru_cache(len(self._columns))(
-            lambda column, block: self._columns[column][block].distinct
-        )
+        columns = self._columns  # and not `self`, or the parts would wait for the garbage collector
+        self._fields = lru_cache(len(columns))(lambda column, block: columns[column][block].distinct)
 
     @property
     def usual_width(self) -> int:

@@ -138,9 +138,11 @@ def read_scores(path: Path, trials: Trials) -> np.ndarray:
             index, first, f"has the score {columns.field(index, score)}, which is not a finite number"
         )
     is_used = position >= 0
-    for index in np.flatnonzero(is_used)[[index for index, _ in _repeats(position[is_used])]].tolist():
-        columns.refuse(index, first, "is scored twice")
+    if repeated := [index for index, _ in _repeats(position[is_used])]:
+        for index in np.flatnonzero(is_used)[repeated].tolist():
+            columns.refuse(index, first, "is scored twice")
     columns.raise_faults()
+    del columns
     scores = np.full(len(trials) + 1, np.nan)
     scores[position] = values
     scores = scores[:-1]

@@ -28,7 +28,7 @@ def sorted_trials(scores: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarray
         raise ValueError("need one finite score for each trial")
     if is_target.all() or not is_target.any():
         raise ValueError("need both target and non-target trials")
-    order, cuts = np.argsort(scores), np.zeros(len(scores), bool)
+    order, cuts = np.argsort(scores).astype(np.min_scalar_type(len(scores))), np.zeros(len(scores), bool)
     _find_corners(scores[order].astype(float, copy=False), is_target[order], cuts)
     return order, cuts
 

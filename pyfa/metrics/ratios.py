@@ -17,7 +17,7 @@ from pyfa.metrics.detection import (
 )
 
 _AT_ONCE, _BOOTSTRAP_AT_ONCE = 100_000, 1_000_000  # trials
-_WEIGHTS_AT_ONCE = 4_000_000
+_WEIGHTS_AT_ONCE = 2_000_000
 _PLOTTED = 20_000
 
 

@@ -140,9 +140,9 @@ def _measure(
 ) -> _Measured:
     """`labels` are whether each trial is a target, and its two speakers. Only ratios have a threshold."""
     scores, threshold = job
-    values = detection.detection_errors(scores, labels[0])
+    curve = DetCurve.of(scores, labels[0])
     draws = detection.bootstrap(scores, *labels, replicates).T
-    measured = dict(zip(METRICS, zip(values, draws, strict=True), strict=True))
+    measured = dict(zip(METRICS, zip((curve.eer, curve.min_dcf), draws, strict=True), strict=True))
     return (
         measured if threshold is None else measured | bootstrap_ratios(scores, *labels, replicates, threshold)
     )
