@@ -116,7 +116,7 @@ def _least_cllrs(ratios: np.ndarray, is_target: np.ndarray, *labels: np.ndarray)
         cuts,
         *(own.astype(np.uint32, copy=False)[order] for own in speakers),
     )
-    stretches = np.count_nonzero(cuts)
+    stretches = int(np.count_nonzero(cuts))
     for start in range(0, draws.shape[1], step := max(1, _WEIGHTS_AT_ONCE // stretches)):
         own = draws[:, start : start + step].copy()
         _add_stretch_weights(*trials, own, weights := np.zeros((2, stretches, own.shape[1])))

@@ -121,7 +121,7 @@ def _groups(trials: Trials, enroll: DataDir, test: DataDir) -> Iterator[tuple[st
 
 
 def _speaker_indices(trials: Trials, enroll: DataDir, test: DataDir) -> tuple[np.ndarray, np.ndarray]:
-    """Number the speaker of each model, and of each test. A target trial shows that two ids are one person."""
+    """Number the speakers of the models and the tests. A target trial shows that two ids are one person."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -76,17 +76,8 @@ class SubspaceStats:
     correlations: np.ndarray  # (G, D, R): Σ_h F_h[g] x_hᵀ
     objective: float  # Σ_h (½ B_hᵀ L_h⁻¹ B_h - ½ log|L_h|)
 
-    def __add__(self, other: "SubspaceStats") -> "SubspaceStats":
-        total = SubspaceStats(
-            self.moments.astype(np.float64), self.correlations.astype(np.float64), self.objective
-        )
-        total += other
-        return total
-
     def __iadd__(self, other: "SubspaceStats") -> "SubspaceStats":
-        """In place once the sums are in double precision, since they are large."""
-        if self.moments.dtype != np.float64:
-            return self + other
+        """In place, since the sums are large."""
         np.add(self.moments, other.moments, out=self.moments)
         np.add(self.correlations, other.correlations, out=self.correlations)
         return SubspaceStats(self.moments, self.correlations, self.objective + other.objective)

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import log_loss
 
+from pyfa import metrics
 from pyfa.metrics.bootstrap import resample_speakers
-from pyfa.metrics.ratios import bootstrap_ratios, ratio_figures
+from pyfa.metrics.ratios import bootstrap_ratios, ratio_figures, thinned
 
 MODELS, TESTS = np.divmod(np.arange(72) % 36, 6)
 IS_TARGET = MODELS == TESTS
@@ -61,3 +62,20 @@ def test_the_costs_are_those_of_the_operating_point(seed, prior, miss_cost):
     assert figures.min_dcf == pytest.approx(min(map(cost, [-np.inf, *ratios])))
     assert figures.min_cllr <= min(figures.cllr, 1)
     assert ratio_figures(np.exp(ratios), IS_TARGET).min_cllr == pytest.approx(figures.min_cllr)
+
+
+def test_replicates_are_the_same_in_blocks(monkeypatch):
+    whole = bootstrap_ratios(tied_ratios(0), IS_TARGET, MODELS, TESTS, 5, 0.5)
+    monkeypatch.setattr(metrics.ratios, "_BOOTSTRAP_AT_ONCE", 5)
+    monkeypatch.setattr(metrics.ratios, "_WEIGHTS_AT_ONCE", 1)
+    for name, own in bootstrap_ratios(tied_ratios(0), IS_TARGET, MODELS, TESTS, 5, 0.5).items():
+        np.testing.assert_allclose(np.append(*own), np.append(*whole[name]))
+
+
+def test_thinning_keeps_each_class_and_its_quantiles():
+    ratios, is_target = np.random.default_rng(0).normal(size=100_000), np.arange(100_000) < 50
+    kept, is_kept_target = thinned(ratios, is_target)
+    assert len(kept) < 25_000
+    np.testing.assert_array_equal(kept[is_kept_target], np.sort(ratios[is_target]))
+    found, expected = (np.percentile(own, [0, 1, 50, 100]) for own in (kept[~is_kept_target], ratios[50:]))
+    np.testing.assert_allclose(found, expected, atol=0.005)

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 import pyfa
 from pyfa.io.tables import write_table
 from pyfa.paths import ROOT
+from pyfa.report import verification_measures
 
 
 def values(rows, *keys):
@@ -37,6 +38,12 @@ def test_compute_eer_refuses_one_class_and_subsets(experiment, trials, message):
     (run.path / "scores").write_text("a x 1\nb x 0\n")
     with pytest.raises(SystemExit, match=message):
         run.step("compute_eer.py trials scores", config=None)
+
+
+def test_the_table_is_the_same_when_one_system_is_read_at_a_time(full_run, monkeypatch):
+    monkeypatch.setattr(verification_measures, "_SCORES_AT_ONCE", 1)
+    full_run.step("report_verification.py --plan exp/plan corpus/test exp/scores one_by_one")
+    assert full_run.rows("one_by_one/results.tsv") == full_run.rows()
 
 
 def test_gains_are_paired(full_run):

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 import pyfa
 from pyfa.io.sessions import Sessions, read_sessions, read_statistics
-from pyfa.models.speaker import model, pairs, statistics, ubm
+from pyfa.models.speaker import cohorts, model, pairs, statistics, subspaces, ubm
 from pyfa.runner import Runner
 from pyfa.settings import load_settings
 from pyfa.speaker import factor_analysis, svm
@@ -161,6 +161,8 @@ def test_scores_depend_on_neither_the_jobs_nor_much_on_the_shards(full_run, monk
     monkeypatch.setattr(statistics, "SHARD_FRAMES", 1000)
     monkeypatch.setattr(pairs, "_SHARD_FRAMES", 1000)
     monkeypatch.setattr(pairs, "_MODELS_AT_ONCE", 5)
+    monkeypatch.setattr(cohorts, "_PAIRS_AT_ONCE", 17)
+    monkeypatch.setattr(subspaces, "_HELD_BYTES", 3000)
     monkeypatch.setattr(model, "VECTOR_SHARD_SESSIONS", 5)
     monkeypatch.setattr(Sessions.shards, "__defaults__", (10,))
     data, cohort = full_run.path / "corpus", read_sessions(full_run.path / "exp/cohort")
