@@ -166,7 +166,7 @@ tri:
   # Each Gaussian's variance is drawn toward the mean of all, as by this many frames.
   variance_prior: 20.0
   # Of Baum-Welch, after the mixtures have grown. +lda grows a new tree, and takes as many.
-  iterations: 3
+  iterations: 1
 
 lda:
   # Frames spliced on each side.

@@ -54,13 +54,13 @@ fi
 
 if stage 5 "Train again with copies at other speeds, and add a subspace GMM"; then
   perturb_features.py sp $train $train+sp
-  train_triphones.py $train+sp $lang $dir/si+tri+lda $dir/si+sp+tri+lda
-  train_sat.py $train+sp $lang $dir/si+sp+tri+lda $dir/si+sp+tri+lda+sat
-  train_subspace_gmm.py $train+sp $lang $dir/si+sp+tri+lda+sat $dir/si+sp+tri+lda+sat+sub
+  train_triphones.py $train+sp $lang $dir/si+tri+lda $dir/si+tri+lda+sp
+  train_sat.py $train+sp $lang $dir/si+tri+lda+sp $dir/si+tri+lda+sp+sat
+  train_subspace_gmm.py $train+sp $lang $dir/si+tri+lda+sp+sat $dir/si+tri+lda+sp+sat+sub
 fi
 
 if stage 6 "Decode with that, and export it"; then
-  best=si+sp+tri+lda+sat+sub
+  best=si+tri+lda+sp+sat+sub
   decode $best
   for set in $test_sets; do copy_results.py $set exp/decode/$best exp/decode/best; done
   export_transcriber.py ${dev:+--weights exp/tuned/$best/weights.txt} --about data $lang $dir/$best exp

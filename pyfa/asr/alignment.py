@@ -18,10 +18,10 @@ def align(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
         return nodes
     whole, workspace = Search(block.graphs, beam).network, Workspace()
     offsets = np.repeat(bounds[:-1], np.diff(bounds)).astype(unsigned)  # each search numbers its own nodes
-    emitting, silent, targets = (own - offsets[own] for own in (whole.emitting, whole.silent, whole.targets))
-    network = whole._replace(emitting=emitting, silent=silent, targets=targets)
-    places = np.stack([block.frame_bounds, bounds, np.searchsorted(whole.emitting, bounds)], axis=1)
-    length, most_nodes, _ = np.diff(places, axis=0).max(axis=0).tolist()
+    sources = np.repeat(offsets, np.diff(block.graphs.first_arcs))
+    network = whole._replace(reaches=whole.reaches - offsets[:, None], targets=whole.targets - sources)
+    places = np.stack([block.frame_bounds, bounds], axis=1)
+    length, most_nodes = np.diff(places, axis=0).max(axis=0).tolist()
     emissions = make_emissions(hmm.packed, (length, *block.frames.shape[1:]), workspace, shares=hmm.stranded)
     frames = np.require(block.frames, np.float32, ["C", "W"])
     tokens = make_tokens(hmm, most_nodes, length, workspace)
@@ -62,13 +62,13 @@ def _align_block(
     tokens: Tokens,
     nodes: np.ndarray,
 ) -> None:
-    """places (U + 1, 3) holds each utterance's first frame, node and emitting node."""
+    """places (U + 1, 2) holds each utterance's first frame and first node."""
     for u in range(len(places) - 1):
         first, end = places[u], places[u + 1]
         own = Network(
-            network.emitting[first[2] : end[2]],
-            network.silent[first[1] - first[2] : end[1] - end[2]],
             network.states[first[1] : end[1]],
+            network.silent_gaps[first[1] : end[1]],
+            network.reaches[first[1] : end[1]],
             network.first_arcs[first[1] : end[1] + 1],
             network.targets,
             network.log_probs,

@@ -19,6 +19,8 @@ from pyfa.jit import inlined, simd, subroutine
 from pyfa.jit.simd import LANES, load, store
 
 _NEGLIGIBLE = 1e-8
+_UNSEEN = 1e-13  # a plain model's windows take in less likely cells too, since the next model may like them
+_DRIFT = 2  # frames by which a node's window reaches past where it was found
 _TINY = 1e-30  # stands in for the zeros that pad a strand, as a divisor
 
 
@@ -27,6 +29,12 @@ class Counts(NamedTuple):
     moves: np.ndarray  # (S, 2)
     mtms: np.ndarray  # float32, shaped as Moves.mtms
     posteriors: np.ndarray  # (T, S, M) float32, of one utterance; no frames if unwanted
+
+
+@inlined
+def _note_visit(windows: np.ndarray, node: int, t: int) -> None:
+    """Time runs backward, so the first frame is noted last."""
+    windows[node, 0], windows[node, 1] = t - _DRIFT, max(windows[node, 1], t + _DRIFT)
 
 
 @inlined
@@ -52,6 +60,7 @@ def _arc_share(graph: Graph, trellis: Trellis, t: int, target: int, arc: int, le
 @subroutine
 def backward(
     graph: Graph,
+    windows: np.ndarray,
     moves: Moves,
     emissions: Emissions,
     length: int,
@@ -59,7 +68,10 @@ def backward(
     least: float,
     counts: Counts,
 ) -> None:
-    """Add a plain model's counts. Gaussians with γ <= `least` get no frame."""
+    """Add a plain model's counts. Gaussians with γ <= `least` get no frame.
+
+    Each node's window (N, 2), which must be shut, is opened where the node has any posterior.
+    """
     nodes = len(graph.states)
     posteriors, flows = trellis.posteriors, trellis.inflow  # of being in a node, and of entering it by an arc
     for t in range(length, -1, -1):
@@ -67,7 +79,7 @@ def backward(
             left = 1.0 if t == length and node == nodes - 1 else 0.0
             for arc in range(graph.first_arcs[node], graph.first_arcs[node + 1]):
                 target = node + graph.jumps[arc]
-                if target < trellis.ends[t] and flows[target] > _NEGLIGIBLE:
+                if target < trellis.ends[t] and flows[target] > _UNSEEN:
                     leaving = _leaving_mass(graph, moves, trellis, t, node)
                     left += flows[target] * _arc_share(graph, trellis, t, target, arc, leaving)
             state, cell = graph.states[node], trellis.bases[t] + node
@@ -75,7 +87,8 @@ def backward(
                 flows[node] = left
                 continue
             posterior, stayed, flows[node] = posteriors[node], 0.0, 0.0
-            if posterior > _NEGLIGIBLE:
+            if posterior > _UNSEEN:
+                _note_visit(windows, node, t)
                 if posterior > least:
                     add_state_frame(emissions, t, state, posterior, least, counts.moments)
                 if len(counts.posteriors):
@@ -83,8 +96,8 @@ def backward(
                     for m in range(counts.moments.shape[1]):
                         counts.posteriors[t, state, m] += posterior * shares[m]
                 flows[node] = posterior * math.exp(trellis.entered[cell] - trellis.predicted[cell])
-                if _previous_alpha(trellis, t, node) > -np.inf:
-                    stayed = max(posterior - flows[node], 0.0)
+                staying = _previous_alpha(trellis, t, node) + moves.log_probs[state, STAY]
+                stayed = posterior * math.exp(staying - trellis.predicted[cell])
             posteriors[node] = stayed + left
             counts.moves[state, STAY] += stayed
             counts.moves[state, LEAVE] += left
@@ -116,6 +129,7 @@ def _carry_back(
 @subroutine
 def stranded_backward(
     graph: Graph,
+    windows: np.ndarray,
     moves: Moves,
     emissions: Emissions,
     length: int,
@@ -155,9 +169,8 @@ def stranded_backward(
 
             peak = simd.zeros()
             if occupied:
-                for m in range(counts.moments.shape[1]):
-                    if gammas[node, m] > least:
-                        add_frame(counts.moments, state, m, gammas[node, m], emissions.rows, t)
+                _note_visit(windows, node, t)
+                add_frame(counts.moments, state, gammas[node], 1.0, least, emissions.rows, t)
                 for m in range(counts.moments.shape[1] if len(counts.posteriors) else 0):
                     counts.posteriors[t, state, m] += gammas[node, m]
                 for lane in range(0, ratios.shape[1], LANES):

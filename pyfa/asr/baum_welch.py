@@ -20,6 +20,8 @@ from pyfa.asr.hmm import Hmm, HmmStats, Moves
 from pyfa.gmm import DiagGmm, PackedStats
 from pyfa.jit import kernel, simd
 
+_NEVER = 2**30  # a frame that no utterance reaches
+
 
 @dataclass(frozen=True)
 class Pruning:
@@ -49,8 +51,23 @@ def posteriors(hmm: Hmm, block: Block, beam: float) -> np.ndarray:
     return result
 
 
-def accumulate(hmm: Hmm, block: Block, pruning: Pruning, gammas: np.ndarray | None = None) -> HmmStats:
-    """The E step. An utterance with no path is listed."""
+def open_windows(block: Block) -> np.ndarray:
+    """(N, 2): the first and last frames at which each node may emit, which is any."""
+    return np.tile(np.array([0, _NEVER], np.int32), (len(block.graphs.states), 1))
+
+
+def accumulate(
+    hmm: Hmm,
+    block: Block,
+    pruning: Pruning,
+    gammas: np.ndarray | None = None,
+    windows: np.ndarray | None = None,
+) -> HmmStats:
+    """The E step. An utterance with no path is listed.
+
+    `windows` limit the search, and are then set to where it found each node, with a margin. So a series of
+    passes that shares them follows the alignments as they move, and searches nowhere else.
+    """
     moves = hmm.moves
     counts = Counts(
         _empty_moments(hmm.gmm),
@@ -66,6 +83,7 @@ def accumulate(hmm: Hmm, block: Block, pruning: Pruning, gammas: np.ndarray | No
         emissions = make_emissions(hmm.packed, (length, *block.frames.shape[1:]), Workspace(), shares=True)
         _accumulate_block(
             *(np.require(block.frames, np.float32, ["C", "W"]), *block[2:]),
+            open_windows(block) if windows is None else windows,
             *(moves, emissions, make_trellis(length, nodes, moves)),
             *(widening(float(pruning.beam)), float(pruning.min_posterior), counts, log_likelihoods),
         )
@@ -84,6 +102,7 @@ def _accumulate_block(
     frame_bounds: np.ndarray,
     graphs: Graph,
     node_bounds: np.ndarray,
+    windows: np.ndarray,
     moves: Moves,
     emissions: Emissions,
     trellis: Trellis,
@@ -104,13 +123,16 @@ def _accumulate_block(
             graphs.phones,
         )
         start_utterance(emissions, frames[frame_bounds[u] : frame_bounds[u + 1]])
+        own = windows[first:end]
         for beam in beams:
-            log_likelihoods[u] = forward(graph, moves, emissions, length, beam, trellis)
+            log_likelihoods[u] = forward(graph, own, moves, emissions, length, beam, trellis)
+            for node in range(len(own)):  # shut for the backward pass to open, or else open for a retry
+                own[node, 0], own[node, 1] = 0, -1 if log_likelihoods[u] > -np.inf else _NEVER
             if log_likelihoods[u] > -np.inf:
                 if len(moves.mtms):
-                    stranded_backward(graph, moves, emissions, length, trellis, least, counts)
+                    stranded_backward(graph, own, moves, emissions, length, trellis, least, counts)
                 else:
-                    backward(graph, moves, emissions, length, trellis, least, counts)
+                    backward(graph, own, moves, emissions, length, trellis, least, counts)
                 break
 
 

@@ -139,13 +139,18 @@ def find_slot(emissions: Emissions, t: int, state: int) -> Any:
 
 @inlined
 def add_frame(
-    moments: np.ndarray, state: int, gaussian: int, weight: float, rows: np.ndarray, t: int
+    moments: np.ndarray, state: int, shares: np.ndarray, weight: float, least: float, rows: np.ndarray, t: int
 ) -> None:
-    """Add weight × [1, o_t, o_t²] to one Gaussian's moments (S, M, K')."""
-    for k in range(0, rows.shape[1], LANES):
-        store(
-            moments, (state, gaussian, k), load(moments, (state, gaussian, k)) + weight * load(rows, (t, k))
-        )
+    """Add γ [1, o_t, o_t²] to a state's moments (S, M, K'), where γ = weight × shares (M',) > least."""
+    for first in range(0, moments.shape[1], LANES):
+        gaussians = simd.lanes_above(weight * load(shares, (first,)), least)
+        gaussians &= (1 << min(LANES, moments.shape[1] - first)) - 1
+        while gaussians:
+            m = first + simd.lowest_bit(gaussians)
+            gaussians &= gaussians - 1
+            gamma = weight * simd.spread(shares, (m,))
+            for k in range(0, rows.shape[1], LANES):
+                store(moments, (state, m, k), load(moments, (state, m, k)) + gamma * load(rows, (t, k)))
 
 
 @inlined
@@ -154,9 +159,7 @@ def add_state_frame(
 ) -> None:
     """Share a state's posterior among its Gaussians, and add the frame to those that get over `least`."""
     shares = emissions.shares[find_slot(emissions, t, state), t % LANES]
-    for m in range(moments.shape[1]):
-        if posterior * shares[m] > least:
-            add_frame(moments, state, m, posterior * shares[m], emissions.rows, t)
+    add_frame(moments, state, shares, posterior, least, emissions.rows, t)
 
 
 @kernel

@@ -12,11 +12,11 @@ import numpy as np
 
 from pyfa.asr.emissions import Emissions, Workspace, find_slot, make_emissions, start_utterance
 from pyfa.gmm import DiagGmm
-from pyfa.jit import kernel
+from pyfa.jit import kernel, simd
 from pyfa.jit.simd import LANES
 
 _SWEEPS = 30
-_BLOCK_FRAMES, _BLOCK_GAUSSIANS = 1024, 256
+_BLOCK_GAUSSIANS = 128
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,15 @@ def apply_transform(transform: np.ndarray, frames: np.ndarray) -> np.ndarray:
     return frames @ transform[:, :-1].T + transform[:, -1]
 
 
-def best_gaussians(gmm: DiagGmm, frames: np.ndarray, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and variance (T, D) of the likeliest Gaussian of each frame's state, from mixtures (S, M)."""
-    emissions = make_emissions(gmm.packed, (LANES, frames.shape[1]), Workspace(), shares=True)
-    best, states = np.empty(len(frames), np.int32), states.astype(np.int32)
-    _find_best(emissions, np.require(frames, np.float32, ["C", "W"]), states, gmm.gaussians, best)
-    return gmm.means[states, best], gmm.variances[states, best]
+def best_gaussians(gmm: DiagGmm, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """(T,): the likeliest Gaussian of each frame's state, counted through all of the mixtures (S, M)."""
+    best, order = np.zeros(len(frames), np.int32), np.argsort(states, kind="stable")
+    if gmm.gaussians > 1:
+        emissions = make_emissions(gmm.packed, (LANES, frames.shape[1]), Workspace(), shares=True)
+        found, sorted_frames = np.empty_like(best), frames[order].astype(np.float32, copy=False)
+        _find_best(emissions, sorted_frames, states[order].astype(np.int32), gmm.gaussians, found)
+        best[order] = found
+    return states.astype(np.int64) * gmm.gaussians + best
 
 
 @kernel
@@ -58,49 +61,59 @@ def _find_best(
         best[t] = winner
 
 
-def accumulate(frames: np.ndarray, means: np.ndarray, variances: np.ndarray) -> FmllrStats:
-    """The statistics of frames (T, D), each given to one Gaussian."""
-    size = frames.shape[1] + 1
-    extended = np.ones((size, len(frames)), np.float32)
-    extended[:-1] = frames.T
-    precisions, quadratic = (1 / variances).astype(np.float32), np.zeros((size * (size + 1) // 2, size - 1))
-    for start in range(0, len(frames), _BLOCK_FRAMES):
-        own = slice(start, start + _BLOCK_FRAMES)
-        quadratic += _pairs(extended[:, own]) @ precisions[own]
-    return FmllrStats(len(frames), (extended @ (means / variances)).T, quadratic.T)
+def accumulate(
+    frames: np.ndarray, chosen: np.ndarray, means: np.ndarray, variances: np.ndarray
+) -> FmllrStats:
+    """The statistics of frames (T, D), each given to one (T,) of the Gaussians (..., D)."""
+    order = np.argsort(chosen, kind="stable")
+    firsts = np.flatnonzero(np.diff(chosen[order], prepend=-1))
+    means, variances = (own.reshape(-1, frames.shape[1])[chosen[order[firsts]]] for own in (means, variances))
+    return FmllrStats(
+        len(frames), *_sums(frames[order], np.append(firsts, len(frames)), means, 1 / variances)
+    )
 
 
-def _pairs(rows: np.ndarray) -> np.ndarray:
-    """The products of each row with itself and with those after it."""
-    pairs = np.empty((len(rows) * (len(rows) + 1) // 2, rows.shape[1]), rows.dtype)
-    _fill_pairs(np.ascontiguousarray(rows), pairs)
-    return pairs
+def _sums(
+    frames: np.ndarray, bounds: np.ndarray, means: np.ndarray, precisions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """k and G, where Gaussian g has the frames from bounds[g] to bounds[g + 1]."""
+    dimension, extended = frames.shape[1], np.zeros((len(frames), frames.shape[1] + LANES), np.float32)
+    extended[:, :dimension], extended[:, dimension] = frames, 1
+    is_single = np.triu_indices(dimension + 1)[1] == dimension  # the products with ξ's 1
+    pairs = np.empty((_BLOCK_GAUSSIANS, len(is_single) + LANES), np.float32)
+    linear, quadratic = np.zeros((dimension, dimension + 1)), np.zeros((dimension, len(is_single)))
+    for start in range(0, len(means), _BLOCK_GAUSSIANS):
+        own = slice(start, start + _BLOCK_GAUSSIANS)
+        _fill_pairs(extended, bounds[start : own.stop + 1], pairs)
+        products = pairs[: len(means[own]), : len(is_single)]
+        linear += (means[own] * precisions[own]).T @ products[:, is_single]
+        quadratic += precisions[own].T.astype(np.float32) @ products
+    return linear, quadratic
 
 
 @kernel
-def _fill_pairs(rows: np.ndarray, pairs: np.ndarray) -> None:
-    place = 0
-    for i in range(len(rows)):
-        for j in range(i, len(rows)):
-            first, second, pair = rows[i], rows[j], pairs[place]
-            for t in range(len(pair)):
-                pair[t] = first[t] * second[t]
-            place += 1
+def _fill_pairs(extended: np.ndarray, bounds: np.ndarray, pairs: np.ndarray) -> None:
+    """pairs[g] is the upper triangle of Σ ξ ξᵀ over Gaussian g's frames. Both have 15 columns to spare."""
+    size = extended.shape[1] - LANES + 1
+    for g in range(len(bounds) - 1):
+        place = 0
+        for i in range(size):
+            for j in range(i, size, LANES):
+                total = simd.zeros()
+                for t in range(bounds[g], bounds[g + 1]):
+                    total = total + simd.spread(extended, (t, i)) * simd.load(extended, (t, j))
+                simd.store(pairs, (g, place + j - i), total)  # the next row overwrites what is too much
+            place += size - i
 
 
 def expected_stats(gmm: DiagGmm, frames: float) -> FmllrStats:
     """Those of this many frames drawn from the model's own Gaussians. As a prior, they pull W to [I 0]."""
     weights, means, variances = (part[gmm.weights > 0] for part in (gmm.weights, gmm.means, gmm.variances))
-    counts = frames * weights[:, None] / gmm.weights.sum()
-    extended = np.hstack([means, np.ones_like(counts)])
+    precisions = frames * weights[:, None] / gmm.weights.sum() / variances
+    linear, quadratic = _sums(means, np.arange(len(means) + 1), means, precisions)
     rows, columns = np.triu_indices(gmm.dimension + 1)
-    quadratic = np.zeros((gmm.dimension, len(rows)))
-    for start in range(0, len(means), _BLOCK_GAUSSIANS):
-        own = slice(start, start + _BLOCK_GAUSSIANS)
-        pairs = _pairs(np.ascontiguousarray(extended[own].T))
-        pairs[np.flatnonzero(rows == columns)[:-1]] += variances[own].T
-        quadratic += (pairs @ (counts[own] / variances[own])).T
-    return FmllrStats(frames, (counts * means / variances).T @ extended, quadratic)
+    quadratic[:, np.flatnonzero(rows == columns)[:-1]] += precisions.T @ variances
+    return FmllrStats(frames, linear, quadratic)
 
 
 def estimate(stats: FmllrStats) -> np.ndarray:

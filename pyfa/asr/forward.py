@@ -65,14 +65,16 @@ def _add_logs(a: float, b: float) -> tuple[float, Any, Any]:
 
 @subroutine
 def forward(
-    graph: Graph, moves: Moves, emissions: Emissions, length: int, beam: float, trellis: Trellis
-) -> float:
+    graph: Graph, windows: np.ndarray, moves: Moves, emissions: Emissions, length: int, beam: float,
+    trellis: Trellis,
+) -> float:  # fmt: skip
     """Fill the trellis. Return the utterance's log-likelihood, or -inf if no path ends inside the beam.
 
     plain:     α_t(j)    = b_j(o_t)  Σ_i a[i, j] α_{t-1}(i)
     stranded:  α_t(j, l) = b_jl(o_t) Σ_i a[i, j] Σ_k α_{t-1}(i, k) c^(ij)[k, l]
 
     All arcs lead forward, so one sweep a frame has every node's inflow complete when it gets there.
+    A node emits only from frame windows[node, 0] to windows[node, 1].
     """
     nodes, stranded = len(graph.states), len(moves.mtms) > 0
     inflow, strands, alphas = trellis.inflow, trellis.strands, trellis.alphas
@@ -102,7 +104,8 @@ def forward(
                 if stranded and previous > -np.inf:
                     leaving_strand = nodes
                     advance(trellis.alpha_strands, before, moves.mtms, state, LEAVE, strands, nodes)
-                if t < length and max(previous, entered) > -np.inf:
+                is_open = (windows[node, 0] <= t) & (t <= windows[node, 1]) & (t < length)
+                if is_open & (max(previous, entered) > -np.inf):
                     mass, stayed, came = _add_logs(previous + moves.log_probs[state, STAY], entered)
                     trellis.predicted[cell] = mass
                     slot = find_slot(emissions, t, state)

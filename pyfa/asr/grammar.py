@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pyfa.asr.graph import SILENCE, Graph, GraphBuilder
+from pyfa.asr.habits import Habits
 from pyfa.asr.language_model import Bigram
 from pyfa.asr.lexicon import Lexicon
 from pyfa.asr.ngrams import Ngrams
@@ -24,6 +25,7 @@ class Language:
     grammar: Bigram | Ngrams
     silence_probability: float
     tying: Tying | None = None  # that of the model in use, if its phones have context
+    habits: Habits | None = None  # and of that model's training speakers
 
     @property
     def is_small(self) -> bool:
@@ -50,9 +52,16 @@ class Language:
         return np.array([self.lexicon.word_ids.get(word, -1) for word in self.ngrams.vocabulary])
 
     @cached_property
+    def habit_log_probs(self) -> tuple[np.ndarray, np.ndarray]:
+        """As Habits.log_probs. Only the large-vocabulary search heeds them."""
+        return (self.habits or Habits((), (), np.zeros((0, 5)))).log_probs(self.lexicon)
+
+    @cached_property
     def prefix_tree(self) -> PrefixTree:
         ids = np.array([self.ngrams.ids.get(word, -1) for word in self.lexicon.words])
-        return build_prefix_tree(self.lexicon, self.states, ids, len(self.ngrams.vocabulary))
+        return build_prefix_tree(
+            self.lexicon, self.habit_log_probs[0], self.states, ids, len(self.ngrams.vocabulary)
+        )
 
     @cached_property
     def decoding_graph(self) -> Graph:

@@ -43,6 +43,17 @@ class Lattice(NamedTuple):
         edges = self.edges
         return edges["acoustic"] + np.float64(lm_weight) * edges["log_prob"] - penalty * (edges["word"] >= 0)
 
+    def add_pause_log_probs(self, log_probs: np.ndarray) -> None:
+        """(V, 2, 2): for each word, after it and before it, of no pause and of a pause."""
+        words, arrivals = self.edges["word"], np.full(self.nodes, SENTENCE_END)
+        arrivals[self.edges["target"]] = words
+        earlier = arrivals[self.edges["source"]]
+        for side, (own, other) in enumerate([(earlier, words), (words, earlier)]):
+            inner = np.flatnonzero((own >= 0) & (other != SENTENCE_END))
+            self.edges["log_prob"][inner] += log_probs[
+                own[inner], side, (other[inner] == SILENCE).astype(int)
+            ]
+
     def best_path(self, lm_weight: float, penalty: float) -> np.ndarray:
         """Its edges' indices. There are none if no word ended."""
         path, scratch = np.empty(self.nodes, np.int64), np.empty((2, self.nodes))

@@ -1,7 +1,7 @@
 """What VTLN, LDA and fMLLR do to frames, in that order."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,14 +42,9 @@ class SpeakerPrior:
         """In each round, the frames choose their Gaussians again under the transform so far."""
         if rounds == 1:
             return self.estimate(aligned)
-        kept, count = [], 0
-        for own in aligned:
-            kept.append(own)
-            if (count := count + len(own[0])) >= _ENOUGH_FRAMES:
-                break
-        if not kept:
+        if not (block := next(_joined(aligned), None)):
             return self.estimate([])
-        frames, adapted, states = map(np.concatenate, zip(*kept, strict=True))
+        frames, adapted, states = block
         for _ in range(rounds):
             transform = self.estimate([(frames, adapted, states)])
             adapted = transformed(transform, frames)
@@ -57,12 +52,24 @@ class SpeakerPrior:
 
     def estimate(self, aligned: Aligned) -> np.ndarray:
         """One speaker's transform, from what an Aligner yields."""
-        stats = self._stats
-        for frames, adapted, states in aligned:
+        stats, gmm = self._stats, self.hmm.gmm
+        for frames, adapted, states in _joined(aligned):
             speech = states >= self.silent_states
-            gaussians = fmllr.best_gaussians(self.hmm.gmm, adapted[speech], states[speech])
-            stats += fmllr.accumulate(frames[speech], *gaussians)
+            chosen = fmllr.best_gaussians(gmm, adapted[speech], states[speech])
+            stats += fmllr.accumulate(frames[speech], chosen, gmm.means, gmm.variances)
         return fmllr.estimate(stats)
+
+
+def _joined(aligned: Aligned) -> Iterator[tuple[np.ndarray, ...]]:
+    """The same, in blocks of about _ENOUGH_FRAMES."""
+    kept, count = [], 0
+    for own in aligned:
+        kept.append(own)
+        if (count := count + len(own[0])) >= _ENOUGH_FRAMES:
+            yield tuple(map(np.concatenate, zip(*kept, strict=True)))
+            kept, count = [], 0
+    if kept:
+        yield tuple(map(np.concatenate, zip(*kept, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -92,3 +99,9 @@ class Normaliser:
     choice: FrameChoice | None = None  # of the frames that the warper looks at
     projection: Projection | None = None
     adapter: Adapter | None = None
+    warps: np.ndarray | None = None  # (U, 2): a digest of each training utterance, in order, and its warp
+
+    @property
+    def for_new_speakers(self) -> "Normaliser":
+        """Without what it keeps of the training speech."""
+        return replace(self, adapter=self.adapter and self.adapter.for_new_speakers, warps=None)

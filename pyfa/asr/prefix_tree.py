@@ -21,6 +21,7 @@ class PrefixTree(NamedTuple):
 
     keys: np.ndarray  # (E, L): a row of `openings`, the inner phones' models, then LAST_PHONE
     words: np.ndarray  # (E,): the language model's
+    log_probs: np.ndarray  # (E,) float32: of the pronunciation, against its word's likeliest
     first_kinds: np.ndarray  # (E,)
     fan_rows: np.ndarray  # (E,): a row of `fans`
     word_bounds: np.ndarray  # (W + 1,): of each word's part of `word_entries`
@@ -44,7 +45,9 @@ def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[order[is_new]], places
 
 
-def build_prefix_tree(lexicon: Lexicon, tying: Tying, model_words: np.ndarray, word_count: int) -> PrefixTree:
+def build_prefix_tree(
+    lexicon: Lexicon, log_probs: np.ndarray, tying: Tying, model_words: np.ndarray, word_count: int
+) -> PrefixTree:
     """`model_words` gives each of the lexicon's words its id among the model's `word_count`, or -1."""
     spelling = lexicon.spelling
     kinds = np.arange(len(lexicon.phones))
@@ -109,11 +112,18 @@ def build_prefix_tree(lexicon: Lexicon, tying: Tying, model_words: np.ndarray, w
     order = order[words[order] >= 0]
     by_word = np.argsort(words[order], kind="stable")
     arrays = (
-        *(keys[order], words[order], kinds[spelling.phones[firsts[order]]], fan_rows[order]),
+        *(
+            keys[order],
+            words[order],
+            log_probs[order],
+            kinds[spelling.phones[firsts[order]]],
+            fan_rows[order],
+        ),
         *(np.searchsorted(words[order[by_word]], np.arange(word_count + 1)), by_word, openings[:, :-1], fans),
         *(np.searchsorted(members[:, 0], np.arange(len(fan_models) + 1)), 1 + ending_of),
         *(endings[:, 0], endings[:, 1], endings[:, 2:].astype(bool), states),
     )
     return PrefixTree._make(
-        np.ascontiguousarray(own, bool if own.dtype == bool else np.int32) for own in arrays
+        np.ascontiguousarray(own, {"b": bool, "f": np.float32}.get(own.dtype.kind, np.int32))
+        for own in arrays
     )

@@ -4,13 +4,14 @@ All states share I full-covariance Gaussians. Substate m of a state is only a ve
 Gaussian i the mean M_i v_m and the weight exp(w_i · v_m) / Σ_i' exp(w_i' · v_m).
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pyfa.asr.sgmm_kernels import Scorer, Sums, add_frames
+from pyfa.asr.sgmm_kernels import EVERY_LANE, Scorer, Sums, add_frames
 from pyfa.gmm import DiagGmm, best_gaussians
 from pyfa.jit import simd
 from pyfa.jit.simd import LANES
@@ -95,7 +96,7 @@ class Sgmm:
             np.linalg.inv(factors).mT,
         )
         constants = np.log(np.sqrt(2 * np.pi) * factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        squares = grams.reshape(count, -1).astype(np.float32) @ _outer(self.vectors).T
+        squares = _triangles(grams * (2 - np.eye(size))) @ _outer(self.vectors).T
         normalisers = (
             _log_weights(self.directions, self.vectors) + np.log(self.mixing)[:, None] - constants
         ).T - squares / 2
@@ -111,14 +112,20 @@ class Sgmm:
     def scorer(self, frames: np.ndarray) -> Scorer:
         return _scorer(self._tables, self.weights, selected_gaussians(self.selector, frames))
 
-    def accumulate(self, frames: np.ndarray, states: np.ndarray, selected: np.ndarray) -> SgmmStats:
-        """The E step over frames (T, D), given each one's state and Gaussians. They are best sorted."""
+    def accumulate(
+        self, frames: np.ndarray, states: np.ndarray, selected: np.ndarray, lanes: np.ndarray | None = None
+    ) -> SgmmStats:
+        """The E step over frames (T, D), given each one's state and Gaussians. They are best sorted.
+
+        `lanes`, from `every_lane`, is narrowed to the Gaussians that are worth trying in the next pass.
+        """
         frames, states = np.ascontiguousarray(frames, np.float32), states.astype(np.int32)
         scorer = _scorer(self._tables, self.weights, selected.astype(np.uint32))
         count, dimension, size = self.bases.shape
         shapes = (len(self.vectors), count), scorer.vectors.shape, scorer.projections.shape
         sums, width = Sums(*map(simd.aligned_zeros, shapes)), scorer.vectors.shape[1]
-        total = add_frames(scorer, frames, states, sums, simd.aligned_zeros((1, scorer.rows.shape[1])))
+        lanes, pair = every_lane(len(frames)) if lanes is None else lanes, np.zeros_like(scorer.rows[:1])
+        total = add_frames(scorer, frames, states, lanes, sums, pair)
         parts = sums.linear[:, :size], sums.moments[..., :size], sums.moments[..., width : width + dimension]
         linear, crossed, scatter = (own.astype(np.float64) for own in parts)
         return SgmmStats(sums.counts, linear, crossed, scatter, total)
@@ -151,7 +158,7 @@ class Sgmm:
 
     def _new_vectors(self, stats: SgmmStats) -> np.ndarray:
         """Each solves H v = g, where the weights' part of the objective is bounded by a quadratic."""
-        counts, directions, size = stats.counts, self.directions, self.vectors.shape[1]
+        counts, directions = stats.counts, self.directions
         expected = counts.sum(axis=1, keepdims=True) * np.exp(_log_weights(directions, self.vectors))
         bound, prior = np.maximum(counts, expected), _VECTOR_PRIOR * self._usual_gram(counts)
         targets = (
@@ -159,10 +166,8 @@ class Sgmm:
             + (counts - expected + bound * (self.vectors @ directions.T)) @ directions
             + self.vectors @ prior
         )
-        grams = (counts @ self._projected[1].reshape(len(directions), -1).astype(np.float32)).reshape(
-            -1, size, size
-        )
-        return np.linalg.solve(grams + _summed(bound, directions) + prior, targets[..., None])[..., 0]
+        grams = counts @ _triangles(self._projected[1]) + bound @ _outer(directions) + _triangles(prior)
+        return np.linalg.solve(_symmetric(grams), targets[..., None])[..., 0]
 
     def split(self, stats: SgmmStats, wanted: np.ndarray, rng: np.random.Generator) -> "Sgmm":
         """Halve each state's heaviest substates, until it has `wanted` (J,) or twice its number."""
@@ -181,6 +186,10 @@ class Sgmm:
 
 def selected_gaussians(selector: DiagGmm, frames: np.ndarray) -> np.ndarray:
     return best_gaussians(selector, frames, LANES)[0]
+
+
+def every_lane(frames: int) -> np.ndarray:
+    return np.full(frames, EVERY_LANE, np.uint16)
 
 
 def _scorer(tables: tuple[np.ndarray, ...], weights: tuple[float, float], selected: np.ndarray) -> Scorer:
@@ -202,17 +211,27 @@ def no_scorer() -> Scorer:
     return _scorer((*tables, np.zeros(1, np.int64)), (0.0, 1.0), np.zeros((0, LANES), np.uint32))
 
 
+def _triangles(matrices: np.ndarray) -> np.ndarray:
+    """The upper triangles of symmetric matrices (..., K, K), which halve the work of a product."""
+    return matrices[..., *np.triu_indices(matrices.shape[-1])].astype(np.float32)
+
+
+def _symmetric(triangles: np.ndarray) -> np.ndarray:
+    size = math.isqrt(2 * triangles.shape[1])
+    places, (rows, columns) = np.empty((size, size), int), np.triu_indices(size)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return triangles.take(places, axis=1).astype(np.float64)
+
+
 def _outer(vectors: np.ndarray) -> np.ndarray:
-    own = vectors.astype(np.float32)
-    return (own[:, :, None] * own[:, None]).reshape(len(own), -1)
+    """The triangle of each v vᵀ."""
+    own, (rows, columns) = vectors.T.astype(np.float32, order="C"), np.triu_indices(vectors.shape[1])
+    return (own[rows] * own[columns]).T
 
 
 def _summed(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """(A, K, K): Σ_b weights[a, b] v_b v_bᵀ."""
-    size = vectors.shape[1]
-    return (
-        (weights.astype(np.float32, copy=False) @ _outer(vectors)).reshape(-1, size, size).astype(np.float64)
-    )
+    return _symmetric(weights.astype(np.float32, copy=False) @ _outer(vectors))
 
 
 def _log_weights(directions: np.ndarray, vectors: np.ndarray) -> np.ndarray:

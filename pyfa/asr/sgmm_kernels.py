@@ -15,6 +15,8 @@ from pyfa.jit import inlined, kernel, simd, subroutine, unsigned
 from pyfa.jit.simd import LANES, load, spread, store
 
 _LEAST_SHARE = np.float32(0.02)  # a shared Gaussian with less of a frame takes none of it
+_LEAST_HOPE = np.float32(1e-4)  # and with less than this, the next pass does not try it
+EVERY_LANE = 2**LANES - 1
 
 
 class Scorer(NamedTuple):
@@ -41,9 +43,13 @@ class Sums(NamedTuple):
 
 
 @subroutine
-def start_frame(scorer: Scorer, frame: np.ndarray, t: int) -> None:
+def start_frame(scorer: Scorer, frame: np.ndarray, t: int, lanes: int) -> None:
+    """Project the frame (D,) for those of its Gaussians whose bits are set in `lanes`."""
     rows, size, last = scorer.rows, len(scorer.columns), scorer.rows.shape[1] - LANES
-    for lane in range(LANES):
+    store(scorer.offsets, (0, 0), -1e30)
+    while lanes:
+        lane = simd.lowest_bit(lanes)
+        lanes &= lanes - 1
         projection, squares = scorer.projections[scorer.selected[t, lane]], simd.zeros()
         for k in range(0, rows.shape[1], 6 * LANES):  # six sums at once keep the multipliers busy
             at = min(k + LANES, last), min(k + 2 * LANES, last), min(k + 3 * LANES, last)
@@ -111,14 +117,21 @@ def _add_row(totals: np.ndarray, index: Any, weight: float, source: np.ndarray, 
 
 
 @kernel
-def add_frames(scorer: Scorer, frames: np.ndarray, states: np.ndarray, sums: Sums, pair: np.ndarray) -> float:
-    """Add frames (T, D) to their states' (T,) sums. Return their log-likelihood. pair (1, K' + D') is 0."""
+def add_frames(
+    scorer: Scorer, frames: np.ndarray, states: np.ndarray, lanes: np.ndarray, sums: Sums, pair: np.ndarray
+) -> float:
+    """Add frames (T, D) to their states' (T,) sums. Return their log-likelihood. pair (1, K' + D') is 0.
+
+    lanes (T,) says which of its Gaussians each frame tries, and is left with those that were of any use.
+    """
     total, size, shares = 0.0, len(scorer.columns), scorer.offsets[1]
     for t in range(len(frames)):
         frame, state = frames[t], np.int64(states[t])
-        start_frame(scorer, frame, t)
+        start_frame(scorer, frame, t, np.int64(lanes[t]))
         total += score_state(scorer, t, state)
-        least, kept = _LEAST_SHARE * simd.lane_sum(load(scorer.offsets, (1, 0))), np.float32(0)
+        mass = simd.lane_sum(load(scorer.offsets, (1, 0)))
+        lanes[t] = simd.lanes_above(load(scorer.offsets, (1, 0)), _LEAST_HOPE * mass)
+        least, kept = _LEAST_SHARE * mass, np.float32(0)
         for lane in range(LANES):
             kept += shares[lane] if shares[lane] >= least else np.float32(0)
         for lane in range(LANES):

@@ -8,6 +8,7 @@ import numpy as np
 from pyfa.asr.centring import Centring
 from pyfa.asr.frame_choice import FrameChoice
 from pyfa.asr.grammar import Language
+from pyfa.asr.habits import Habits
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.models import AcousticModel
 from pyfa.asr.normalisation import Normaliser
@@ -45,6 +46,7 @@ class AcousticSystem:
     tying: Tying | None = None  # if its phones have context
     centring: Centring | None = None  # if its front end normalises by speaker
     subspace: Sgmm | None = None  # scores the tied states in decoding
+    habits: Habits | None = None
 
     @property
     def states_per_phone(self) -> int:

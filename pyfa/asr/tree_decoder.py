@@ -81,4 +81,5 @@ class TreeDecoder:
         )
         words = lattice.edges["word"]
         words[words >= 0] = language.lexicon_words[words[words >= 0]]
+        lattice.add_pause_log_probs(language.habit_log_probs[1])
         return lattice

@@ -13,7 +13,7 @@ from pyfa.asr.emissions import Emissions, find_slot, start_utterance
 from pyfa.asr.hmm import Moves
 from pyfa.asr.ngrams import Trie, follow
 from pyfa.asr.prefix_tree import LAST_PHONE, SILENT_ENDING, SILENT_KIND, PrefixTree
-from pyfa.asr.sgmm_kernels import Scorer, score_state, start_frame
+from pyfa.asr.sgmm_kernels import EVERY_LANE, Scorer, score_state, start_frame
 from pyfa.asr.strands import LEAVE, STAY, advance, blend, observe
 from pyfa.asr.twigs import IS_FULL, Forest, grow, plant
 from pyfa.jit import inlined, kernel, subroutine, unsigned
@@ -138,7 +138,7 @@ def _offer_endings(
     log_prob, later = follow(trie, earlier, tree.words[entry])
     while earlier != history:
         log_prob, earlier = log_prob - trie.backoffs[earlier], np.int64(trie.suffixes[earlier])
-    score += costs.lm_weight * log_prob
+    score += costs.lm_weight * (log_prob + tree.log_probs[entry])
     if score >= cutoff:
         fan = tree.fans[tree.fan_rows[entry], left]
         for ending in tree.fan_endings[tree.fan_bounds[fan] : tree.fan_bounds[fan + 1]]:
@@ -325,7 +325,7 @@ def search_words(
         if t % LANES == 0:
             start_utterance(emissions, frames[t : t + LANES])
         if len(scorer.vectors):
-            start_frame(scorer, frames[t], t)
+            start_frame(scorer, frames[t], t, np.int64(EVERY_LANE))
             scorer.densities[:] = np.nan
         total += top
         top = _observe(tree, moves, emissions, scorer, t, top, cutoff, space)

@@ -52,9 +52,9 @@ class Path:
 class Network(NamedTuple):
     """A graph as the kernel reads it. The arrays are unsigned, which makes them faster as indices."""
 
-    emitting: np.ndarray  # nodes, in order
-    silent: np.ndarray
     states: np.ndarray
+    silent_gaps: np.ndarray  # from each node to the next that does not emit, which may be itself
+    reaches: np.ndarray  # (N, 2): the lowest and the highest of each node and its targets
     first_arcs: np.ndarray
     targets: np.ndarray
     log_probs: np.ndarray  # falling within each node's arcs
@@ -72,12 +72,16 @@ class Search:
     @cached_property
     def network(self) -> Network:
         graph, targets = self.graph, self.graph.targets
-        order = np.lexsort((-graph.log_probs, targets - graph.jumps))
-        nodes = np.flatnonzero(graph.states >= 0), np.flatnonzero(graph.states < 0)
-        indices = (
-            array.astype(unsigned) for array in (*nodes, graph.states, graph.first_arcs, targets[order])
+        nodes, sources = np.arange(len(graph.states)), targets - graph.jumps
+        order = np.lexsort((-graph.log_probs, sources))
+        silent = np.minimum.accumulate(np.where(graph.states < 0, nodes, len(nodes))[::-1])[::-1]
+        lowest, highest = nodes.copy(), nodes.copy()
+        np.minimum.at(lowest, sources, targets)
+        np.maximum.at(highest, sources, targets)
+        arrays = graph.states, silent - nodes, np.column_stack([lowest, highest]), graph.first_arcs
+        return Network._make(
+            [*(own.astype(unsigned) for own in (*arrays, targets[order])), graph.log_probs[order]]
         )
-        return Network._make([*indices, graph.log_probs[order]])
 
 
 def weighted_search(graph: Graph, lm_weight: float, penalty: float, beam: float) -> Search:
@@ -232,22 +236,27 @@ def search_path(
     if stranded:
         blend(tokens.exit_strands, 0, 0.0, moves.uniform, 0, 1.0)
 
-    active = tokens.active[:0]
+    active, reaches = tokens.active[:0], network.reaches
     for t in range(length + 1):
+        low, high = unsigned(nodes - 1 if t else 0), unsigned(0)  # of the nodes with a token or an offer
         for node in active:
             if scores[node] < cutoff:
                 scores[node] = -np.inf
             else:
                 leaving = scores[node] + moves.log_probs[network.states[node], LEAVE]
                 _offer(network, node, leaving, tokens.links[node], cutoff, tokens)
-        for node in network.silent:
-            _offer(network, node, offers[node], tokens.offer_links[node], cutoff, tokens)
-            if t < length:
-                offers[node] = -np.inf
+                low, high = min(low, reaches[node, 0]), max(high, reaches[node, 1])
+        node = unsigned(low + network.silent_gaps[low])
+        while node <= high and node < nodes - 1:
+            if offers[node] >= cutoff:
+                _offer(network, node, offers[node], tokens.offer_links[node], cutoff, tokens)
+                low, high = min(low, reaches[node, 0]), max(high, reaches[node, 1])
+            offers[node] = -np.inf
+            node = unsigned(node + 1 + network.silent_gaps[unsigned(node + 1)])
         if t == length:
             break
-        count = 0
-        for node in network.emitting:  # the only pass over them all, so it has no branch
+        count, offers[nodes - 1] = 0, -np.inf
+        for node in range(low, unsigned(high + 1)):  # in a loop these are all nodes, so it has no branch
             tokens.active[unsigned(count)] = node
             count += max(scores[node], offers[node]) > -np.inf
         active = tokens.active[:count]

@@ -7,6 +7,7 @@ from pyfa.asr import system as asr
 from pyfa.asr.centring import Centring
 from pyfa.asr.frame_choice import FrameChoice
 from pyfa.asr.grammar import Language
+from pyfa.asr.habits import Habits
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.language_model import Bigram
 from pyfa.asr.lda import Projection
@@ -38,9 +39,10 @@ PARTS: dict[str, tuple[type, str]] = {
     "transcriber": (asr.ExportedRecogniser, "system trained_on recogniser language weights more_words"),
     "recogniser": (
         asr.AcousticSystem,
-        "front_end phones states variance transforms classes acoustic_scale tying centring subspace",
+        "front_end phones states variance transforms classes acoustic_scale tying centring subspace habits",
     ),
     "subspace gmm": (Sgmm, "selector bases covariances directions vectors mixing bounds weights"),
+    "habits": (Habits, "words pronunciations counts"),
     "centring": (Centring, "usual"),
     "tying": (Tying, "states_per_phone roots nodes"),
     "states": (AcousticModel, "weights means variances loops mtms"),
@@ -49,12 +51,12 @@ PARTS: dict[str, tuple[type, str]] = {
     "classes": (asr.Classes, "names classifier label"),
     "classifier": (asr.Classifier, "front_end gmms choice"),
     "frame choice": (FrameChoice, "vad step"),
-    "transforms": (Normaliser, "vtln vtln_frames lda fmllr"),
+    "transforms": (Normaliser, "vtln vtln_frames lda fmllr training_warps"),
     "vtln": (Warper, "factors matrices gmm"),
     "lda": (Projection, "statics context matrix"),
     "fmllr": (Adapter, "first_pass prior training_speakers training_transforms"),
     "fmllr prior": (SpeakerPrior, "hmm silent_states frames"),
-    "language": (Language, "lexicon grammar silence_probability tying"),
+    "language": (Language, "lexicon grammar silence_probability tying habits"),
     "n-grams": (Ngrams, "words counts trie"),
     "lexicon": (Lexicon, "words pronunciations states_per_phone phones"),
     "bigram": (Bigram, "unigrams backoffs pairs log_probs"),

@@ -14,6 +14,7 @@ from pyfa.asr import baum_welch, viterbi
 from pyfa.asr.alignment import align, path_through
 from pyfa.asr.baum_welch import Block, Pruning, accumulate_aligned
 from pyfa.asr.grammar import Language
+from pyfa.asr.graph import SILENCE
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.language_model import estimate_bigram, free_loop
 from pyfa.asr.lexicon import make_lexicon
@@ -195,6 +196,21 @@ def test_pruned_statistics_are_close_to_exact_ones(seed, stranded):
     assert pruned.gmm.log_likelihood == pytest.approx(exact.gmm.log_likelihood, abs=1e-3)
     assert np.abs(pruned.gmm.counts - exact.gmm.counts).sum() < 2e-4 * len(frames)
     assert np.abs(pruned.mtms - exact.mtms).sum() < 1e-4 * len(frames)
+
+
+@given(seeds, st.booleans())
+def test_windows_keep_a_pass_near_the_last_one_and_open_if_no_path_is_left(seed, stranded):
+    hmm, frames, words, _ = long_utterance(np.random.default_rng(seed), stranded)
+    block = Block(["u"], frames, np.array([0, len(frames)]), *LOOP.transcript_graphs([words]))
+    exact, windows = baum_welch.accumulate(hmm, block, EXACT), baum_welch.open_windows(block)
+    for shift in 0, 0, 1, len(frames):
+        windows += shift
+        stats = baum_welch.accumulate(hmm, block, EXACT, windows=windows)
+        assert np.abs(stats.gmm.counts - exact.gmm.counts).sum() < 1e-5 * len(frames)
+    assert np.maximum(np.diff(windows), 0).mean() < len(frames) / 3
+    windows = baum_welch.open_windows(block)
+    windows[block.graphs.words == SILENCE] = 0, -1
+    assert baum_welch.accumulate(hmm, block, EXACT, windows=windows).gmm.counts[0].sum() == 0
 
 
 @given(seeds, st.booleans())

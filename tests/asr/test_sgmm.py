@@ -9,7 +9,7 @@ from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.kneser_ney import estimate_ngrams
 from pyfa.asr.lexicon import make_lexicon
-from pyfa.asr.sgmm import Sgmm, selected_gaussians
+from pyfa.asr.sgmm import Sgmm, every_lane, selected_gaussians
 from pyfa.asr.tree_decoder import TreeDecoder, TreeSearch
 from pyfa.gmm import DiagGmm
 
@@ -50,6 +50,17 @@ def test_the_statistics_are_those_of_the_dense_formula():
         assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(
             expected
         )  # small posteriors are dropped
+
+
+def test_a_second_pass_tries_only_the_gaussians_that_were_of_use():
+    rng = np.random.default_rng(3)
+    model, frames, states = random_model(rng), rng.normal(0, 2, (300, DIMENSION)), rng.integers(2, size=300)
+    selected, lanes = selected_gaussians(model.selector, frames), every_lane(300)
+    first, second = (model.accumulate(frames, states, selected, lanes) for _ in range(2))
+    masses = (joint(model, frames) * (model.owners == states[:, None])[..., None]).sum(axis=1)
+    useful = np.take_along_axis(masses / masses.sum(axis=1, keepdims=True), selected, axis=1) > 1e-4
+    assert ((lanes[:, None] >> np.arange(16) & 1) == useful).mean() > 0.999 > useful.mean()
+    assert second.counts == pytest.approx(first.counts, abs=0.03)
 
 
 def test_training_raises_the_likelihood_and_learns_the_states():

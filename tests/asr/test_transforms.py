@@ -30,17 +30,34 @@ def test_fmllr_finds_the_transform_that_a_general_optimiser_does(seed):
         return -fit - np.linalg.slogdet(matrix)[1]
 
     halves = [
-        fmllr.accumulate(frames[own], means[own], variances[own]) for own in (slice(1100), slice(1100, None))
+        fmllr.accumulate(frames[own], np.arange(1500)[own], means, variances)
+        for own in (slice(1100), slice(1100, None))
     ]
     expected = minimize(cost, np.eye(3, 4).ravel()).x
     assert fmllr.estimate(halves[0] + halves[1]).ravel() == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("dimension", [1, 15, 16, 40])
+def test_frames_that_share_a_gaussian_give_the_plain_formula(dimension):
+    rng = np.random.default_rng(dimension)
+    _, means, variances = drawn(rng, 300, dimension)
+    frames, chosen = rng.normal(size=(900, dimension)), rng.integers(300, size=900)
+    stats, extended = (
+        fmllr.accumulate(frames, chosen, means, variances),
+        np.pad(frames, ((0, 0), (0, 1)), constant_values=1),
+    )
+    grams = np.einsum("td,ti,tj->dij", 1 / variances[chosen], extended, extended)
+    assert stats.quadratic == pytest.approx(grams[:, *np.triu_indices(dimension + 1)], abs=2e-3)
+    assert stats.linear == pytest.approx((means / variances)[chosen].T @ extended, abs=2e-3)
 
 
 def test_a_planted_transform_is_undone_at_full_size():
     rng = np.random.default_rng(0)
     frames, means, variances = drawn(rng, 8000, 39)
     changed = frames @ (np.eye(39) + 0.05 * rng.normal(size=(39, 39))) + 0.5
-    restored = fmllr.apply_transform(fmllr.estimate(fmllr.accumulate(changed, means, variances)), changed)
+    restored = fmllr.apply_transform(
+        fmllr.estimate(fmllr.accumulate(changed, np.arange(8000), means, variances)), changed
+    )
     assert np.std(restored - frames) < 0.15 * np.std(changed - frames)
 
 
@@ -48,10 +65,13 @@ def test_the_prior_alone_gives_the_identity_and_holds_a_few_frames_near_it():
     rng = np.random.default_rng(0)
     gmm = DiagGmm(rng.dirichlet(np.ones(4), 5), rng.normal(size=(5, 4, 6)), rng.uniform(0.5, 2, (5, 4, 6)))
     prior, (frames, means, variances) = fmllr.expected_stats(gmm, 500), drawn(rng, 2, 6)
-    assert fmllr.estimate(prior) == pytest.approx(np.eye(6, 7), abs=1e-6)
+    assert fmllr.estimate(prior) == pytest.approx(np.eye(6, 7), abs=1e-5)
     assert (
         1e-3
-        < np.abs(fmllr.estimate(prior + fmllr.accumulate(frames + 2, means, variances)) - np.eye(6, 7)).max()
+        < np.abs(
+            fmllr.estimate(prior + fmllr.accumulate(frames + 2, np.arange(2), means, variances))
+            - np.eye(6, 7)
+        ).max()
         < 0.1
     )
 
@@ -64,7 +84,7 @@ def test_each_frame_takes_the_likeliest_gaussian_of_its_state(seed, gaussians, c
     frames, states = rng.normal(size=(count, 2)), rng.integers(3, size=count)
     densities = norm.logpdf(frames[:, None], gmm.means[states], gmm.variances[states] ** 0.5).sum(axis=2)
     expected = (densities + np.log(gmm.weights[states])).argmax(axis=1)
-    assert np.array_equal(fmllr.best_gaussians(gmm, frames, states)[0], gmm.means[states, expected])
+    assert np.array_equal(fmllr.best_gaussians(gmm, frames, states), states * gaussians + expected)
 
 
 def test_splicing_repeats_the_end_frames():

@@ -110,8 +110,8 @@ def test_a_system_brings_those_that_it_is_built_from():
 def test_methods_are_trained_in_one_order_and_best_starts_from_the_recommended_system():
     asked = settings(systems=["ssgmm2+SAT+sp", "si+vtln", "oracle_age", "best"])
     jobs = plan_of(asked).jobs
-    chain = ["si+sp+vtln", "si+sp+vtln+tri", "si+sp+vtln+tri+lda", "si+sp+vtln+tri+lda+sub"]
-    assert [name for name in jobs if name.startswith("si+")] == ["si+sp", *chain, "si+sp+sat", "si+vtln"]
+    chain = ["si+vtln", "si+vtln+tri", "si+vtln+tri+lda", "si+vtln+tri+lda+sp", "si+vtln+tri+lda+sp+sub"]
+    assert [name for name in jobs if name.startswith("si+")] == ["si+sp", "si+sp+sat", *chain]
     assert [name for name in jobs if name.startswith("sw")] == ["sw2+sp+sat"]
     assert list(map(str, jobs["best"])) == [chain[-1], "ssgmm2+sp+sat", "si+vtln"]
     assert list(map(str, plan_of(asked.changed({"best.among": ["si+sat"]})).jobs["best"])) == ["si+sat"]

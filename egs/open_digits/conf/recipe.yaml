@@ -3,7 +3,7 @@ systems:
   [si_adult, si, oracle_age, oracle_sex_age, ca, sw, sgmm, ssgmm, si+sp, si+wp, si+vtln, si+lda, si+sat, si+fine,
    si+fine+sp, si+fine+sp+sat, ssgmm2+fine+sp+sat, best]
 best:
-  among: [si+fine+sp+tri+lda+sat+sub]
+  among: [si+fine+tri+lda+sp+sat+sub]
 hmm:
   gaussians: 8
   variance_floor: 0.3

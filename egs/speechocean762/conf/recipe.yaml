@@ -23,13 +23,9 @@ search:
   beam: 120.0
   lattice_beam: 70.0
   max_active: 2000
-# Slow speech with long pauses has few phones for its frames, so it supports less than the usual sizes.
-tri:
-  states: 700
-  gaussians: 7000
-sub:
-  gaussians: 250
-  substates: 3500
+# Learners speak slowly, so a phone's neighbours lie further away.
+lda:
+  context: 7
 tuning:
   max_utterances: 500
   lm_weights: [5.0, 7.0, 10.0]

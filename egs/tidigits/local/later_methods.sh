@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The methods that the paper lacks, sourced by run.sh. Each adds to the si of those before it, as in
-# si+sp+vtln. The plan wants them only in the order below.
+# si+sp+vtln. The plan wants them in the order below, but with +tri the copies come just before +sat.
 
 # extend METHODS DATA trains all that builds on si$METHODS, whose training data is DATA.
 extend() {
@@ -9,7 +9,10 @@ extend() {
   for next in sp wp; do # more training data: copies at other speeds, or with warped filters
     if wanted si$methods+$next; then
       perturb_features.py $next $train $train+$next
-      retrain_hmm.py --gaussians $(planned si$methods+$next) $train+$next $lang $si $si+$next
+      case $methods in
+        *+tri*) train_triphones.py $train+$next $lang $si $si+$next ;; # more data allows a larger tree
+        *) retrain_hmm.py --gaussians $(planned si$methods+$next) $train+$next $lang $si $si+$next ;;
+      esac
       extend $methods+$next $train+$next
     fi
   done

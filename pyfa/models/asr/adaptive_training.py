@@ -16,6 +16,7 @@ from pyfa.gmm.update import resize
 from pyfa.io.feature_set import Shard
 from pyfa.models.asr import normalising
 from pyfa.models.asr.hmms import Refinement, growth_schedule, has_already
+from pyfa.models.asr.trail import Trail
 from pyfa.models.asr.training_set import TrainingSet, log_fit
 
 _ITERATIONS_A_TRANSFORM = 2
@@ -44,7 +45,7 @@ class SAT(Refinement):
         def prior_of(hmm: Hmm) -> SpeakerPrior:
             return SpeakerPrior(hmm, start.states_per_phone, self.settings["sat.prior_frames"])
 
-        def advance(state: _Adapted, iteration: int) -> _Adapted:
+        def advance(state: _Adapted, iteration: int, trail: Trail) -> _Adapted:
             hmm, transforms = state.hmm, state.transforms
             if iteration % _ITERATIONS_A_TRANSFORM == bool(start.tying):
                 prior = prior_of(hmm)
@@ -53,7 +54,7 @@ class SAT(Refinement):
                 improved = normalising.for_each_speaker(estimates, speakers, unadapted, self.runner)
                 transforms = np.stack(improved)
             training.features = normalising.adapted(unadapted, speakers, transforms)
-            stats = training.accumulate(hmm, training.shards(), "SAT, without the Jacobian", iteration)
+            stats = training.accumulate(hmm, training.shards(), "SAT, without the Jacobian", iteration, trail)
             return _Adapted(update(hmm, stats, training.floors(start.variance)), transforms)
 
         si = start.hmm()
@@ -63,7 +64,7 @@ class SAT(Refinement):
         if start.tying:
             state = _regrown(training, speakers, state, prior_of, start.variance)
             iterations -= iterations // 2
-        state = self.runner.iterate("SAT", state, iterations, advance)
+        state = training.iterate("SAT", state, iterations, advance)
         names = map(training.speech.speaker_name, speakers)
         self.transforms_ = dict(zip(names, state.transforms, strict=True))
         digests = normalising.speech_digests(training, speakers)

@@ -23,6 +23,7 @@ from pyfa.io.feature_set import Shard
 from pyfa.models.asr.hmms import Refinement, growth_schedule
 from pyfa.models.asr.recogniser import Recogniser
 from pyfa.models.asr.speaker_classes import SpeakerClasses
+from pyfa.models.asr.trail import Trail
 from pyfa.models.asr.training_set import TrainingSet, TranscribedShard, log_fit, sum_by_class
 from pyfa.models.estimator import PathLike
 from pyfa.models.skipping import refuse
@@ -65,16 +66,16 @@ class ClassAdapted(_ByClass):
             partial(map_update, relevance=self.settings["adaptation.relevance"], floors=floors),
         ]
 
-        def advance(gmms: DiagGmm, iteration: int) -> DiagGmm:
+        def advance(gmms: DiagGmm, iteration: int, trail: Trail) -> DiagGmm:
             classes, update = range(len(shards)), updates[iteration]
             hmms = [Hmm(select(gmms, z), si.loops) for z in classes]
-            stats = list(training.accumulate_by_class(hmms, shards, "Adapting"))
+            stats = list(training.accumulate_by_class(hmms, shards, "Adapting", trail))
             updated = self.runner.threads.map(
                 lambda z: update(hmms[z].gmm, stats[z].gmm), classes, "Updating"
             )
             return stack(list(updated))
 
-        gmms = self.runner.iterate("MLLR and MAP", stack([si.gmm] * len(shards)), len(updates), advance)
+        gmms = training.iterate("MLLR and MAP", stack([si.gmm] * len(shards)), len(updates), advance)
         return AcousticModel(gmms.weights, gmms.means, gmms.variances, si.loops)
 
 
@@ -96,9 +97,9 @@ class ClassWeights(_ByClass):
         prior = concatenate_classes(self._small_models(training, si, shards, floors))
         relevance = self.settings["adaptation.relevance"]
 
-        def advance(model: AcousticModel, iteration: int) -> AcousticModel:
+        def advance(model: AcousticModel, iteration: int, trail: Trail) -> AcousticModel:
             hmms = [model.hmm(z) for z in range(model.classes)]
-            stats = list(training.accumulate_by_class(hmms, shards, "Weights"))
+            stats = list(training.accumulate_by_class(hmms, shards, "Weights", trail))
             pooled = reduce(operator.add, stats)
             log_fit("Class weights", iteration, pooled.gmm)
             counts = np.stack([own.gmm.counts for own in stats])
@@ -107,7 +108,7 @@ class ClassWeights(_ByClass):
 
         weights = np.stack([prior.weights] * len(shards))
         start = AcousticModel(weights, prior.means[None], prior.variances[None], si.loops)
-        return self.runner.iterate("Class weights", start, self.settings["class_weights.iterations"], advance)
+        return training.iterate("Class weights", start, self.settings["class_weights.iterations"], advance)
 
     def _small_models(self, training: TrainingSet, si: Hmm, shards: _Shards, floors: Floors) -> DiagGmm:
         """(Z, S, M / Z). All follow si's alignments, so a state means the same in each.

@@ -1,7 +1,8 @@
 """Decode some speech with one model."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeVar
 
@@ -31,6 +32,7 @@ from pyfa.words import Speller
 logger = logging.getLogger(__name__)
 
 _WARNINGS = 5
+_ROUGH_BEAM, _LEAST_ACTIVE = 110.0, 150
 _MOST_TREE_FRAMES = 6000  # that search is slower, so it is shared out sooner
 
 Result = TypeVar("Result")
@@ -70,7 +72,7 @@ class Decoding:
 
         pieces = list(self._speaker)
         features, _ = centred(features, self._speaker, pieces, system.centring, self._runner)
-        warps = normalising.choose_warps(system.normaliser, features, pieces, self._runner)
+        _, warps = normalising.choose_warps(system.normaliser, features, pieces, self._runner)
         self._features = normalising.unadapted(system.normaliser, features, pieces, warps)
         is_adapted = bool(system.centring or system.normaliser.adapter)
         self.uses_speaker_ids = is_adapted and len({speech.speaker[key] for key in self.ids}) < len(self.ids)
@@ -110,23 +112,35 @@ class Decoding:
         )
 
     def _map(
-        self, function: Callable[[Hmm, Shard], dict[str, Result]], smoothing: float
+        self, function: Callable[[Hmm, Shard], dict[str, Result]], smoothing: float, pieces: Collection[str]
     ) -> dict[str, Result]:
         hmms = [self.system.hmm(index, smoothing) for index in self._members]
-        size = self._features.shard_frames(list(self._speaker))
-        shards = [self._features.shards(ids, size) for ids in self._members.values()]
+        size = self._features.shard_frames(list(pieces))
+        members = ([piece for piece in own if piece in pieces] for own in self._members.values())
+        shards = [self._features.shards(own, size) for own in members]
         results = map_by_class(self._runner, function, hmms, shards, "Decoding")
         return {key: words for result in results for key, words in result.items()}
 
-    def search(self, smoothing: float, costs: Sequence[Costs]) -> dict[str, list[np.ndarray]]:
-        """Utterance -> its Path.words under each pair of costs."""
-        found = self._map(
-            self._searches(costs, self.system.acoustic_scale, self.system.subspace).words, smoothing
-        )
+    def search(
+        self, smoothing: float, costs: Sequence[Costs], *, by_lattice: bool = False, step: int = 1
+    ) -> dict[str, list[np.ndarray]]:
+        """Every step-th utterance -> its Path.words under each pair of costs."""
+        scale, pieces = self.system.acoustic_scale, dict(list(self._pieces.items())[::step])
+        if by_lattice and self.language.is_small:
+            searches: GraphSearches | TreeSearches = self._rough_searches(costs, scale)
+        else:
+            searches = self._searches(costs, scale, self.system.subspace)
+        found = self._map(searches.words, smoothing, {piece for own in pieces.values() for piece in own})
         return {
             key: [joined(own, [found[piece][index] for piece in own]) for index in range(len(costs))]
-            for key, own in self._pieces.items()
+            for key, own in pieces.items()
         }
+
+    def _rough_searches(self, costs: Sequence[Costs], scale: float) -> TreeSearches:
+        """Lattices in the place of a graph's searches, at about the price of one. They suit only tuning."""
+        searches, beam = self._tree_searches(costs, scale, None), scale * _ROUGH_BEAM
+        active = max(_LEAST_ACTIVE, len(self.language.decoding_graph.states) // 10)
+        return replace(searches, search=replace(searches.search, beam=beam, max_active=active))
 
     def timed_words(self, weights: Weights) -> dict[str, list[TimedWord]]:
         """Of every utterance, in order."""
@@ -136,7 +150,7 @@ class Decoding:
     def confident_words(self, weights: Weights) -> dict[str, list[ConfidentWord]]:
         searches = self._tree_searches([weights[:2]], self.system.acoustic_scale, self.system.subspace)
         words: dict[str, list[ConfidentWord]] = {key: [] for key in self._every_id}
-        found = self._map(searches.confident_words, weights.smoothing)
+        found = self._map(searches.confident_words, weights.smoothing, self._speaker)
         for key, own in self._pieces.items():
             timed_words = self._timed(key, joined(own, [found[piece][0] for piece in own]))
             pairs = zip(

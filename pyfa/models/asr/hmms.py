@@ -19,6 +19,7 @@ from pyfa.io.given import as_speech
 from pyfa.io.speech import Speech
 from pyfa.models.asr.lang import Lang
 from pyfa.models.asr.recogniser import Recogniser
+from pyfa.models.asr.trail import Trail
 from pyfa.models.asr.training_set import TrainingSet, mean_and_variance
 from pyfa.models.estimator import PathLike
 from pyfa.models.skipping import warn_of_skipped
@@ -46,18 +47,23 @@ def affordable_gaussians(training: TrainingSet) -> tuple[int, list[str]]:
 
 
 def re_estimate(
-    training: TrainingSet, system: AcousticSystem, sizes: Sequence[int], ids: Sequence[str] | None = None
+    training: TrainingSet,
+    system: AcousticSystem,
+    sizes: Sequence[int],
+    ids: Sequence[str] | None = None,
+    *,
+    from_nothing: bool = False,
 ) -> AcousticSystem:
     """An iteration of Baum-Welch for each of these numbers of Gaussians a state."""
     shards = training.shards(ids)
     floors = training.floors(system.variance)
 
-    def advance(hmm: Hmm, iteration: int) -> Hmm:
+    def advance(hmm: Hmm, iteration: int, trail: Trail) -> Hmm:
         hmm = replace(hmm, gmm=split(hmm.gmm, sizes[iteration], np.random.default_rng(iteration)))
-        stats = training.accumulate(hmm, shards, f"{sizes[iteration]} Gaussians", iteration)
+        stats = training.accumulate(hmm, shards, f"{sizes[iteration]} Gaussians", iteration, trail)
         return update(hmm, stats, floors)
 
-    hmm = training.runner.iterate("Baum-Welch", system.hmm(), len(sizes), advance)
+    hmm = training.iterate("Baum-Welch", system.hmm(), len(sizes), advance, from_nothing=from_nothing)
     return replace(system, model=AcousticModel.of(hmm))
 
 
@@ -93,7 +99,7 @@ class GMMHMM(Recogniser):
         iterations = (self.settings[f"hmm.{phase}_iterations"] for phase in ("flat", "split", "final"))
         sizes = growth_schedule(gaussians, *iterations)
         training.hold(training.features, ids)
-        self.system_ = re_estimate(training, self._flat_start(training), sizes, ids)
+        self.system_ = re_estimate(training, self._flat_start(training), sizes, ids, from_nothing=True)
         self.skipped_ = training.skipped
         return self
 
@@ -131,7 +137,7 @@ class Refinement(Recogniser):
         training = self.training_set(as_speech(audio, text, speakers), start)
         warn_of_skipped(training.speech, training.skipped)
         training.hold(training.features)
-        self.system_ = self._train(training, start)
+        self.system_ = self._train(training, replace(start, normaliser=training.normaliser))
         self.skipped_ = training.skipped
         return self
 
@@ -188,11 +194,11 @@ class Stranded(Refinement):
         else:
             mtms = start_from_weights(weights, training.language.states.ends_phone)
 
-        def advance(model: AcousticModel, iteration: int) -> AcousticModel:
+        def advance(model: AcousticModel, iteration: int, trail: Trail) -> AcousticModel:
             hmm = model.hmm(0, smoothing, scale)
-            stats = training.accumulate(hmm, shards, "Stranded", iteration)
+            stats = training.accumulate(hmm, shards, "Stranded", iteration, trail)
             return AcousticModel.of(update(hmm, stats, floors), replace(mtms, counts=stats.mtms))
 
         model = AcousticModel.of(start.hmm(), mtms)
-        model = self.runner.iterate("Stranded", model, self.settings["stranded.iterations"], advance)
+        model = training.iterate("Stranded", model, self.settings["stranded.iterations"], advance)
         return replace(start, model=model, classes=None, acoustic_scale=scale)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pyfa.asr.grammar import Language
+from pyfa.asr.habits import Habits
 from pyfa.asr.language_model import free_loop
 from pyfa.asr.lexicon import SPEECH_PHONE, UNKNOWN, Lexicon, is_digit, make_lexicon, own_phones, phones_of
 from pyfa.asr.ngrams import Ngrams
@@ -290,12 +291,16 @@ class Lang(Estimator):
         }
 
     def language(
-        self, phones: tuple[str, ...], states_per_phone: int, tying: Tying | None = None
+        self,
+        phones: tuple[str, ...],
+        states_per_phone: int,
+        tying: Tying | None = None,
+        habits: Habits | None = None,
     ) -> Language:
         """What a model with these phones can recognise."""
         language = self._languages.get((phones, states_per_phone)) or self._build(phones, states_per_phone)
-        if language.tying is not tying:
-            language = replace(language, tying=tying)
+        if language.tying is not tying or language.habits is not habits:
+            language = replace(language, tying=tying, habits=habits)
         self._languages[phones, states_per_phone] = language
         return language
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -12,7 +13,7 @@ from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.normalisation import Adapter, Aligned, Aligner, Normaliser, transformed
 from pyfa.io.data_dir import invert
-from pyfa.io.feature_set import Features, Shard
+from pyfa.io.feature_set import Features
 from pyfa.models.asr.training_set import TrainingSet, TranscribedShard
 from pyfa.runner import Runner
 
@@ -21,17 +22,22 @@ Speakers = Mapping[str, Sequence[str]]  # their utterances
 
 def choose_warps(
     normaliser: Normaliser, features: Features, ids: Sequence[str], runner: Runner
-) -> dict[str, int]:
-    """Each utterance's index into the warper's factors. No transcript is needed."""
-    warper, choice = normaliser.warper, normaliser.choice
-    if not (warper and choice):
-        return {}
+) -> tuple[Normaliser, dict[str, int]]:
+    """Each utterance's index into the warper's factors, and a normaliser that need not choose them again."""
+    warper, choice, known = normaliser.warper, normaliser.choice, normaliser.warps
+    if not (warper and choice and ids):
+        return normaliser, {}
 
-    def choose(shard: Shard) -> list[int]:
-        return [warper.choose(choice.choose(frames)) for frames in shard.arrays()]
+    def choose(frames: np.ndarray) -> tuple[int, int]:
+        digest = int.from_bytes(hashlib.sha1(frames.tobytes()).digest()[:7])
+        if known is not None and (row := known[np.searchsorted(known[:-1, 0], digest)])[0] == digest:
+            return digest, row[1]
+        return digest, warper.choose(choice.choose(frames))
 
-    found = runner.map(choose, features.shards(ids), "Warps")
-    return dict(zip(ids, chain.from_iterable(found), strict=True))
+    parts = runner.map(lambda shard: list(map(choose, shard.arrays())), features.shards(ids), "Warps")
+    found = np.array(list(chain.from_iterable(parts)))
+    warps = dict(zip(ids, found[:, 1].tolist(), strict=True))
+    return replace(normaliser, warps=np.asfortranarray(found[np.argsort(found[:, 0])])), warps
 
 
 def unadapted(
@@ -99,7 +105,7 @@ def speech_digests(training: TrainingSet, speakers: Speakers) -> tuple[str, ...]
 
 def normalise_training(training: TrainingSet, normaliser: Normaliser) -> None:
     """Make the training set give the frames that a model with this normaliser hears."""
-    warps = choose_warps(normaliser, training.raw, training.ids, training.runner)
+    training.normaliser, warps = choose_warps(normaliser, training.raw, training.ids, training.runner)
     training.features = unadapted(normaliser, training.raw, training.ids, warps)
     if normaliser.adapter:
         training.features = _adapted_by_transcript(training, normaliser.adapter)

@@ -250,14 +250,17 @@ class Recogniser(Estimator):
             raise UserError(
                 f"this model must be told each utterance's {system.classes.label}, so it cannot be exported"
             )
-        if adapter := system.normaliser.adapter:
-            system = replace(system, normaliser=replace(system.normaliser, adapter=adapter.for_new_speakers))
+        system = replace(system, normaliser=system.normaliser.for_new_speakers)
         decoding = {key: self.settings[key] for key in (*_WEIGHT_KEYS, *_TREE_WEIGHT_KEYS, *_SEARCH_KEYS)}
         language = ("language.case_sensitive", "language.silence_probability")
         self._options = self._options | decoding | {key: self._lang().settings[key] for key in language}
         more_words = self._lang().lines_beyond(self.language.lexicon)
         return ExportedRecogniser(
-            *self.exported_as, system, replace(self.language, tying=None), tuple(self.weights), more_words
+            *self.exported_as,
+            system,
+            replace(self.language, tying=None, habits=None),
+            tuple(self.weights),
+            more_words,
         )
 
     def _default_weights(self) -> Weights:
@@ -287,7 +290,8 @@ class Recogniser(Estimator):
 
     @property
     def language(self) -> Language:
-        return self._lang().language(self.system_.phones, self.system_.states_per_phone, self.system_.tying)
+        system = self.system_
+        return self._lang().language(system.phones, system.states_per_phone, system.tying, system.habits)
 
     def _with_text(self, speech: Speech) -> Speech:
         """Lacking text, it is recognised."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyfa import gmm
-from pyfa.asr.sgmm import Sgmm, SgmmStats, selected_gaussians
+from pyfa.asr.sgmm import Sgmm, SgmmStats, every_lane, selected_gaussians
 from pyfa.asr.system import AcousticSystem
 from pyfa.gmm import DiagGmm, Floors
 from pyfa.gmm.update import share_out
@@ -17,6 +17,7 @@ from pyfa.io.data_dir import evenly_spaced
 from pyfa.io.feature_set import Shard
 from pyfa.jit.simd import LANES
 from pyfa.models.asr.hmms import Refinement, growth_schedule
+from pyfa.models.asr.trail import Trail, iterate_in_rounds, rounds_of
 from pyfa.models.asr.training_set import TrainingSet
 from pyfa.models.asr.triphones import effective_frames
 from pyfa.runner import Repeated
@@ -26,6 +27,8 @@ logger = logging.getLogger(__name__)
 _UBM_FRAMES = 400_000
 _LEAST_FRAMES_A_SUBSTATE, _MOST_FRAMES_A_SUBSTATE, _MOST_SUBSTATES = 50, 800, 32
 _SHARD_FRAMES = 200_000  # its statistics are large
+# Earlier rounds have fewer substates, and each takes half of the next one's frames.
+_ROUND, _LONGEST_STRIDE = 4, 4
 
 
 class SubspaceGMM(Refinement):
@@ -52,8 +55,11 @@ class SubspaceGMM(Refinement):
         samples = self.runner.map(partial(_sample, ubm, strides), aligned, "Selecting")
         jobs = Repeated((shard, sample) for (shard, _), sample in zip(aligned, samples, strict=True))
 
-        def advance(model: Sgmm, iteration: int) -> Sgmm:
-            stats = self.runner.sum(partial(_accumulate, model), jobs, "Subspace")
+        rounds = rounds_of(iterations, lambda _: _ROUND)
+
+        def advance(model: Sgmm, iteration: int, trail: Trail) -> Sgmm:
+            stride = min(2 ** (len(rounds) - 1 - iteration // _ROUND), _LONGEST_STRIDE)
+            stats = self.runner.sum(partial(_accumulate, model, stride, trail), jobs, "Subspace")
             fit = stats.log_likelihood / stats.counts.sum()
             logger.info(
                 "%d substates, iteration %d: log-likelihood %.4f a frame",
@@ -66,7 +72,7 @@ class SubspaceGMM(Refinement):
             return model.split(stats, shares, np.random.default_rng(iteration)) if is_splitting else model
 
         first = Sgmm.start(ubm, states, min(settings["sub.dimensions"], ubm.dimension + 1))
-        model = self.runner.iterate("Subspace GMM", first, iterations, advance)
+        model = iterate_in_rounds(self.runner, "Subspace GMM", first, rounds, advance)
         return replace(
             start, subspace=replace(model, weights=(settings["sub.weight"], settings["sub.gmm_weight"]))
         )
@@ -102,6 +108,8 @@ def _sample(ubm: DiagGmm, strides: np.ndarray, job: tuple[Shard, np.ndarray]) ->
     return _Sample(times, states[times], selected.astype(np.min_scalar_type(ubm.gaussians)))
 
 
-def _accumulate(model: Sgmm, job: tuple[Shard, _Sample]) -> SgmmStats:
+def _accumulate(model: Sgmm, stride: int, trail: Trail, job: tuple[Shard, _Sample]) -> SgmmStats:
     shard, sample = job
-    return model.accumulate(shard.frames()[sample.times], sample.states, sample.selected)
+    times, states, selected = (own[::stride] for own in sample)
+    with trail.marks(shard.ids, partial(every_lane, len(times))) as lanes:
+        return model.accumulate(shard.frames()[times], states, selected, lanes)

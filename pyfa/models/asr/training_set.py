@@ -10,11 +10,12 @@ import numpy as np
 
 from pyfa import gmm
 from pyfa.asr.alignment import aligned_states
-from pyfa.asr.baum_welch import Block, Pruning, accumulate
+from pyfa.asr.baum_welch import Block, Pruning, accumulate, open_windows
 from pyfa.asr.grammar import Language
 from pyfa.asr.hmm import Hmm, HmmStats
 from pyfa.asr.language_model import free_loop
 from pyfa.asr.lexicon import SILENCE_PHONE, make_lexicon
+from pyfa.asr.normalisation import Normaliser
 from pyfa.asr.system import AcousticSystem
 from pyfa.errors import UserError, raise_faults
 from pyfa.features.spec import FrontEndSpec
@@ -23,6 +24,7 @@ from pyfa.io.feature_set import Features, Shard
 from pyfa.io.speech import Speech
 from pyfa.models.asr.centring import centred
 from pyfa.models.asr.lang import Lang
+from pyfa.models.asr.trail import Trail, iterate_in_rounds, rounds_of
 from pyfa.models.asr.vocabulary import Word, entries_of
 from pyfa.models.estimator import Estimator
 from pyfa.models.gmm_training import accumulate_shard
@@ -33,6 +35,7 @@ from pyfa.settings import Settings
 logger = logging.getLogger(__name__)
 
 MAX_FRAMES = 30_000  # in one utterance: five minutes at the usual shift
+_ROUND = 8  # passes of Baum-Welch from one whole search to the next
 
 Item = TypeVar("Item")
 Model = TypeVar("Model")
@@ -66,6 +69,7 @@ class TrainingSet:
     ) -> None:
         self.owner, self.settings, self.runner = owner, owner.settings, owner.runner
         self.speech = speech
+        self.normaliser = Normaliser()  # that which gives `features`
         phones, tying = (system.phones, system.tying) if system else (None, None)
         self.features = self.raw = features_of(speech, front_end, owner)
         usable, self.skipped = speech.usable(self.raw)
@@ -141,20 +145,39 @@ class TrainingSet:
         )
         return Repeated(zip((shard.features for shard in shards), states, strict=True))
 
+    def iterate(
+        self,
+        name: str,
+        model: Model,
+        passes: int,
+        advance: Callable[[Model, int, Trail], Model],
+        *,
+        from_nothing: bool = False,
+    ) -> Model:
+        """Passes of Baum-Welch over the same shards. `advance` gives its trail to the E step."""
+        # After a flat start the alignments jump at first, and a trail would hold them back.
+        rounds = rounds_of(passes, lambda done: min(1 + done // 4, _ROUND) if from_nothing else _ROUND)
+        return iterate_in_rounds(self.runner, name, model, rounds, advance)
+
     def accumulate_by_class(
-        self, hmms: Sequence[Hmm], shards: Sequence[Sequence[TranscribedShard]], label: str
+        self, hmms: Sequence[Hmm], shards: Sequence[Sequence[TranscribedShard]], label: str, trail: Trail
     ) -> Iterator[HmmStats]:
         """One E step of each model over its own shards."""
-        function = partial(_accumulate, self.language, self.settings.options("training", Pruning))
+        function = partial(_accumulate, self.language, self.settings.options("training", Pruning), trail)
         for stats in sum_by_class(self.runner, function, hmms, shards, label):
             reason = "too long to align. Cut it with a `segments` file, or check its transcript."
             refuse(self.speech, dict.fromkeys(stats.failed, reason))
             yield stats
 
     def accumulate(
-        self, hmm: Hmm, shards: Sequence[TranscribedShard], label: str, iteration: int
+        self,
+        hmm: Hmm,
+        shards: Sequence[TranscribedShard],
+        label: str,
+        iteration: int,
+        trail: Trail | None = None,
     ) -> HmmStats:
-        (stats,) = self.accumulate_by_class([hmm], [shards], label)
+        (stats,) = self.accumulate_by_class([hmm], [shards], label, trail or Trail())
         log_fit(label, iteration, stats.gmm)
         return stats
 
@@ -165,8 +188,12 @@ def _least_phones(transcripts: Mapping[str, Sequence[str]], words: Mapping[str, 
     return {key: max(sum(shortest[word] for word in own), 1) for key, own in transcripts.items()}
 
 
-def _accumulate(language: Language, pruning: Pruning, hmm: Hmm, shard: TranscribedShard) -> HmmStats:
-    return accumulate(hmm, shard.block(language), pruning)
+def _accumulate(
+    language: Language, pruning: Pruning, trail: Trail, hmm: Hmm, shard: TranscribedShard
+) -> HmmStats:
+    block = shard.block(language)
+    with trail.marks(block.ids, partial(open_windows, block)) as windows:
+        return accumulate(hmm, block, pruning, windows=windows)
 
 
 def hmm_floors(settings: Settings, variance: np.ndarray) -> Floors:

@@ -52,8 +52,9 @@ class VTLN(Refinement):
     def _train(self, training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
         choice = frame_choice(self.settings, start.front_end)
         warper = self._train_warper(training, choice)
-        normaliser = Normaliser(warper, choice)
-        warps = normalising.choose_warps(normaliser, training.raw, training.ids, self.runner)
+        normaliser, warps = normalising.choose_warps(
+            Normaliser(warper, choice), training.raw, training.ids, self.runner
+        )
         self.warps_ = {training.speech.title(key): float(warper.factors[warps[key]]) for key in warps}
         training.hold(normalising.unadapted(normaliser, training.raw, training.ids, warps))
         sizes = [start.model.gaussians] * self.settings["variants.iterations"]
@@ -171,6 +172,7 @@ def _accumulate(
     shard, states = job
     frames = np.vstack([projection.apply(own) for own in shard.arrays()])
     some = slice(None, None, stride) if stride else slice(0)
-    means, variances = fmllr.best_gaussians(gmm, frames[some], states[some])
-    residuals = fmllr.accumulate(frames[some] - means, np.zeros_like(means), variances)
+    chosen = fmllr.best_gaussians(gmm, frames[some], states[some])
+    distances = frames[some] - gmm.means.reshape(-1, gmm.dimension)[chosen]
+    residuals = fmllr.accumulate(distances, chosen, np.zeros(gmm.means.shape), gmm.variances)
     return Sums([accumulate_aligned(gmm, frames, states, min_posterior), residuals])

@@ -11,6 +11,7 @@ import numpy as np
 from pyfa.asr.alignment import aligned_nodes
 from pyfa.asr.baum_welch import accumulate_aligned
 from pyfa.asr.grammar import Language
+from pyfa.asr.habits import Habits, count_habits
 from pyfa.asr.hmm import Hmm, update_loops
 from pyfa.asr.lexicon import PLAIN_PHONES
 from pyfa.asr.models import AcousticModel
@@ -23,12 +24,13 @@ from pyfa.io.feature_set import Shard
 from pyfa.jit import simd
 from pyfa.models.asr.hmms import Refinement, growth_schedule, has_already, re_estimate
 from pyfa.models.asr.training_set import TrainingSet, TranscribedShard, log_fit
-from pyfa.runner import Repeated
+from pyfa.runner import Repeated, Sums
 
 logger = logging.getLogger(__name__)
 
 MAX_PHONES = 500
 _LEAST_FRAMES_A_GAUSSIAN = 20
+_MOST_FRAMES_A_PHONE = 10
 
 
 class Visits(NamedTuple):
@@ -59,21 +61,19 @@ class Triphones(Refinement):
 
 
 def effective_frames(training: TrainingSet) -> float:
-    """A perturbed copy tells less than new speech would, so it counts for half."""
-    return sum(
-        training.raw.frames[key] / (2 if key in training.speech.original else 1) for key in training.ids
+    """Slow speech and pauses add frames but no variety, and a perturbed copy counts for half."""
+    shares = np.array([0.5 if key in training.speech.original else 1 for key in training.ids])
+    frames, phones = (
+        shares @ [own[key] for key in training.ids] for own in (training.raw.frames, training.least_phones)
     )
+    return float(min(frames, _MOST_FRAMES_A_PHONE * phones))
 
 
 def tie_states(training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
     """A new tree and new mixtures, on `start`'s alignments. The training set then follows the new tree."""
     runner, settings, lexicon = training.runner, training.settings, training.language.lexicon
     function = partial(_visit, training.language, settings["training.beam"], start.hmm())
-    visits, totals = [], None
-    for own, stats in runner.map(function, training.shards(), "Aligning"):
-        visits.append(own)
-        totals = stats if totals is None else totals + stats
-    assert totals is not None
+    totals, habits, visits = runner.sum(function, training.shards(), "Aligning")
     amount = effective_frames(training)
     states = settings["tri.states"] or round(2 * math.sqrt(amount))
     gaussians = settings["tri.gaussians"] or round(0.5 * amount**0.75)
@@ -114,10 +114,11 @@ def tie_states(training: TrainingSet, start: AcousticSystem) -> AcousticSystem:
     flat = DiagGmm(np.ones((count, 1)), *(np.tile(own, (count, 1, 1)) for own in (mean, variance)))
     gmm = runner.iterate("Tied states", flat, len(sizes), advance)
     loops = update_loops(np.full(count, 0.5), np.column_stack([frames - exits, exits]))
-    return replace(start, model=AcousticModel.of(Hmm(gmm, loops)), tying=tying)
+    habits = Habits(lexicon.entry_words, lexicon.entry_phones, habits / inflation)
+    return replace(start, model=AcousticModel.of(Hmm(gmm, loops)), tying=tying, habits=habits)
 
 
-def _visit(language: Language, beam: float, hmm: Hmm, shard: TranscribedShard) -> tuple[Visits, EventStats]:
+def _visit(language: Language, beam: float, hmm: Hmm, shard: TranscribedShard) -> Sums:
     block, spelling, n = shard.block(language), language.lexicon.spelling, language.lexicon.states_per_phone
     nodes = aligned_nodes(hmm, block, beam)
     starts = np.flatnonzero(np.diff(nodes, prepend=-1))
@@ -131,9 +132,11 @@ def _visit(language: Language, beam: float, hmm: Hmm, shard: TranscribedShard) -
     events = np.column_stack([contexts, np.arange(len(starts)) % n]).astype(np.int16)
     lengths = np.diff(starts, append=len(nodes))
     sums = (np.add.reduceat(own, starts, dtype=np.float64) for own in (block.frames, block.frames**2))
-    return Visits(shard.features, events, lengths.astype(np.int32)), EventStats.of(
-        events, np.column_stack([lengths, *sums])
+    stats, habits = (
+        EventStats.of(events, np.column_stack([lengths, *sums])),
+        count_habits(language.lexicon, at, is_first),
     )
+    return Sums([stats, habits, (Visits(shard.features, events, lengths.astype(np.int32)),)])
 
 
 def _accumulate(gmm: DiagGmm, min_posterior: float, job: tuple[Shard, np.ndarray, np.ndarray]) -> PackedStats:

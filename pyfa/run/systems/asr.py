@@ -37,6 +37,7 @@ _METHODS = {
     "sub": "a subspace GMM",
 }
 _STARTS = ("wide", "fine", "cmn")  # these change the front end, so together they begin from nothing
+_COPIES = ("sp", "wp")
 _WITH_CLASSES, _EXTENDED = ("ca", "sw", "ssgmm"), ("si", "sw", "ssgmm")
 _ORACLES = {"oracle_age": DERIVED["age"], "oracle_sex_age": DERIVED["sex_age"]}
 _TABLE_1 = "Table 1. Training on adults or on everyone, and adapting to known groups"
@@ -57,6 +58,13 @@ class Name(NamedTuple):
         if counted:
             return cls(counted[1], int(counted[2]), tuple(methods))
         return cls(base, 0, tuple(methods))
+
+    def ordered(self) -> "Name":
+        """With its methods in the order of training. Triphones need the copies only for their last tree."""
+        order = [method for method in _METHODS if method in self.methods]
+        if "tri" in order:
+            order.sort(key=lambda method: 2 * (method in ("sat", "sub")) + (method in _COPIES))
+        return self._replace(methods=tuple(order))
 
     @property
     def variant(self) -> str:
@@ -105,7 +113,7 @@ def _spell_out(texts: Iterable[str], key: str, settings: Settings) -> list[Name]
         if "sub" in methods and (family != "si" or "tri" not in methods):
             raise UserError(f"{key}: '{text}': '+sub' goes only with si and '+tri', as in si+tri+lda+sub")
         for count in settings["classes.counts"] if family in _WITH_CLASSES and not classes else [classes]:
-            names.append(Name(family, count, tuple(method for method in _METHODS if method in methods)))
+            names.append(Name(family, count, methods).ordered())
             if count == 1 or count & (count - 1):
                 raise UserError(
                     f"{key}: '{names[-1]}': classes are made by halving, so use 2, 4, 8, 16 and so on"
@@ -159,7 +167,7 @@ def recommended(facts: Facts) -> Name:
     for method in (method for method in _METHODS if suits.get(method)):
         if not _obstacle(Name("si", 0, (*methods, method)), facts) and (method != "sub" or "tri" in methods):
             methods += (method,)
-    return Name("si", 0, methods)
+    return Name("si", 0, methods).ordered()
 
 
 def make_plan(settings: Settings, facts: Facts, own: Sequence[str] = ()) -> Plan:
@@ -239,7 +247,7 @@ def _training_jobs(settings: Settings, names: list[Name], gaussians: int) -> dic
     jobs: dict[str, Sequence[object]] = {}
     drawn = {}  # the largest of each family
     for name in _in_order(needed):
-        factor = settings["perturbation.gaussian_factor"] if {"sp", "wp"} & {*name.methods} else 1
+        factor = settings["perturbation.gaussian_factor"] if {*_COPIES} & {*name.methods} else 1
         jobs[str(name)] = [gaussians * factor]
         if name.family == "sw":
             jobs[f"alignment{name.variant}"] = []
