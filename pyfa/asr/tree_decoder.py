@@ -40,7 +40,7 @@ class TreeDecoder:
         weight, pause = max(search.lm_weight, 1e-6), language.silence_probability
         # Every word pays for no pause before it, and a silence gives that back.
         word, silence = weight * math.log1p(-pause) - search.penalty, weight * math.log(pause / (1 - pause))
-        beam = search.beam + max(0.0, search.penalty)
+        beam = search.beam + abs(search.penalty)
         weight, word, silence, beam, word_beam = np.array(
             [weight, word, silence, beam, _WORD_BEAM * beam], np.float32
         )

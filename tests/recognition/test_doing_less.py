@@ -49,7 +49,7 @@ def test_a_model_knows_the_warps_of_its_training_speech_until_it_is_exported(bui
 
 @pytest.mark.parametrize("name", ["si", "ssgmm"])
 def test_lattices_tune_a_graph_as_its_own_searches_do(built, monkeypatch, name):
-    settings = {"decoding": {"penalty": -30}, "tuning": {"penalties": [-30, -15, 0, 15, 30]}}
+    settings = {"decoding": {"penalty": -60}, "tuning": {"penalties": [-60, -40, -20, 0, 20]}}
     model = pyfa.load(built / name, lang=built / "lang", **settings)
     blurred = model.with_states(variances=8 * model.states_.variances)  # so that the penalty matters
     decoding = blurred.decoding(Speech(built / "feats/test"))
@@ -58,4 +58,4 @@ def test_lattices_tune_a_graph_as_its_own_searches_do(built, monkeypatch, name):
     rescored = tuning.tune(decoding)
     best = rescored.best._replace(smoothing=searched.best.smoothing)
     assert searched.errors[best] <= searched.errors[searched.best] + 1
-    assert searched.errors[best._replace(penalty=-30)] > searched.errors[best] + 5
+    assert searched.errors[best._replace(penalty=-60)] > searched.errors[best] + 5

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -52,9 +53,8 @@ def tune(decoding: Decoding) -> Tuning:
     (weight, penalty, smoothing), language = decoding.defaults, decoding.language
     if language.is_small and trials.by_lattice:  # that grid is wide, so a sample first finds where to search
         axes = trials.axes(weight, penalty)
-        weight, penalty = best_setting(
-            trials.grid(weight, penalty, smoothing, _SAMPLE), axes, [weight, penalty]
-        )
+        grid = trials.grid(median_low(axes[0]), median_low(axes[1]), smoothing, _SAMPLE)
+        weight, penalty = best_setting(grid, axes, [weight, penalty])
     if decoding.system.model.mtms:
         smoothings = trials.listed("smoothings", smoothing)
         line = [trials.count(Weights(weight, penalty, value)) for value in smoothings]
