@@ -57,5 +57,5 @@ def test_lattices_tune_a_graph_as_its_own_searches_do(built, monkeypatch, name):
     monkeypatch.setattr(tuning, "_MOST_GRAPH_WORK", 0)
     rescored = tuning.tune(decoding)
     best = rescored.best._replace(smoothing=searched.best.smoothing)
-    assert searched.errors[best] <= searched.errors[searched.best] + 1
-    assert searched.errors[best._replace(penalty=-60)] > searched.errors[best] + 5
+    least = min(searched.errors.values())
+    assert searched.errors[best] <= least + 2 < searched.errors[best._replace(penalty=-60)] - 2

@@ -17,3 +17,7 @@ sat:
   passes: 1
 sub:
   widening: 1.4
+search:
+  lm_weight: 12.5
+  penalty: 6.0
+  beam: 175.0
