@@ -139,7 +139,7 @@ fine:
 
 # Each of +sp, +wp, +vtln, +lda and +sat starts from the si of the methods before it.
 variants:
-  # Of Baum-Welch, for each but +sat and a +lda after +tri.
+  # Of Baum-Welch, for each but +sat. After +tri, tri.iterations serves +lda and the copies.
   iterations: 6
 
 # +sp and +wp train on a copy of the data for each of these, beside the original.
@@ -165,7 +165,7 @@ tri:
   min_gain: 300.0
   # Each Gaussian's variance is drawn toward the mean of all, as by this many frames.
   variance_prior: 20.0
-  # Of Baum-Welch, after the mixtures have grown. +lda grows a new tree, and takes as many.
+  # Of Baum-Welch, after the mixtures have grown. +lda and the copies each grow a new tree, and take as many.
   iterations: 1
 
 lda:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyfa.asr.tying import ALONE, FIRST, INSIDE, LAST
+from pyfa.asr.tying import FIRST, LAST
 from pyfa.words import word_key
 
 # These have no context. The second stands for any word that the lexicon lacks.
@@ -17,8 +17,7 @@ PLAIN_PHONES = SILENCE_PHONE, SPEECH_PHONE, NOISE_PHONE = "<sil>", "<speech>", "
 UNKNOWN = "<unk>"
 
 _STRESSED = re.compile(r"(?i)(A[AEHOWXY]|AXR|E[HRY]|I[HXY]|O[WY]|U[HWX])([012])|([ˈˌ])(.+)")
-_NO_STRESS, _NO_PLACE = 3, -1
-_PLACES = {"_I": INSIDE, "_B": FIRST, "_E": LAST, "_S": ALONE}  # as Kaldi marks them
+_NO_STRESS = 3
 
 _DIGITS = {
     "zero": "Z IH R OW",
@@ -46,25 +45,12 @@ class Spelling(NamedTuple):
     stresses: np.ndarray
 
 
-class Marked(NamedTuple):
-    phone: str
-    stress: int
-    place: int
-
-
 @cache
-def unmarked(name: str) -> Marked:
-    """AH1 is AH with stress 1, as CMUdict writes it, and so is IPA's ˈa. AH1_B begins a word.
-
-    Other digits, such as tones, stay.
-    """
-    place = _PLACES.get(name[-2:], _NO_PLACE) if len(name) > 2 else _NO_PLACE
-    name = name if place == _NO_PLACE else name[:-2]
-    if not (found := _STRESSED.fullmatch(name)):
-        return Marked(name, _NO_STRESS, place)
-    if found[1]:
-        return Marked(found[1], int(found[2]), place)
-    return Marked(found[4], 1 + "ˈˌ".index(found[3]), place)
+def without_stress(phone: str) -> tuple[str, int]:
+    """AH1 is AH with stress 1, as CMUdict writes it. So is IPA's ˈa. Other digits, such as tones, stay."""
+    if not (found := _STRESSED.fullmatch(phone)):
+        return phone, _NO_STRESS
+    return (found[1], int(found[2])) if found[1] else (found[4], 1 + "ˈˌ".index(found[3]))
 
 
 @dataclass(frozen=True)
@@ -102,16 +88,16 @@ class Lexicon:
         ids, names = {phone: index for index, phone in enumerate(self.phones)}, self.phone_names
         numbers = {name: number for number, name in enumerate(set(names))}
         marks = [
-            (ids[name if name in ids else unmarked(name).phone], *unmarked(name)[1:]) for name in numbers
+            (ids[name if name in ids else without_stress(name)[0]], without_stress(name)[1])
+            for name in numbers
         ]
-        phones, stresses, marked_places = (
+        phones, stresses = (
             np.array(marks).T[:, np.fromiter(map(numbers.__getitem__, names), int, len(names))].copy()
         )
         ends = np.cumsum([0, *(own.count(" ") + 1 for own in self.entry_phones)])
         places = np.zeros(len(names), np.int64)
         places[ends[:-1]] += FIRST
         places[ends[1:] - 1] += LAST
-        places = np.where(marked_places == _NO_PLACE, places, marked_places)
         words = np.fromiter(map(self.word_ids.__getitem__, self.entry_words), int)
         return Spelling(
             np.searchsorted(words, np.arange(len(self.words) + 1)), ends, phones, places, stresses
@@ -127,7 +113,7 @@ class Lexicon:
 
 
 def phones_of(pronunciations: Iterable[str]) -> tuple[str, ...]:
-    spoken = {unmarked(phone).phone for phones in pronunciations for phone in phones.split()}
+    spoken = {without_stress(phone)[0] for phones in pronunciations for phone in phones.split()}
     return (SILENCE_PHONE, *sorted(spoken - {SILENCE_PHONE}))
 
 

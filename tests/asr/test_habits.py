@@ -11,9 +11,8 @@ from pyfa.asr.graph import SILENCE
 from pyfa.asr.habits import Habits, count_habits
 from pyfa.asr.hmm import Hmm
 from pyfa.asr.kneser_ney import estimate_ngrams
-from pyfa.asr.lexicon import make_lexicon, unmarked
+from pyfa.asr.lexicon import make_lexicon
 from pyfa.asr.tree_decoder import TreeDecoder, TreeSearch
-from pyfa.asr.tying import ALONE, FIRST, INSIDE, LAST
 from pyfa.gmm import DiagGmm
 
 LEXICON = make_lexicon([("a", "P"), ("b", "Q R"), ("b", "S")], 1)
@@ -53,11 +52,3 @@ def test_a_sentence_gains_their_log_probabilities(said):
         expected += pauses[words[first], 0, int(second == "-")] if first in words else 0
         expected += pauses[words[second], 1, int(first == "-")] if second in words else 0
     assert scores[1] - scores[0] == pytest.approx(2 * expected, abs=1e-3)
-
-
-def test_a_phone_may_be_marked_with_its_place_as_in_kaldi():
-    lexicon = make_lexicon([("a", "AH0_S"), ("b", "T_I"), ("c", "T_B AH1_E"), ("d", "T AH T")], 1)
-    assert lexicon.phones == ("<sil>", "AH", "T")
-    assert lexicon.spelling.places.tolist() == [ALONE, INSIDE, FIRST, LAST, FIRST, INSIDE, LAST]
-    assert lexicon.spelling.stresses.tolist()[:4] == [0, 3, 3, 1]
-    assert [unmarked(name).phone for name in ("_B", "six_1S", "AH_0")] == ["_B", "six_1S", "AH_0"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyfa.asr.lexicon import NOISE_PHONE, SPEECH_PHONE, UNKNOWN, Lexicon, unmarked
+from pyfa.asr.lexicon import NOISE_PHONE, SPEECH_PHONE, UNKNOWN, Lexicon, without_stress
 from pyfa.errors import UserError, raise_faults
 from pyfa.io.lexicon import LexiconEntry, read_lexicon
 from pyfa.models.estimator import PathLike
@@ -26,7 +26,7 @@ class Word(NamedTuple):
         usable = [
             own
             for own in self.pronunciations
-            if all(phone in phones or unmarked(phone).phone in phones for phone in own.split())
+            if all(phone in phones or without_stress(phone)[0] in phones for phone in own.split())
         ]
         return Word(self.spelling, usable)
 
