@@ -44,7 +44,8 @@ def main() -> None:
     )
     parser.add_paths("data", out="its tables, feats.scp with its archives, and the list `unusable`")
     with parser.start() as step:
-        from pyfa.io.extraction import archives_in, front_end_of
+        from pyfa.io.archive_jobs import archives_in
+        from pyfa.io.extraction import front_end_of
         from pyfa.io.speech import UNCHOSEN_FILE, Speech
 
         if step.args.normalise == "speaker_mean" and task(step.args) != "asr":

@@ -11,8 +11,9 @@ import numpy as np
 from pyfa.errors import UserError, raise_faults
 from pyfa.features import resample
 from pyfa.features.spec import FrontEndSpec
+from pyfa.io.archive_jobs import archives_in
 from pyfa.io.data_dir import SPEAKER_TABLES, Tables
-from pyfa.io.extraction import archives_in, make_features
+from pyfa.io.extraction import make_features
 from pyfa.io.recordings import Fault, Source, read_utterances
 from pyfa.io.speech import Speech
 from pyfa.io.tables import Output, shown

@@ -1,31 +1,29 @@
-"""Make features in shards. In a step each writes an archive of its own, so only places come back."""
+"""Make features in shards. In a step each job writes an archive of its own, so only places come back."""
 
 import dataclasses
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
 from pyfa.errors import UserError
 from pyfa.features import FeatureOptions, Unusable, VadOptions
 from pyfa.features.spec import FrontEndSpec
-from pyfa.io.archive import ArchiveWriter, Entry, Item
+from pyfa.io.archive import Entry
+from pyfa.io.archive_jobs import ArchiveJob, Archives, archive_jobs
 from pyfa.io.feature_set import Features
 from pyfa.io.recordings import Fault, Source, read_utterances
-from pyfa.io.tables import Output
 from pyfa.runner import Runner
 from pyfa.settings import Settings
 
 # Given a shard and a list for faults, yields each utterance's id and a function that makes its features.
 Maker = Callable[[Any, list[Fault]], Iterator[tuple[str, Callable[[], np.ndarray]]]]
-# Given a shard's number, the file to write and the name that it will have.
-Archives = Callable[[int], tuple[Path, Path]]
 
 
 def front_end_of(settings: Settings, name: str | None = None) -> FrontEndSpec:
@@ -53,73 +51,47 @@ def from_audio(
         yield cut.utterance, partial(front_end.extract, samples, cut.name)
 
 
-def archives_in(output: Output, folder: Path) -> Archives:
-    def files(number: int) -> tuple[Path, Path]:
-        path = Path(os.path.abspath(folder / f"feats.{number}.ark"))
-        return output(path), path
-
-    return files
-
-
 def make_features(
     front_end: FrontEndSpec, maker: Maker, shards: list[Any], runner: Runner, archives: Archives | None = None
 ) -> tuple[Features, list[Fault]]:
-    """Shards for `archives` wait in the runner's keeping, so that a killed step goes on from them."""
-    kept = runner.kept("features") if archives else None
-    jobs = []
-    for number, shard in enumerate(shards, 1):
-        if archives:
-            file, name = archives(number)
-            jobs.append(_Job(shard, kept / f"{number}.ark" if kept else file, name, bool(kept)))
-        else:
-            jobs.append(_Job(shard, path := runner.scratch(), path, False))
+    """Files for `archives` wait in the runner's keeping, so that a killed step goes on from them."""
+    jobs = archive_jobs(shards, runner, archives)
+    if kept := archives and runner.kept("features"):
+        jobs = [job._replace(file=kept / f"{number}.ark") for number, job in enumerate(jobs, 1)]
     features, faults = Features(front_end), []
-    for part, found in runner.map(partial(_make_shard, front_end, maker), jobs, "features"):
+    for part, found in runner.map(partial(_make_archive, front_end, maker, bool(kept)), jobs, "features"):
         features.add(part)
         faults += found
-    for number, job in enumerate(jobs, 1):
-        if archives and job.file and job.is_kept and not faults:
-            shutil.move(job.file, archives(number)[0])
+    if archives and kept and not faults:
+        for number, job in enumerate(jobs, 1):
+            shutil.move(cast(Path, job.file), archives(number)[0])
     return features, list(dict.fromkeys(faults))
 
 
-class _Job(NamedTuple):
-    shard: Any
-    file: Path | None  # None keeps the features in memory
-    name: Path | None  # that the file will have
-    is_kept: bool
-
-
-def _make_shard(front_end: FrontEndSpec, maker: Maker, job: _Job) -> tuple[Features, list[Fault]]:
+def _make_archive(
+    front_end: FrontEndSpec, maker: Maker, is_kept: bool, job: ArchiveJob
+) -> tuple[Features, list[Fault]]:
     made, faults = Features(front_end), list[Fault]()
 
-    def fill(keep: Callable[[str, np.ndarray], Item]) -> None:
-        for utterance, make in maker(job.shard, faults):
+    def usable() -> Iterator[tuple[str, np.ndarray]]:
+        for utterance, make in chain.from_iterable(maker(shard, faults) for shard in job.shards):
             try:
                 frames = make()
             except Unusable as unusable:
                 made.unusable[utterance] = unusable.reason
             else:
-                made.entries[utterance], made.frames[utterance] = keep(utterance, frames), len(frames)
+                made.frames[utterance] = len(frames)
+                yield utterance, frames
 
-    if job.file is None or job.name is None:
-        fill(lambda _, frames: frames)
-        return made, faults
-    index = job.file.with_suffix(".json")
-    if job.is_kept and job.file.exists() and index.exists():
+    index = job.file.with_suffix(".json") if job.file and is_kept else None
+    if index and index.exists() and index.with_suffix(".ark").exists():
         offsets, made.frames, made.unusable = json.loads(index.read_bytes())
         made.entries = {key: Entry(key, str(job.name), offset) for key, offset in offsets.items()}
         return made, faults
-    # A worker that was taken for lost may still be writing this shard, so each attempt has its own file.
-    attempt = job.file.with_suffix(f".{uuid.uuid4().hex}")
-    try:
-        with ArchiveWriter(attempt, os.devnull, job.name) as archive:
-            fill(archive.write)
-        attempt.replace(job.file)
-        if job.is_kept and not faults:
-            offsets = {key: cast(Entry, entry).offset for key, entry in made.entries.items()}
-            attempt.write_text(json.dumps([offsets, made.frames, made.unusable]))
-            attempt.replace(index)
-    finally:
-        attempt.unlink(missing_ok=True)
+    made.entries = job.keep(usable())
+    if index and not faults:
+        offsets = {key: cast(Entry, entry).offset for key, entry in made.entries.items()}
+        attempt = index.with_suffix(f".{uuid.uuid4().hex}")
+        attempt.write_text(json.dumps([offsets, made.frames, made.unusable]))
+        attempt.replace(index)
     return made, faults

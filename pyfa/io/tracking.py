@@ -39,12 +39,25 @@ def fingerprint(path: PathLike, listed: bool = False) -> str:
     if not stat.S_ISREG(status.st_mode):
         return FOLDER
     if (stamp := _stamp(status)) not in _digests:
-        with open(path, "rb", buffering=0) as file:
-            digest = f"sha1:{hashlib.file_digest(file, 'sha1').hexdigest()}"
+        digest = content_digest(path)
         if not settled_stamp(status):
             return digest
         _digests[stamp] = digest
     return f"{_digests[stamp]} {stamp}"
+
+
+def content_digest(path: PathLike) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return f"sha1:{hashlib.file_digest(file, 'sha1').hexdigest()}"
+
+
+def fingerprint_of_new(path: PathLike, digest: str) -> str:
+    """Of a file that was hashed and then renamed. Renaming leaves the time of the last write as it was."""
+    status = os.stat(path)
+    if time.time_ns() - status.st_mtime_ns < _SETTLED_NANOSECONDS:
+        return digest
+    _digests[_stamp(status)] = digest
+    return f"{digest} {_stamp(status)}"
 
 
 def _stamp(status: os.stat_result) -> str:
@@ -98,6 +111,16 @@ def exists(path: PathLike) -> bool:
     """Whether an optional table or folder is there. The running step depends on the answer."""
     note_read(path, by_content=True)
     return os.path.exists(path)
+
+
+@contextmanager
+def unheard() -> Iterator[None]:
+    """The running step does not depend on what is read here."""
+    listeners, _listeners[:] = _listeners.copy(), []
+    try:
+        yield
+    finally:
+        _listeners[:] = listeners
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import resource
 import secrets
 import shlex
 import shutil
@@ -31,6 +32,10 @@ from pyfa.runner import BLAS_THREAD_VARIABLES
 JOB_CLASSES: dict[str, Any] = {"slurm": SLURMJob, "sge": SGEJob, "pbs": PBSJob}
 WATCH_SECONDS = 1.0
 MAX_ROUNDS_WITHOUT_WORKERS = 3
+_SCHEDULER_SETTINGS = {
+    "distributed.worker.profile.enabled": False,  # it samples the scheduler too
+    "distributed.scheduler.active-memory-manager.start": False,  # results are added up as soon as they come
+}
 
 
 def job_options(kind: str, folder: Path) -> dict[str, Any]:
@@ -79,6 +84,21 @@ def job_class(kind: str, folder: Path) -> Any:
     return Job
 
 
+def prepare_for_scheduler(folder: Path) -> None:
+    """Make the run's key, and fit this process to serve many workers."""
+    temporary = Security.temporary()
+    (folder / KEY_FILE).write_text(temporary.tls_client_key + temporary.tls_client_cert)
+    dask.config.set(_SCHEDULER_SETTINGS)
+    allow_many_connections()
+
+
+def allow_many_connections() -> None:
+    """Each worker has two, and the usual limit is 1,024 open files."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 2**16)), most))
+
+
 @contextlib.contextmanager
 def running_cluster(kind: str, jobs: int, work: WorkDir) -> Iterator[None]:
     """Keep `jobs` workers going, and tell the steps of them through the environment."""
@@ -90,8 +110,7 @@ def running_cluster(kind: str, jobs: int, work: WorkDir) -> Iterator[None]:
     logs.mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # importing dask-jobqueue makes Ctrl-C exit 0
     os.chdir(logs)  # each system writes a job's output where the job was submitted
-    temporary = Security.temporary()
-    (folder / KEY_FILE).write_text(temporary.tls_client_key + temporary.tls_client_cert)
+    prepare_for_scheduler(folder)
     for name in ("distributed", "dask_jobqueue", "tornado", "asyncio"):
         logging.getLogger(name).handlers = [logging.FileHandler("scheduler.log")]
         logging.getLogger(name).propagate = False

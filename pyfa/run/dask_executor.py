@@ -1,16 +1,18 @@
 """The executor on a Dask cluster that shares this file system. Tasks carry paths, and no features."""
 
+import contextlib
 import hashlib
 import io
 import logging
 import os
 import pickle
 import sys
+import tempfile
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +42,8 @@ KEY_FILE = "key.pem"
 FAILURE_FILE = "failure"
 POLL_SECONDS = 2.0
 QUIET_POLLS = 10
+# A map has at most so many jobs for each worker. Fewer workers count as these, or results would pile up.
+_ROUNDS, _FEW_WORKERS = 4, 256
 _SHOWN_LEAVES = 32  # with more, progress goes by the branches of the sum
 
 
@@ -59,7 +63,7 @@ class DaskExecutor(Executor):
     def __init__(self, jobs: int, scratch: Path) -> None:
         super().__init__(jobs)
         self._scratch = scratch.absolute()
-        self._placed: dict[int, tuple[Repeated, list[Path]]] = {}  # by id. Those of the last sum alone
+        self._placed: dict[int, tuple[Repeated, list[str]]] = {}  # by id. Those of the last sum alone
         self._folder = Path(os.environ[CLUSTER_FOLDER]) if CLUSTER_FOLDER in os.environ else None
         self._client: Client | None = None
 
@@ -68,41 +72,63 @@ class DaskExecutor(Executor):
             self._client.close()
 
     def _results(self, function: Callable[[Shard], Result], shards: Sequence[Shard]) -> Iterator[Result]:
-        client = self._connect()
-        # A task and not scattered data, so that the scheduler can supply the model again after a loss.
-        packed = client.submit(bytes, _pack(function), key=f"function-{uuid.uuid4().hex}")
+        """A job is a run of shards, and a wave is a job for each worker. Three waves are under way."""
+        client, jobs = self._connect(), leaves_of(shards, _ROUNDS * max(self.jobs, _FEW_WORKERS))
         pending: deque[Future] = deque()
-        for index, shard in enumerate(shards):
-            task = (_run_shard, code_digest(), packed, _pack(shard))
-            pending.append(client.submit(*task, key=f"shard-{index}-{packed.key}", priority=-index))
-            if len(pending) > 3 * self.jobs:
-                yield self._result(pending.popleft())
-        while pending:
-            yield self._result(pending.popleft())
+        with self._shared(function) as file:
+            for first in range(0, len(jobs), self.jobs):
+                wave = map(_pack, jobs[first : first + self.jobs])
+                graph = {
+                    (f"shards-{file.name}", number): (_run_shards, code_digest(), str(file), job)
+                    for number, job in enumerate(wave, first)
+                }
+                pending += client.get(graph, list(graph), sync=False, priority=-first)
+                while len(pending) > 2 * self.jobs:
+                    yield from self._result(pending.popleft())
+            while pending:
+                yield from self._result(pending.popleft())
 
     def sums(
         self, function: Callable[[int, Shard], Result], groups: Sequence[Sequence[Shard]], label: str
     ) -> Iterator[Result]:
         """The workers add up each other's results, and only the totals come back."""
-        name = uuid.uuid4().hex
-        graph: dict[Any, Any] = {(packed := f"function-{name}"): (bytes, _pack(function))}
+        graph: dict[Any, Any] = {}
 
         def task(kind: str, *call: Any) -> tuple[str, int]:
-            graph[key := (f"{kind}-{name}", len(graph))] = call
+            graph[key := (f"{kind}-{file.name}", len(graph))] = call
             return key
 
-        totals, nearly_done = [], []
-        for index, leaves in enumerate(self._leaves(groups)):
-            keys = [task("shards", _run_leaf, code_digest(), packed, index, leaf) for leaf in leaves]
-            totals.append(in_a_tree(lambda parts: task("sum", _add_results, *parts), iter(keys), len(keys)))
-            nearly_done += [key for key in graph[totals[-1]][1:] if len(keys) > _SHOWN_LEAVES] or totals[-1:]
-        wanted = list(dict.fromkeys([*nearly_done, *totals]))
-        futures = dict(zip(wanted, self._connect().get(graph, wanted, sync=False), strict=True))
-        for key in progress(nearly_done, label, len(nearly_done)):
-            self._wait_for(futures[key] if key in totals else futures.pop(key))
-        return (self._result(futures.pop(key)) for key in totals)
+        with self._shared(function) as file:
+            totals, nearly_done = [], list[Any]()
+            for index, leaves in enumerate(self._leaves(groups)):
+                keys = [task("shards", _run_leaf, code_digest(), str(file), index, leaf) for leaf in leaves]
+                total = in_a_tree(lambda parts: task("sum", _add_results, *parts), iter(keys), len(keys))
+                totals.append(total)
+                nearly_done += graph[total][1:] if len(keys) > _SHOWN_LEAVES else [total]
+            wanted = list(dict.fromkeys([*nearly_done, *totals]))
+            futures = dict(zip(wanted, self._connect().get(graph, wanted, sync=False), strict=True))
+            for key in progress(nearly_done, label, len(nearly_done)):
+                self._wait_for(futures[key] if key in totals else futures.pop(key))
+            for key in totals:
+                yield self._result(futures.pop(key))
 
-    def _leaves(self, groups: Sequence[Sequence[Shard]]) -> list[Sequence[bytes | Path]]:
+    @contextlib.contextmanager
+    def _shared(self, function: Callable[..., Any]) -> Iterator[Path]:
+        """In a file, which a node reads once. From Dask, every worker would ask the one that holds it."""
+        file = self._private / uuid.uuid4().hex
+        try:
+            file.write_bytes(_pack(function))
+            yield file
+        finally:
+            file.unlink(missing_ok=True)
+
+    @cached_property
+    def _private(self) -> Path:
+        """Workers unpickle its files, so nobody else may write them."""
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def _leaves(self, groups: Sequence[Sequence[Shard]]) -> list[Sequence[bytes | str]]:
         """Packed, or for repeated shards the files that hold them so."""
         earlier, self._placed = self._placed, {}
         for shards in (own for own in groups if isinstance(own, Repeated)):
@@ -110,19 +136,17 @@ class DaskExecutor(Executor):
                 earlier.pop(id(shards)) if id(shards) in earlier else (shards, self._place(shards))
             )
         for file in (file for _, files in earlier.values() for file in files):
-            file.unlink()
+            os.unlink(file)
         return [
             self._placed[id(own)][1] if id(own) in self._placed else list(map(_pack, leaves_of(own)))
             for own in groups
         ]
 
-    def _place(self, shards: Repeated) -> list[Path]:
-        folder = self._scratch / f"shards-{uuid.uuid4().hex}"
-        folder.mkdir(0o700, parents=True)  # workers unpickle these, so nobody else may write them
+    def _place(self, shards: Repeated) -> list[str]:
         files = []
-        for number, leaf in enumerate(leaves_of(shards)):
-            files.append(folder / str(number))
-            files[-1].write_bytes(_pack(leaf))
+        for leaf in leaves_of(shards):
+            files.append(f"{self._private}/{uuid.uuid4().hex}")
+            Path(files[-1]).write_bytes(_pack(leaf))
         return files
 
     def _connect(self) -> "Client":
@@ -199,27 +223,29 @@ def _script_siblings() -> list[str]:
 
 
 @lru_cache(maxsize=2)
-def _unpack_function(packed: bytes) -> Callable[[Any], Any]:
-    function = pickle.loads(packed)
+def _unpack_function(file: str) -> Callable[[Any], Any]:
+    function = _unpack(file)
     hold_blas_to_one_thread()
     return function
 
 
-def _function(digest: str, packed: bytes) -> Callable[..., Any]:
+def _function(digest: str, file: str) -> Callable[..., Any]:
     if digest != code_digest():
         raise UserError("a worker runs another version of pyfa's code. Start the workers, or the run, again.")
-    return _unpack_function(packed)
+    return _unpack_function(file)
 
 
-def _run_shard(digest: str, function: bytes, shard: bytes) -> bytes:
-    return _dumped(_function(digest, function)(pickle.loads(shard)))
+def _unpack(source: bytes | str) -> Any:
+    """What was packed, given as it is or by the name of its file."""
+    return pickle.loads(Path(source).read_bytes() if isinstance(source, str) else source)
 
 
-def _run_leaf(digest: str, function: bytes, index: int, leaf: bytes | Path) -> bytes:
-    own = _function(digest, function)
-    return _dumped(
-        add_leaf(own, (index, pickle.loads(leaf.read_bytes() if isinstance(leaf, Path) else leaf)))
-    )
+def _run_shards(digest: str, function: str, shards: bytes) -> bytes:
+    return _dumped(list(map(_function(digest, function), _unpack(shards))))
+
+
+def _run_leaf(digest: str, function: str, index: int, leaf: bytes | str) -> bytes:
+    return _dumped(add_leaf(_function(digest, function), (index, _unpack(leaf))))
 
 
 def _add_results(*results: bytes) -> bytes:

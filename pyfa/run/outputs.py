@@ -2,18 +2,19 @@
 
 import contextlib
 import dataclasses
-import filecmp
 import itertools
 import os
 from pathlib import Path
 
 from pyfa.errors import raise_faults
 from pyfa.io.tables import set_aside, shown
-from pyfa.io.tracking import ABSENT, digest_of, fingerprint
+from pyfa.io.tracking import ABSENT, content_digest, digest_of, fingerprint, fingerprint_of_new
 from pyfa.run.ledger import Ledger
 from pyfa.run.records import Record
+from pyfa.runner import Executor
 
 _UNKNOWN = "unknown"  # the fingerprint of a file while it is being replaced
+_SHARED_BYTES = 50_000_000  # less is hashed sooner than it is shared out
 
 
 class Outputs:
@@ -38,10 +39,17 @@ class Outputs:
             with contextlib.suppress(OSError):  # not empty
                 folder.rmdir()
 
-    def publish(self, record: Record, previous: Record | None) -> None:
+    def digests(self, executor: Executor) -> dict[str, str]:
+        """By final name. A step that never wrote a file that it named fails here, before any is replaced."""
+        files = list(self._temporary.values())
+        is_much = sum(file.stat().st_size for file in files) > _SHARED_BYTES
+        found = executor.map(content_digest, files, "Checksums") if is_much else map(content_digest, files)
+        return dict(zip(self._temporary, found, strict=True))
+
+    def publish(self, record: Record, previous: Record | None, digests: dict[str, str]) -> None:
         """Give the files their names, remove what the step no longer writes, and save the record."""
         # An equal file stays, with its stamp, so that the steps that read it need not hash it again.
-        differing = [name for name, temporary in self._temporary.items() if not _equal(name, temporary)]
+        differing = [name for name, digest in digests.items() if digest_of(fingerprint(name)) != digest]
         raise_faults(
             [
                 f"{shown(name)} is in the way, and no step wrote it. Move it, or use another folder."
@@ -67,7 +75,7 @@ class Outputs:
             self._temporary[name].replace(name)
         for name in obsolete:
             _remove(Path(name), top=Path(record.path).parents[1])
-        record.outputs = {name: fingerprint(name) for name in self._temporary}
+        record.outputs = {name: fingerprint_of_new(name, digest) for name, digest in digests.items()}
         record.complete = True
         record.save()
 
@@ -77,11 +85,6 @@ class Outputs:
         else:
             kept = {name: known for name, known in other.outputs.items() if name not in self._temporary}
             dataclasses.replace(other, outputs=kept, complete=False).save()
-
-
-def _equal(name: str, temporary: Path) -> bool:
-    temporary.stat()  # a step that never wrote a file that it named fails before anything is replaced
-    return os.path.isfile(name) and filecmp.cmp(name, temporary, shallow=False)
 
 
 def _keep_if_edited(name: str, known: str) -> None:

@@ -41,6 +41,7 @@ class Record:
     outputs: dict[str, str] = field(default_factory=dict)
     iterations: dict[str, int] = field(default_factory=dict)  # finished, by the name of the loop
     seconds: float = 0.0
+    cpu_seconds: float = 0.0  # of this process, so without a cluster's
     complete: bool = False
     has_unknown_inputs: bool = False
 

@@ -65,7 +65,7 @@ class Step(Runner):
 def run_step(
     args: argparse.Namespace, settings: Settings, record: Record, title: str, log: Path
 ) -> Iterator[Step]:
-    ledger, started = Ledger(is_strict=record.stage is not None), time.time()
+    ledger, started, cpu_before = Ledger(is_strict=record.stage is not None), time.time(), time.process_time()
     previous = load_record(Path(record.path))
     reason: str | None = "--force" if args.force else "it has not finished before"
     if previous and previous.complete and not args.force:
@@ -93,11 +93,14 @@ def run_step(
         if record.iterations:
             logger.info("Resuming after %s", record.iterations)
         try:
-            with tracking.listening(step), contextlib.closing(step.executor):
-                yield step
+            with contextlib.closing(step.executor):
+                with tracking.listening(step):
+                    yield step
+                digests = step._outputs.digests(step.executor)
             record.settings |= settings.read
             record.seconds = round(time.time() - started, 2)
-            step._outputs.publish(record, previous)
+            record.cpu_seconds = round(time.process_time() - cpu_before, 2)
+            step._outputs.publish(record, previous, digests)
         except UserError as error:
             logger.info("Failed: %s", error)
             raise UserError(f"{error}{_hint_at_skipped_stage(record)}") from None

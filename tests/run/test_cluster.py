@@ -12,10 +12,13 @@ pytest.importorskip("dask_jobqueue", reason="the extra `cluster` is not installe
 
 from distributed import LocalCluster
 
+from pyfa.io.archive import read_entries
+from pyfa.io.archive_jobs import archive_jobs, archives_in
+from pyfa.run import dask_executor
 from pyfa.run.cluster import job_class, job_options
 from pyfa.run.dask_executor import DaskExecutor
 from pyfa.run.script import SCHEDULER
-from pyfa.runner import Executor, Repeated, Sums
+from pyfa.runner import Executor, Repeated, Runner, Sums
 
 
 def queued_jobs(toy):
@@ -125,6 +128,28 @@ def test_workers_add_up_in_the_order_that_threads_do(tmp_path, monkeypatch):
             files = sorted(tmp_path.glob("*/*"))
             assert list(executor.sums(function, groups[:2], "sum")) == wanted[:2]
             assert len(set(tmp_path.glob("*/*")) & set(files)) == len(list(tmp_path.glob("*/*"))) == 34
+
+
+def test_workers_write_the_archives_that_threads_do(tmp_path, monkeypatch):
+    def write(executor, folder):
+        runner = Runner(executor=executor, scratch=tmp_path / "scratch")
+        folder.mkdir()
+        jobs = archive_jobs(range(50), runner, archives_in(lambda path: path, folder), most=7)
+        parts = runner.map(lambda job: job.keep((f"u{n}", np.full(3, n)) for n in job.shards), jobs, "write")
+        entries = [entry for part in parts for entry in part.values()]
+        assert [own.tolist() for own in read_entries(entries)] == [[n] * 3 for n in range(50)]
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    wanted = write(Executor(2), tmp_path / "threads")
+    assert sorted(wanted) == [f"feats.{number}.ark" for number in range(1, 8)]
+    with LocalCluster(n_workers=2, processes=False, dashboard_address=None) as cluster:
+        monkeypatch.setenv(SCHEDULER, cluster.scheduler_address)
+        monkeypatch.setattr(dask_executor, "_FEW_WORKERS", 1)
+        with contextlib.closing(DaskExecutor(2, tmp_path / "scratch")) as executor:
+            assert write(executor, tmp_path / "workers") == wanted
+            assert list(executor.map(str, range(100), "runs of shards")) == list(map(str, range(100)))
+            assert list(executor.map(str, [], "nothing")) == []
+    assert [path for path in (tmp_path / "scratch").rglob("*") if path.is_file()] == []
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Measure what a training pass over a large corpus costs the driver: the step's process and the scheduler.
+"""Measure how busy one driver keeps many workers in a training pass over a large corpus.
 
-The workers are Dask's own, in one process, and do no arithmetic. Shards and results have their true sizes.
+The driver is real: a step's executor, and Dask's scheduler behind TLS. The workers share one process. They
+join and send heartbeats as Dask's do, but only wait for as long as a task would take, and pass no data.
 """
 
 import argparse
@@ -10,9 +11,9 @@ import contextlib
 import logging
 import multiprocessing
 import os
+import pickle
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from multiprocessing.queues import Queue
 from pathlib import Path
@@ -20,37 +21,118 @@ from typing import Any
 
 import numpy as np
 from distributed import Client, Scheduler, Worker
+from distributed.batched import BatchedSend
+from distributed.comm import Comm, connect, listen
+from distributed.protocol import to_serialize
+from distributed.versions import get_versions
 
 from pyfa.gmm import PackedStats
 from pyfa.io.archive import Entry
 from pyfa.io.feature_set import Shard
 from pyfa.models.asr.training_set import TranscribedShard
-from pyfa.run.dask_executor import DaskExecutor
-from pyfa.run.script import SCHEDULER, count_from
-from pyfa.runner import Repeated
+from pyfa.run.cluster import allow_many_connections, prepare_for_scheduler
+from pyfa.run.dask_executor import DaskExecutor, security_of
+from pyfa.run.script import CLUSTER_FOLDER, SCHEDULER, count_from, run_script
+from pyfa.runner import Repeated, leaves_of
 
 UTTERANCES_A_SHARD, WORDS, STATES, GAUSSIANS, TERMS = 128, 20, 120, 32, 79  # 64,000 frames of 5 s utterances
-IDLE_SECONDS = 10
+BYTES_A_SECOND = 500e6  # at which a worker is taken to fetch and add statistics
+MODEL = np.random.default_rng(0).random((STATES * GAUSSIANS, TERMS))
+RESULT = pickle.dumps(PackedStats(np.ones((STATES, GAUSSIANS), bool), MODEL.astype(np.float32), 0))
+VERSIONS = get_versions()
 LOCAL: dict[str, Any] = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
-def serve(addresses: Queue) -> None:
+class WaitingWorker:
+    """Sends the scheduler what Dask's worker would. A thousand of those would need more than one core."""
+
+    def __init__(self, job_seconds: float, metrics: dict[str, Any]) -> None:
+        self.job_seconds, self.metrics = job_seconds, metrics
+        self.turn, self.queue, self.stream = asyncio.Lock(), set[Any](), BatchedSend(interval="2ms")
+
+    async def join(self, scheduler: str, listening: dict[str, Any], connecting: dict[str, Any]) -> None:
+        self.address = (await listen("tls://127.0.0.1:0", give_result, **listening)).contact_address
+        tasks, self.heartbeats = [await connect(scheduler, **connecting) for _ in range(2)]
+        names = dict.fromkeys(["address", "name", "server_id", "stimulus_id"], self.address)
+        lacks: dict[str, Any] = {
+            "resources": {},
+            "services": {},
+            "extra": {},
+            "nanny": None,
+            "memory_limit": 0,
+        }
+        state = {"status": "running", "nthreads": 1, "now": time.time(), "metrics": self.metrics}
+        about = {"local_directory": "", "versions": VERSIONS}
+        await tasks.write({"op": "register-worker", "reply": False} | names | lacks | state | about)
+        await tasks.read()
+        self.stream.start(tasks)
+
+    async def beat(self) -> None:
+        while True:
+            state = {"address": self.address, "now": time.time(), "metrics": self.metrics}
+            await self.heartbeats.write({"op": "heartbeat_worker"} | state)
+            await asyncio.sleep((await self.heartbeats.read())["heartbeat-interval"])
+
+    async def obey(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            while True:
+                for order in await self.stream.comm.read():
+                    if order["op"] == "compute-task":
+                        self.queue.add(order["key"])
+                        group.create_task(self.wait_out(**order))
+                    elif order["op"] == "steal-request":
+                        state = "ready" if order["key"] in self.queue else "executing"
+                        self.queue.discard(order["key"])
+                        self.stream.send(order | {"op": "steal-response", "state": state})
+
+    async def wait_out(self, key: Any, run_id: int, stimulus_id: str, who_has: Any, **_: Any) -> None:
+        async with self.turn:
+            if key not in self.queue:
+                return
+            self.queue.remove(key)
+            for part in who_has:
+                self.stream.send({"op": "add-keys", "keys": [part], "stimulus_id": stimulus_id})
+            start = time.time()
+            await asyncio.sleep(len(who_has) * len(RESULT) / BYTES_A_SECOND or self.job_seconds)
+        result = {"nbytes": len(RESULT), "type": pickle.dumps(bytes), "typename": "bytes", "metadata": {}}
+        task = {"key": key, "run_id": run_id, "stimulus_id": stimulus_id, "status": "OK"}
+        times = [{"action": "compute", "start": start, "stop": time.time()}]
+        self.stream.send({"op": "task-finished", "startstops": times} | task | result)
+
+
+async def give_result(comm: Comm) -> None:
+    with contextlib.suppress(OSError):
+        while request := await comm.read():
+            await comm.write({"status": "OK", "data": dict.fromkeys(request["keys"], to_serialize(RESULT))})
+            await comm.read()
+
+
+def serve(folder: Path, addresses: Queue) -> None:
     async def schedule() -> None:
-        async with Scheduler(**LOCAL) as scheduler:
+        prepare_for_scheduler(folder)
+        async with Scheduler(security=security_of(folder), **LOCAL) as scheduler:
             addresses.put(scheduler.address)
             await scheduler.finished()
 
     logging.disable(logging.WARNING)
-    asyncio.run(schedule())
+    run_script(lambda: asyncio.run(schedule()), is_quiet=True)  # as the launcher runs it
 
 
-def work(address: str, count: int) -> None:
+def work(count: int, scheduler: str, job_seconds: float, folder: Path) -> None:
     async def start() -> None:
-        workers = [await Worker(address, nthreads=1, memory_limit=0, **LOCAL) for _ in range(count)]
-        await workers[0].finished()
+        security = security_of(folder)
+        async with Worker(scheduler, security=security, local_directory=str(folder), **LOCAL) as real:
+            metrics = await real.get_metrics()
+        tls = security.get_listen_args("worker"), security.get_connection_args("worker")
+        async with asyncio.TaskGroup() as group:
+            for worker in (WaitingWorker(job_seconds, metrics) for _ in range(count)):
+                await worker.join(scheduler, *tls)
+                group.create_task(worker.beat())
+                group.create_task(worker.obey())
 
     logging.disable(logging.WARNING)
-    asyncio.run(start())
+    allow_many_connections()
+    run_script(lambda: asyncio.run(start()), is_quiet=True)
 
 
 def shard_of(first: int) -> TranscribedShard:
@@ -59,43 +141,42 @@ def shard_of(first: int) -> TranscribedShard:
     return TranscribedShard(Shard(ids, entries, [()] * len(ids)), [list(range(WORDS)) for _ in ids])
 
 
-def statistics(model: np.ndarray, shard: TranscribedShard) -> PackedStats:
-    return PackedStats(np.ones((STATES, GAUSSIANS), bool), model.astype(np.float32), len(shard.words))
+def time_passes(client: Client, executor: DaskExecutor, shards: Repeated, work_seconds: float) -> None:
+    def clocks() -> np.ndarray:
+        return np.array([time.process_time(), client.run_on_scheduler(time.process_time), time.time()])
+
+    print("pass\tstep, CPU s\tscheduler, CPU s\tseconds\tworkers' time at work, %")
+    for number in range(1, 7):
+        before = clocks()
+        executor.sum(partial(np.multiply, MODEL), shards, "Pass")
+        step, scheduler, seconds = clocks() - before
+        busy = 100 * work_seconds / executor.jobs / seconds
+        print(f"{number}\t{step:.2f}\t{scheduler:.2f}\t{seconds:.2f}\t{busy:.0f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workers", type=count_from(1), default=200)
+    parser.add_argument("--workers", type=count_from(1), default=500)
     parser.add_argument("--utterances", type=count_from(1), default=1_000_000)
+    parser.add_argument("--work", type=float, default=1500, help="the CPU seconds of a pass (default: 1500)")
     args, processes = parser.parse_args(), multiprocessing.get_context("spawn")
-    processes.Process(target=serve, args=[addresses := processes.Queue()], daemon=True).start()
-    os.environ[SCHEDULER] = address = addresses.get()
-    processes.Process(target=work, args=[address, args.workers], daemon=True).start()
     shards = Repeated(map(shard_of, range(0, args.utterances, UTTERANCES_A_SHARD)))
-    function = partial(statistics, np.random.default_rng(0).random((STATES * GAUSSIANS, TERMS)))
-    with (
-        Client(address) as client,
-        tempfile.TemporaryDirectory() as scratch,
-        contextlib.closing(DaskExecutor(args.workers, Path(scratch))) as executor,
-    ):
-        client.wait_for_workers(args.workers)
+    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as held:
 
-        def measured(action: Callable[[], object]) -> np.ndarray:
-            before = time.process_time(), client.run_on_scheduler(time.process_time), time.time()
-            action()
-            return np.subtract(
-                (time.process_time(), client.run_on_scheduler(time.process_time), time.time()), before
-            )
+        def start(target: Any, *arguments: Any) -> None:
+            (process := processes.Process(target=target, args=arguments)).start()
+            held.callback(process.join)
+            held.callback(process.kill)
 
-        idle = measured(partial(time.sleep, IDLE_SECONDS))
-        print(f"heartbeats take {idle[1] / idle[2]:.1%} of a core in the scheduler")
-        for name in "first", "later":
-            used = measured(partial(executor.sum, function, shards, "Pass"))
-            step, scheduler, _ = used - idle * used[2] / idle[2]
-            print(
-                f"a {name} pass takes {step:.2f} CPU s in the step, and {scheduler:.2f} more in the scheduler"
-            )
+        start(serve, folder := Path(name), addresses := processes.Queue())
+        os.environ |= {SCHEDULER: (address := addresses.get()), CLUSTER_FOLDER: name}
+        start(work, args.workers, address, args.work / len(leaves_of(shards)), folder)
+        client = held.enter_context(Client(address, security=security_of(folder)))
+        while len(client.nthreads()) < args.workers:
+            time.sleep(1)
+        executor = held.enter_context(contextlib.closing(DaskExecutor(args.workers, folder)))
+        time_passes(client, executor, shards, args.work)
 
 
 if __name__ == "__main__":
-    main()
+    run_script(main)
