@@ -23,6 +23,7 @@ kaldi:
 # Whole recipes on generated data.
 recipes:
   # Run on less data than the papers' and with a few systems, with one thread and with two.
+  # The steps, commands and estimators of each are also timed, on two sizes of its built-in corpus.
   threads: [sre05, tidigits]  # sre05 | tidigits
   # A step is heavy if it takes this long with one thread.
   heavy_seconds: 5.0

@@ -103,10 +103,11 @@ if stage 3 "Time each task beside its peer"; then
   fi
 fi
 
-if stage 4 "Time the recipes with one thread and with two"; then
+if stage 4 "Time the recipes with one thread and with two, and all that users call"; then
   for name in $(setting recipes.threads); do
     "$scripts/time_recipe.py" "$name" two_threads exp/times
     "$scripts/time_recipe.py" "$name" one_thread exp/times
+    "$scripts/time_calls.py" "$name" exp/calls
   done
 fi
 
@@ -120,5 +121,6 @@ fi
 if stage 6 "Write the table of targets"; then
   "$scripts/report_targets.py" exp/times exp
   cat exp/results.txt exp/targets.txt
+  for name in $(setting recipes.threads); do cat "exp/calls/$name.txt"; done
   if has_sentences; then cat exp/sentences.txt; fi
 fi

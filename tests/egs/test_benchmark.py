@@ -33,6 +33,7 @@ import kaldi_programs  # noqa: E402
 import make_kaldi_system  # noqa: E402
 import speaker_tasks  # noqa: E402
 import stopwatch  # noqa: E402
+import time_calls  # noqa: E402
 import time_recipe  # noqa: E402
 
 
@@ -222,6 +223,16 @@ def test_generated_sessions_are_valid_data_with_true_labels(local):
     trials, speaker = read_trials(Path("out/sre06/trials")), sets["sre06/test"][0].speaker
     assert trials.is_target.tolist() == [speaker[test] == model for model, test in trials.pairs()]
     assert len(trials) == 20
+
+
+def test_calls_are_ranked_by_time_and_grow_by_the_call():
+    small = {"train.py": [1.0], "pyfa info": [0.5]}
+    large = {"pyfa info": [0.5], "train.py": [8.0, 16.0], "fuse.py": [2.0]}
+    assert time_calls.ranking("sre05", small, large).rows == [
+        ["train.py", "2", "1.00", "24.00", "12.0"],
+        ["fuse.py", "1", "", "2.00", ""],
+        ["pyfa info", "1", "0.50", "0.50", "1.0"],
+    ]
 
 
 def test_the_reports_give_ratios_verdicts_and_absent_peers(local, put):
