@@ -5,6 +5,7 @@ are joined wherever those agree, whatever paths found them, and the language mod
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,15 +55,22 @@ class Lattice(NamedTuple):
                 own[inner], side, (other[inner] == SILENCE).astype(int)
             ]
 
-    def best_path(self, lm_weight: float, penalty: float) -> np.ndarray:
-        """Its edges' indices. There are none if no word ended."""
-        path, scratch = np.empty(self.nodes, np.int64), np.empty((2, self.nodes))
-        return path[: _best_path(self.edges, self.gains(lm_weight, penalty), scratch, path)][::-1]
+    def best_paths(self, costs: Sequence[tuple[float, float]]) -> list[np.ndarray]:
+        """For each weight and penalty, its path's edges. There are none if no word ended."""
+        paths, lengths = np.empty((len(costs), self.nodes), np.int32), np.empty(len(costs), np.int64)
+        _best_paths(self.edges, np.array(costs, float), np.empty((2, self.nodes)), paths, lengths)
+        return [path[:length][::-1] for path, length in zip(paths, lengths.tolist(), strict=True)]
+
+    def words_under(self, costs: Sequence[tuple[float, float]]) -> list[np.ndarray]:
+        """For each weight and penalty (words, 3): id, first frame, and frame after the last."""
+        found, paths = {}, self.best_paths(costs)
+        for path in {own.tobytes(): own for own in paths}.values():  # most costs give the same few
+            edges = self.edges[path[self.edges["word"][path] >= 0]]
+            found[path.tobytes()] = np.column_stack([edges["word"], edges["start"], edges["end"]])
+        return [found[path.tobytes()] for path in paths]
 
     def words(self, lm_weight: float, penalty: float) -> np.ndarray:
-        """(words, 3): id, first frame, and frame after the last."""
-        edges = self.edges[self.best_path(lm_weight, penalty)]
-        return np.column_stack([edges["word"], edges["start"], edges["end"]])[edges["word"] >= 0]
+        return self.words_under([(lm_weight, penalty)])[0]
 
     def posteriors(self, lm_weight: float, penalty: float) -> np.ndarray:
         """Of each edge, with all scores scaled down, since frames are far from independent."""
@@ -260,20 +268,24 @@ def _expand(
 
 
 @kernel
-def _best_path(edges: np.ndarray, gains: np.ndarray, scratch: np.ndarray, path: np.ndarray) -> int:
-    """Write its edges to `path`, last first, and return their number."""
+def _best_paths(
+    edges: np.ndarray, costs: np.ndarray, scratch: np.ndarray, paths: np.ndarray, lengths: np.ndarray
+) -> None:
+    """For each weight and penalty (C, 2), write its edges to `paths`, last first, and their number."""
     scores, incoming = scratch[0], scratch[1]
-    scores[:] = -np.inf
-    scores[0] = 0.0
-    for number in range(len(edges)):
-        edge = edges[number]
-        if scores[edge.source] + gains[number] > scores[edge.target]:
-            scores[edge.target], incoming[edge.target] = scores[edge.source] + gains[number], number
-    node, count = 1, 0
-    while node and scores[1] > -np.inf:
-        path[count] = incoming[node]
-        node, count = edges[path[count]].source, count + 1
-    return count
+    for c in range(len(costs)):
+        scores[:] = -np.inf
+        scores[0] = 0.0
+        for number in range(len(edges)):
+            edge = edges[number]
+            gain = edge.acoustic + costs[c, 0] * edge.log_prob - costs[c, 1] * (edge.word >= 0)
+            if scores[edge.source] + gain > scores[edge.target]:
+                scores[edge.target], incoming[edge.target] = scores[edge.source] + gain, number
+        node, count = 1, 0
+        while node and scores[1] > -np.inf:
+            paths[c, count] = incoming[node]
+            node, count = edges[paths[c, count]].source, count + 1
+        lengths[c] = count
 
 
 @kernel

@@ -45,7 +45,7 @@ def test_a_sentence_gains_their_log_probabilities(said):
     for language in plain, replace(plain, habits=HABITS):
         decoder = TreeDecoder(language, TreeSearch(2, 0, 1e4, 1e4, 100))
         lattice = decoder.decode(hmm, means[phones, 0])
-        scores.append(lattice.gains(2, 0)[lattice.best_path(2, 0)].sum() + decoder.offset)
+        scores.append(lattice.gains(2, 0)[lattice.best_paths([(2, 0)])[0]].sum() + decoder.offset)
     pauses, words = HABITS.log_probs(LEXICON)[1], {"P": 0, "Q": 1, "S": 1}
     expected = said.count("S") * np.log(0.2)
     for first, second in pairwise(said.replace(" R", "").split()):

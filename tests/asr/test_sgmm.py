@@ -90,7 +90,7 @@ def test_the_search_weighs_both_densities():
     decoder, scores = TreeDecoder(language, TreeSearch(1, -100, 1e4, 1, 100)), []
     for subspace in None, model:
         lattice = decoder.decode(hmm, frames, subspace)
-        scores.append(lattice.gains(1, -100)[lattice.best_path(1, -100)].sum() + decoder.offset)
+        scores.append(lattice.gains(1, -100)[lattice.best_paths([(1, -100)])[0]].sum() + decoder.offset)
     plain = -0.5 * (frames**2 + np.log(2 * np.pi)).sum()
     expected = 0.9 * np.log(joint(model, frames)[0, 1:].sum()) + 0.3 * plain
     assert scores[1] - scores[0] == pytest.approx(expected - plain, abs=2e-3)

@@ -104,7 +104,7 @@ def sentence_scores(language, hmm, frames, weight, penalty):
 
 def best_of(decoder, language, hmm, frames, weight, penalty):
     lattice = decoder.decode(hmm, frames)
-    score = lattice.gains(weight, penalty)[lattice.best_path(weight, penalty)].sum() + decoder.offset
+    score = lattice.gains(weight, penalty)[lattice.best_paths([(weight, penalty)])[0]].sum() + decoder.offset
     return (
         lattice,
         tuple(language.lexicon.words[word] for word in lattice.words(weight, penalty)[:, 0]),

@@ -49,7 +49,7 @@ class TreeSearches:
     def words(self, hmm: Hmm, shard: Shard) -> dict[str, list[np.ndarray]]:
         decoder = TreeDecoder(self.language, self.search)
         lattices = ((key, decoder.decode(hmm, frames, self.subspace)) for key, frames in shard.read())
-        return {key: [lattice.words(*own) for own in self.costs] for key, lattice in lattices}
+        return {key: lattice.words_under(self.costs) for key, lattice in lattices}
 
     def confident_words(self, hmm: Hmm, shard: Shard) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         decoder, (costs,) = TreeDecoder(self.language, self.search), self.costs

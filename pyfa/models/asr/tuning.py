@@ -124,16 +124,17 @@ class _Trials:
 
     def _search(self, smoothing: float, costs: Sequence[Costs], step: int) -> np.ndarray:
         found = self._decoding.search(smoothing, costs, by_lattice=self.by_lattice, step=step)
-        counts = {
-            key: [
-                edit_distance(self.said[key], [word for word in own[:, 0].tolist() if word not in self._tags])
-                for own in results
-            ]
-            for key, results in found.items()
-        }
+        counts = {key: self._count_errors(self.said[key], results) for key, results in found.items()}
         for index, pair in enumerate(costs if step == 1 else ()):
             self.errors[Weights(*pair, smoothing)] = {key: own[index] for key, own in counts.items()}
         return np.sum(list(counts.values()), axis=0)
+
+    def _count_errors(self, said: list[int], results: list[np.ndarray]) -> list[int]:
+        heard = [tuple(own[:, 0].tolist()) for own in results]
+        errors = {
+            own: edit_distance(said, [word for word in own if word not in self._tags]) for own in set(heard)
+        }
+        return [errors[own] for own in heard]
 
 
 def _word_ids(decoding: Decoding) -> dict[str, list[int]]:
