@@ -24,6 +24,7 @@ from distributed import Client, Scheduler, Worker
 from distributed.batched import BatchedSend
 from distributed.comm import Comm, connect, listen
 from distributed.protocol import to_serialize
+from distributed.scheduler import heartbeat_interval
 from distributed.versions import get_versions
 
 from pyfa.gmm import PackedStats
@@ -37,6 +38,7 @@ from pyfa.runner import Repeated, leaves_of
 
 UTTERANCES_A_SHARD, WORDS, STATES, GAUSSIANS, TERMS = 128, 20, 120, 32, 79  # 64,000 frames of 5 s utterances
 BYTES_A_SECOND = 500e6  # at which a worker is taken to fetch and add statistics
+IDLE_SECONDS, PASSES, JOINING_AT_ONCE = 12, 5, 50
 MODEL = np.random.default_rng(0).random((STATES * GAUSSIANS, TERMS))
 RESULT = pickle.dumps(PackedStats(np.ones((STATES, GAUSSIANS), bool), MODEL.astype(np.float32), 0))
 VERSIONS = get_versions()
@@ -67,7 +69,8 @@ class WaitingWorker:
         await tasks.read()
         self.stream.start(tasks)
 
-    async def beat(self) -> None:
+    async def beat(self, delay: float) -> None:
+        await asyncio.sleep(delay)
         while True:
             state = {"address": self.address, "now": time.time(), "metrics": self.metrics}
             await self.heartbeats.write({"op": "heartbeat_worker"} | state)
@@ -124,10 +127,12 @@ def work(count: int, scheduler: str, job_seconds: float, folder: Path) -> None:
         async with Worker(scheduler, security=security, local_directory=str(folder), **LOCAL) as real:
             metrics = await real.get_metrics()
         tls = security.get_listen_args("worker"), security.get_connection_args("worker")
+        workers = [WaitingWorker(job_seconds, metrics) for _ in range(count)]
+        for first in range(0, count, JOINING_AT_ONCE):
+            await asyncio.gather(*(own.join(scheduler, *tls) for own in workers[first:][:JOINING_AT_ONCE]))
         async with asyncio.TaskGroup() as group:
-            for worker in (WaitingWorker(job_seconds, metrics) for _ in range(count)):
-                await worker.join(scheduler, *tls)
-                group.create_task(worker.beat())
+            for number, worker in enumerate(workers):
+                group.create_task(worker.beat(heartbeat_interval(count) * number / count))
                 group.create_task(worker.obey())
 
     logging.disable(logging.WARNING)
@@ -145,11 +150,16 @@ def time_passes(client: Client, executor: DaskExecutor, shards: Repeated, work_s
     def clocks() -> np.ndarray:
         return np.array([time.process_time(), client.run_on_scheduler(time.process_time), time.time()])
 
-    print("pass\tstep, CPU s\tscheduler, CPU s\tseconds\tworkers' time at work, %")
-    for number in range(1, 7):
+    before = clocks()
+    time.sleep(IDLE_SECONDS)
+    idle = clocks() - before
+    print(f"Heartbeats take {idle[1] / idle[2]:.0%} of a core in the scheduler.")
+    print("pass\tstep, CPU s\tscheduler without heartbeats, CPU s\tseconds\tworkers at work, %")
+    for number in range(1, PASSES + 1):
         before = clocks()
         executor.sum(partial(np.multiply, MODEL), shards, "Pass")
         step, scheduler, seconds = clocks() - before
+        scheduler -= seconds * idle[1] / idle[2]
         busy = 100 * work_seconds / executor.jobs / seconds
         print(f"{number}\t{step:.2f}\t{scheduler:.2f}\t{seconds:.2f}\t{busy:.0f}")
 
