@@ -13,20 +13,17 @@ def main() -> None:
     parser.add_argument(
         "--role", choices=["background", "enroll", "test"], default="enroll", help="default: enroll"
     )
-    parser.add_paths("data", "model", stats="stats.scp and its archive, with DATA's tables and the UBM")
+    parser.add_paths("data", "model", stats="stats.scp and its archives, with DATA's tables and the UBM")
     with parser.start() as step:
-        from functools import partial
-
-        from pyfa.io.archive import keep_arrays
+        from pyfa.io.archive_jobs import archives_in
         from pyfa.io.speech import Speech
         from pyfa.io.tables import write_table
         from pyfa.models.speaker.opening import load_model
 
         args = step.args
         model = load_model(args.model, **step.context)
-        archive = args.stats / "stats.ark"
-        keep = partial(keep_arrays, file=step.output(archive), name=archive)
-        sessions = model.statistics(Speech(args.data), role=args.role, keep=keep)
+        archives = archives_in(step.output, args.stats, "stats")
+        sessions = model.statistics(Speech(args.data), role=args.role, archives=archives)
         sessions.write(step.output, args.stats, model.ubm_)
         write_table(step.output(args.stats / "skipped"), sessions.skipped)
 

@@ -16,7 +16,6 @@ def main() -> None:
         "data", "lang", "model", ali="words.ctm, phones.ctm, each frame's state in states.scp, and `skipped`"
     )
     with parser.start() as step:
-        from pyfa.io.ctm import write_alignments
         from pyfa.io.speech import Speech
         from pyfa.io.tables import write_table
         from pyfa.models.asr.recogniser import Recogniser
@@ -30,7 +29,7 @@ def main() -> None:
             print(f"    {outcome.summary}")
         else:
             training = model.training_set(Speech(args.data))
-            write_alignments(step.output, args.ali, model.alignments(training))
+            model.write_alignments(training, step.output, args.ali)
             write_table(step.output(args.ali / "skipped"), training.skipped)
     if args.textgrids:  # once the others' results have their names
         raise_failures(outcome)

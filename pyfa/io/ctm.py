@@ -1,14 +1,15 @@
 """Time-marked words: `utterance channel start duration word [confidence]`, in seconds from the start."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from pyfa.io.archive import write_archive
-from pyfa.io.tables import Output, write_lines
+from pyfa.io.archive import Entry, Item
+from pyfa.io.archive_jobs import ArchiveJob
+from pyfa.io.tables import Output, write_lines, write_table
 
 
 class Clock(NamedTuple):
@@ -77,16 +78,34 @@ def write_ctm(path: Path, words: Iterable[Timed]) -> None:
     write_lines(path, map(ctm_line, words))
 
 
-def write_alignments(output: Output, folder: Path, alignments: Iterable[tuple[str, Alignment]]) -> None:
+class AlignedPart(NamedTuple):
+    """Of some utterances: where their states are, and their lines of each CTM file."""
+
+    states: Mapping[str, Item]
+    words: str
+    phones: str
+
+    @classmethod
+    def written(cls, job: ArchiveJob, alignments: Iterable[tuple[str, Alignment]]) -> Self:
+        words, phones = list[str](), list[str]()
+
+        def states() -> Iterator[tuple[str, np.ndarray]]:
+            for key, own in alignments:
+                words.extend(f"{line}\n" for line in map(ctm_line, own.words))
+                phones.extend(f"{line}\n" for line in map(ctm_line, own.phones))
+                yield key, own.states
+
+        return cls(job.keep(states()), "".join(words), "".join(phones))
+
+
+def write_alignments(output: Output, folder: Path, parts: Iterable[AlignedPart]) -> None:
     with (
         output(folder / "words.ctm").open("w", encoding="utf-8") as words,
         output(folder / "phones.ctm").open("w", encoding="utf-8") as phones,
     ):
-
-        def states() -> Iterator[tuple[str, np.ndarray]]:
-            for key, own in alignments:
-                words.writelines(f"{timed}\n" for timed in map(ctm_line, own.words))
-                phones.writelines(f"{timed}\n" for timed in map(ctm_line, own.phones))
-                yield key, own.states
-
-        write_archive(output, folder / "states", states())
+        places: dict[str, str] = {}
+        for part in parts:
+            words.write(part.words)
+            phones.write(part.phones)
+            places |= {key: cast(Entry, entry).location for key, entry in part.states.items()}
+    write_table(output(folder / "states.scp"), places)

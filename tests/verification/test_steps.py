@@ -165,4 +165,5 @@ def test_kaldi_reads_statistics_factors_and_supervectors(full_run, run_kaldi, tm
         ("copy-vector", "models/fa/test/models"),
     ):
         run_kaldi(program, f"scp:{full_run.path}/exp/{name}.scp", f"ark:{tmp_path}/copy.ark")
-        assert (tmp_path / "copy.ark").read_bytes() == (full_run.path / f"exp/{name}.ark").read_bytes()
+        archives = sorted(full_run.path.glob(f"exp/{name}*.ark"), key=lambda path: (len(path.name), path))
+        assert (tmp_path / "copy.ark").read_bytes() == b"".join(path.read_bytes() for path in archives)

@@ -13,12 +13,14 @@ from pyfa.asr.grammar import Language
 from pyfa.asr.models import AcousticModel
 from pyfa.asr.system import AcousticSystem, ExportedRecogniser, Weights
 from pyfa.errors import UserError
-from pyfa.io.ctm import Alignment, TimedWord
+from pyfa.io.archive_jobs import archives_in
+from pyfa.io.ctm import Alignment, TimedWord, write_alignments
 from pyfa.io.given import as_speech, is_single, shaped
 from pyfa.io.heard import hear_speech
 from pyfa.io.model_dir import model_name, read_whole
 from pyfa.io.results import read_weights
 from pyfa.io.speech import Speech
+from pyfa.io.tables import Output
 from pyfa.models.asr import aligning, tuning
 from pyfa.models.asr.aligner import Aligner, Utterance
 from pyfa.models.asr.decoding import Decoding
@@ -212,6 +214,12 @@ class Recogniser(Estimator):
 
     def alignments(self, training: TrainingSet) -> Iterator[tuple[str, Alignment]]:
         return aligning.alignments(training, self.system_, self._smoothing())
+
+    def write_alignments(self, training: TrainingSet, output: Output, folder: Path) -> None:
+        archives = archives_in(output, folder, "states")
+        write_alignments(
+            output, folder, aligning.aligned_parts(training, self.system_, self._smoothing(), archives)
+        )
 
     def posteriors(self, audio: Any, text: Any = None, speakers: Any = None) -> Any:
         """(T, S) an utterance: the probability of each state, given `text` or the recognised words."""

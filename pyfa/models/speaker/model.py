@@ -11,6 +11,7 @@ import numpy as np
 from pyfa.errors import UserError
 from pyfa.gmm import DiagGmm, posterior_average
 from pyfa.io.archive import Item, keep_arrays
+from pyfa.io.archive_jobs import Archives
 from pyfa.io.enrolled import Speakers
 from pyfa.io.feature_set import Features
 from pyfa.io.given import shaped
@@ -29,7 +30,7 @@ from pyfa.models.skipping import require_usable
 from pyfa.models.speaker.cohorts import has_enough_speakers, normalised_scores
 from pyfa.models.speaker.pairs import ByFrames, ByVectors, Pairs, Test, score_pairs
 from pyfa.models.speaker.scorer import Scorer
-from pyfa.models.speaker.statistics import Keep, accumulate, can_reuse
+from pyfa.models.speaker.statistics import accumulate, can_reuse
 from pyfa.models.speaker.svms import enrol_svms
 from pyfa.speaker import svm
 from pyfa.speaker.method import Method
@@ -80,7 +81,7 @@ class SpeakerModel(Scorer):
         return self.backend_.objectives
 
     def statistics(
-        self, audio: Any, speakers: Any = None, *, role: str = "enroll", keep: Keep | None = None
+        self, audio: Any, speakers: Any = None, *, role: str = "enroll", archives: Archives | None = None
     ) -> Sessions:
         """Each session's statistics, which any method here takes in place of its audio.
 
@@ -96,7 +97,7 @@ class SpeakerModel(Scorer):
             return source
         if isinstance(source, Sessions) and can_reuse(source, self.ubm_, role):
             return source
-        return accumulate(self, self.ubm_, source, role, keep)
+        return accumulate(self, self.ubm_, source, role, archives)
 
     def session_factors(self, audio: Any) -> np.ndarray:
         """(utterances, R): each one's x, estimated without knowing its speaker; or its i-vector."""

@@ -1,14 +1,13 @@
 """From speech to each session's statistics on a UBM."""
 
-from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 import numpy as np
 
 from pyfa.errors import UserError
 from pyfa.gmm import DiagGmm
-from pyfa.io.archive import Item, keep_arrays
-from pyfa.io.feature_set import Shard
+from pyfa.io.archive import Item
+from pyfa.io.archive_jobs import ArchiveJob, Archives, archive_jobs
 from pyfa.io.joined_audio import sessions_of
 from pyfa.io.sessions import Sessions, Source, each_alone, speech_of, utterances_of
 from pyfa.models.estimator import Estimator
@@ -18,12 +17,11 @@ from pyfa.speaker.system import Ubm
 
 SHARD_FRAMES = 50_000
 ROLES = ("background", "enroll", "test")
+_SHARDS_AN_ARCHIVE = 16  # where that leaves as many archives. Every later step lists each of them
 
-Keep = Callable[[Iterable[tuple[str, np.ndarray]]], Mapping[str, Item]]
 
-
-def accumulate(owner: Estimator, ubm: Ubm, source: Source, role: str, keep: Keep | None) -> Sessions:
-    """`keep` stores the matrices as they come. Without it they go to the runner's scratch space."""
+def accumulate(owner: Estimator, ubm: Ubm, source: Source, role: str, archives: Archives | None) -> Sessions:
+    """Without `archives`, the matrices go to the runner's scratch space."""
     if role not in ROLES:
         raise UserError(f"the role must be one of {', '.join(ROLES)}, not {role!r}")
     speech, ids = speech_of(source), utterances_of(source)
@@ -35,9 +33,10 @@ def accumulate(owner: Estimator, ubm: Ubm, source: Source, role: str, keep: Keep
     utterances = each_alone(sorted(usable)) if role == "test" else sessions_of(speech, usable)
     groups = features.packed_groups(utterances, SHARD_FRAMES)
     shards = [[features.shard(utterances[key]) for key in keys] for keys in groups]
-    parts = owner.runner.map(partial(_matrices, ubm.gmm), shards, "statistics")
-    matrices = (matrix for part in parts for matrix in part)
-    entries = keep(matrices) if keep else keep_arrays(matrices, owner.runner.scratch())
+    most = max(_SHARDS_AN_ARCHIVE, len(shards) // _SHARDS_AN_ARCHIVE)
+    jobs = archive_jobs(shards, owner.runner, archives, most)
+    parts = owner.runner.map(partial(_matrices, ubm.gmm), jobs, "statistics")
+    entries = {key: entry for part in parts for key, entry in part.items()}
     speaker = {key: speech.speaker[key] for key in utterances}
     return Sessions(speech, entries, speaker, utterances, ubm.digest, skipped)
 
@@ -53,6 +52,6 @@ def can_reuse(sessions: Sessions, ubm: Ubm, role: str) -> bool:
     return False
 
 
-def _matrices(ubm: DiagGmm, sessions: list[Shard]) -> list[tuple[str, np.ndarray]]:
-    each = ((own.ids[0], session_statistics(ubm, own.frames())) for own in sessions)
-    return [(key, np.column_stack([stats.counts[0], stats.first[0]])) for key, stats in each]
+def _matrices(ubm: DiagGmm, job: ArchiveJob) -> dict[str, Item]:
+    each = ((own.ids[0], session_statistics(ubm, own.frames())) for shard in job.shards for own in shard)
+    return job.keep((key, np.column_stack([stats.counts[0], stats.first[0]])) for key, stats in each)
