@@ -202,7 +202,7 @@ def test_the_timed_recognisers_have_the_settings_of_speechocean762():
     ours = load_settings("asr", [RECIPE / "conf/phones.yaml"]).values
     theirs = load_settings("asr", [ROOT / "egs/speechocean762/conf/recipe.yaml"]).values
     differing = {key for key in ours if ours[key] != theirs[key]}
-    unused = ("systems", "best.", "sat.", "scoring.", "search.", "sub.", "tri.", "tuning.")
+    unused = ("systems", "best.", "lda.", "sat.", "scoring.", "search.", "tuning.")
     assert {key for key in differing if not key.startswith(unused)} == {"hmm.min_frames_per_gaussian"}
 
 
