@@ -39,7 +39,7 @@ def is_same(old, new):
     )
 
 
-def compare(self, record, previous):
+def compare(self, record, previous, digests):
     written = {name: path for name, path in self._temporary.items() if not name.endswith(ECHOES)}
     has_other_files = self._temporary.keys() != previous.outputs.keys()
     raise Verdict(has_other_files or not all(is_same(*pair) for pair in written.items()))
