@@ -60,21 +60,21 @@ def test_published_figures_need_a_corpus_that_is_not_marked_as_synthetic(tmp_pat
 def test_open_digits(tmp_path, corpora):
     results = run("open_digits", tmp_path, 0.8, "--corpus", corpora)
     assert len(results) == 25 * 7
-    assert results["best", "all"][0] <= 4.5
+    assert results["best", "all"][0] <= 4.1
     assert [results["si", group][1] for group in ("adult", "child")] == [1187, 631]
     assert results["si", "adult"][0] <= 3.2
     assert results["si", "all"][0] <= 7.6
-    assert results["best", "child"][0] <= 10  # Kaldi's monophones, tuned on the test set, have 13.15
+    assert results["best", "child"][0] <= 9  # Kaldi's monophones, tuned on the test set, have 13.15
 
 
 def test_speechocean(tmp_path, corpora):
     (tmp_path / "few.yaml").write_text("systems: [si, ca2, best]")
     results = run("speechocean762", tmp_path, 0.5, "--corpus", corpora, "--config", tmp_path / "few.yaml")
     assert [results["si", group][1] for group in ("adult", "child")] == [25752, 21617]
-    assert results["si", "all"][0] <= 56.35
-    assert results["best", "all"][0] <= 48.5
-    assert results["si", "adult"][0] <= 58.4
-    assert results["si", "child"][0] <= 54.0
+    assert results["si", "all"][0] <= 56.85  # Kaldi's monophones, and what two trainings differ by
+    assert results["best", "all"][0] <= 47.2
+    assert results["si", "adult"][0] <= 58.85
+    assert results["si", "child"][0] <= 54.5
     men, rest = sorted(rows(tmp_path / "exp/figures/class_make_up.tsv"), key=lambda row: -int(row["man"]))
     assert int(men["man"]) > 5 * int(rest["man"])
     assert all(int(rest[group]) > 1.5 * int(men[group]) for group in ("woman", "boy", "girl"))
