@@ -6,6 +6,7 @@ of numba, so pyproject.toml allows only the versions that it was tested on.
 """
 
 import contextlib
+import hashlib
 import os
 import tempfile
 from pathlib import Path
@@ -64,8 +65,30 @@ def _is_ours(environment: Any) -> bool:
     return not environment.globals["__name__"].startswith("numba.")
 
 
+class _Files(caching.IndexDataCacheFile):
+    """One file for each signature, processor and numba, named by them.
+
+    numba numbers its files through an index, so two processes that compile at once can swap their code.
+    """
+
+    def _name_of(self, key: Any) -> str:
+        digest = hashlib.sha1(repr((self._version, key)).encode()).hexdigest()
+        return self._data_name(int(digest[:15], 16))
+
+    def save(self, key: Any, data: Any) -> None:
+        self._save_data(self._name_of(key), data)
+
+    def load(self, key: Any) -> Any:
+        with contextlib.suppress(OSError):
+            return self._load_data(self._name_of(key))
+
+
 class KernelCache(caching.FunctionCache):
     _impl_class = _Stored
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, None)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """numba would first import its whole compiler, which is half of a step's start-up."""

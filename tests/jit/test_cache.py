@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from pyfa.jit.cache import _Files
 from pyfa.paths import PACKAGE
 
 KERNEL = "from pyfa.jit import kernel, subroutine\n{}\n@{}\ndef {}():\n    return {}\n"
@@ -44,11 +45,10 @@ def test_a_new_kernel_can_call_a_subroutine_from_the_cache(result, tmp_path):
 
 def test_old_code_never_runs_after_an_edit_and_a_failed_write(result, tmp_path):
     def fill_the_disk():
-        """numba's small index can be written, and the code that it points to cannot."""
         resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
 
     assert [result(1), result(2, preexec_fn=fill_the_disk)] == [1, 2]
-    assert {path.suffix for path in tmp_path.glob("pyfa/__pycache__/caller*")} == {".nbi"}
+    assert not list(tmp_path.glob("pyfa/__pycache__/caller*"))
     assert result(2) == 2
 
 
@@ -57,3 +57,14 @@ def test_a_cached_kernel_loads_without_the_compiler():
     _, (distance, *modules) = (subprocess.check_output([sys.executable, "-c", code]).split() for _ in "12")
     assert distance == b"1"
     assert b"numba.np.arraymath" not in modules
+
+
+def test_processes_that_compile_at_once_cannot_swap_their_code(tmp_path):
+    ours, theirs, older = (_Files(str(tmp_path), "kernel", None) for _ in range(3))
+    older._version = "0.1"
+    for files, key in (ours, "int"), (theirs, "float"), (older, "int"):
+        files._load_index = dict  # none has seen what the others saved
+        files.save(key, (key, files._version))
+    reader = _Files(str(tmp_path), "kernel", None)
+    found = [reader.load(key) for key in ("int", "float", "bool")]
+    assert found == [("int", reader._version), ("float", reader._version), None]
