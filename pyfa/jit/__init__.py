@@ -27,5 +27,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 # These allocate nothing, so they do without reference counts, which are atomic and slow in inner loops.
 kernel = compiled(_nrt=False)
+# A subroutine must be optimised before it is cached. Until then it calls the vector operators by names that
+# another process may have given to different ones.
 subroutine = compiled(_nrt=False, no_cpython_wrapper=True)  # only kernels call it; it compiles faster
 inlined = compiled(_nrt=False, no_cpython_wrapper=True, forceinline=True)

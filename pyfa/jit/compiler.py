@@ -9,10 +9,6 @@ from pyfa.runner import Progress
 
 
 class KernelCompiler(compiler.Compiler):
-    """A subroutine must be optimised before it is cached. Otherwise it still calls the vector operators by
-    names that another process may have given to different ones.
-    """
-
     def compile_extra(self, func: Callable[..., Any]) -> Any:
         with Progress("compiling for this processor, which is done once"):
             return super().compile_extra(func)
